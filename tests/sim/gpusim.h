@@ -1,0 +1,70 @@
+/* What a test may ask of the simulator beyond CUDA's own calls; docs/simulator.md has the model.
+ * Needs no CUDA header. Any thread may call any of these. */
+#ifndef GPUSIM_H
+#define GPUSIM_H
+
+#include <stdint.h>
+#include <time.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As the first parameter of a kernel whose name contains "spin": the kernel never ends. */
+#define GPUSIM_FOREVER UINT64_MAX
+
+/* Time: these need no library at link time. */
+
+/* Sleeping on this clock moves the virtual time of libgpusim_clock.so; without that library the
+ * kernel rejects the id. A weak symbol would do the same, but is always null in a non-PIE program.
+ */
+#define GPUSIM_VIRTUAL_CLOCK ((clockid_t)0x67707573)
+
+static inline uint64_t gpusim_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+/* Stands for CPU work of that length: moves the virtual clock, or else spins in real time. */
+static inline void gpusim_spend(uint64_t ns) {
+    uint64_t end = gpusim_now() + ns;
+    struct timespec span = {(time_t)(ns / 1000000000U), (long)(ns % 1000000000U)};
+    if (clock_nanosleep(GPUSIM_VIRTUAL_CLOCK, 0, &span, NULL) != 0) {
+        while (gpusim_now() < end) {
+        }
+    }
+}
+
+/* Exported by libcuda.so.1. */
+
+/* Writes $GPUSIM_LEDGER/<pid>.json now, for a program that will not exit normally. */
+void gpusim_write_ledger(void);
+
+/* How many calls were refused as misuse, and the latest, such as "cuEventRecord: stale event"
+ * ("" before the first). The text is valid until this thread asks again. */
+uint64_t gpusim_violation_count(void);
+const char *gpusim_last_violation(void);
+
+/* For replaying recorded runs. The first gives this thread's next launch call a cost in place of
+ * GPUSIM_LAUNCH_NS. The second keeps a stream idle until a time of gpusim_now(), and returns a
+ * CUresult. */
+struct CUstream_st;
+void gpusim_next_launch_costs(uint64_t ns);
+int gpusim_hold_stream(struct CUstream_st *stream, uint64_t until_ns);
+
+/* Exported by each libcudart. */
+
+/* Does what nvcc's start-up code does for a __global__ function, and returns the value to pass to
+ * cudaLaunchKernel. The name is copied. Does not load the driver. */
+const void *gpusim_register_kernel(const char *name);
+
+/* The launch and synchronisation calls that reached this copy of the runtime. */
+uint64_t gpusim_runtime_launches(void);
+uint64_t gpusim_runtime_syncs(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
