@@ -1,0 +1,131 @@
+"""Runs every case and prints the results as Markdown. scripts/gpu-check supplies the arguments."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import statistics
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+from .cases import ACCURACY, SLOWDOWN, Case
+from .judge import TOLERANCE, Comparison, judge
+from .machine import Machine, RowFailedError
+from .programs import RowSkippedError
+
+SLOWDOWN_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Row:
+    figures: Sequence[str]
+    result: str
+    failed: bool = False
+
+
+def milliseconds(ns: float | None) -> str:
+    return "none" if ns is None else f"{ns / 1e6:.2f} ms"
+
+
+def percent(comparison: Comparison) -> str:
+    return "none" if comparison.error is None else f"{comparison.error:+.1%}"
+
+
+def accuracy_row(machine: Machine, case: Case) -> Row:
+    command = case.command(machine)
+    plain, profiled = (machine.run(command, profiled=on) for on in (False, True))
+    verdict = judge(case, plain, profiled)
+    figures = (
+        str(verdict.launches),
+        milliseconds(verdict.gpu.true_ns),
+        milliseconds(verdict.gpu.reported_ns),
+        percent(verdict.gpu),
+        percent(verdict.wait),
+    )
+    if verdict.faults:
+        return Row(figures, "FAIL: " + ", ".join(verdict.faults), failed=True)
+    return Row(figures, "pass" if case.times_judged else "pass (times not judged)")
+
+
+def slowdown_row(machine: Machine, case: Case) -> Row:
+    command = case.command(machine)
+    # In turns, so that a change in the machine's load falls on both sides.
+    walls_ns = [
+        [machine.run(command, profiled=on).times_ns["wall_ns"] for on in (False, True)]
+        for _ in range(SLOWDOWN_RUNS)
+    ]
+    plain_ns, profiled_ns = (statistics.median(side) for side in zip(*walls_ns))
+    figures = (
+        str(case.repeats),
+        milliseconds(plain_ns),
+        milliseconds(profiled_ns),
+        f"{(profiled_ns - plain_ns) / case.repeats / 1e3:+.2f} us",
+        percent(Comparison(round(plain_ns), round(profiled_ns))),
+    )
+    return Row(figures, "measured")
+
+
+def print_table(
+    machine: Machine,
+    headings: Sequence[str],
+    cases: Sequence[Case],
+    measure: Callable[[Machine, Case], Row],
+) -> int:
+    """Prints each row as it is measured, and returns how many failed."""
+    print(f"| Case | {' | '.join(headings)} | Result |")
+    print(f"|---|{'--:|' * len(headings)}---|")
+    blanks = [""] * len(headings)
+    failures = 0
+    for case in cases:
+        try:
+            row = measure(machine, case)
+        except RowSkippedError as reason:
+            row = Row(blanks, f"skipped: {reason}")
+        except RowFailedError as error:
+            reason_line, _, details = str(error).partition("\n")
+            sys.stderr.write(details)
+            row = Row(blanks, f"FAIL: {reason_line}", failed=True)
+        print(f"| {case.name} | {' | '.join(row.figures)} | {row.result} |", flush=True)
+        failures += row.failed
+    return failures
+
+
+def describe(machine: Machine, gpu: str, driver_cuda: str) -> str:
+    release = re.search(r"\bV([\d.]+)", machine.execute([machine.nvcc, "--version"]))
+    toolkit = f"toolkit {release[1] if release else 'unknown'}"
+    if machine.simulator:
+        return f"SIMULATED: no figure below is from a GPU. {gpu}, CUDA {driver_cuda}, {toolkit}."
+    # The driver's library is named for its release, as in libcuda.so.580.65.06.
+    driver = machine.driver.resolve().name.partition(".so.")[2]
+    return (
+        f"{gpu}, driver {driver if '.' in driver else 'unknown'} (CUDA {driver_cuda}), {toolkit}."
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tests/gpu", description=__doc__)
+    for path in ("--library", "--nvcc", "--cuda-include", "--driver", "--folder"):
+        parser.add_argument(path, type=Path, required=True)
+    parser.add_argument("--simulator", type=Path)
+    parser.add_argument("--gpu", required=True)
+    parser.add_argument("--driver-cuda", required=True)
+    options = vars(parser.parse_args())
+    gpu, driver_cuda = options.pop("gpu"), options.pop("driver_cuda")
+    machine = Machine(**options)
+
+    print(describe(machine, gpu, driver_cuda))
+    print(f"\nAccuracy; a judged time passes within {TOLERANCE:.0%}:\n")
+    headings = ("Launches", "True GPU time", "Reported", "Error", "Wait error")
+    failures = print_table(machine, headings, ACCURACY, accuracy_row)
+    print(f"\nSlowdown of a loop of queued launches, median of {SLOWDOWN_RUNS} runs:\n")
+    headings = ("Launches", "Without", "With", "Per launch", "Slowdown")
+    failures += print_table(machine, headings, SLOWDOWN, slowdown_row)
+    print(f"\nFailed rows: {failures}." if failures else "\nNo row failed.")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,100 @@
+"""Runs commands on the machine under test, with or without the profiler."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+# With the library's build before it, this keeps the whole check under 8 minutes.
+BUDGET_S = 400
+# One command that hangs must leave time for the other rows.
+COMMAND_LIMIT_S = 90
+
+
+class RowFailedError(Exception):
+    """A command failed, so its row has no figures."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one run of a workload left behind; workload.h describes its lines."""
+
+    output: list[str]
+    times_ns: dict[str, int]
+    profile: dict[str, Any] | None
+
+
+@dataclass
+class Machine:
+    """The library to check, the tools to build with, and the GPU or the simulator to run on."""
+
+    library: Path
+    nvcc: Path
+    cuda_include: Path
+    driver: Path
+    folder: Path
+    simulator: Path | None = None
+    deadline_s: float = field(default_factory=lambda: time.monotonic() + BUDGET_S)
+
+    def execute(self, command: Sequence[object], settings: Mapping[str, str] | None = None) -> str:
+        """Returns the command's stdout. The user's own GPUTIME_* settings don't reach it."""
+        words = [str(word) for word in command]
+        name = Path(words[0]).name
+        limit_s = min(COMMAND_LIMIT_S, self.deadline_s - time.monotonic())
+        if limit_s <= 0:
+            raise RowFailedError(f"not run: the check's {BUDGET_S} s were spent")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GPUTIME_")}
+        try:
+            result = subprocess.run(
+                words,
+                env={**inherited, **(settings or {})},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                timeout=limit_s,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise RowFailedError(f"{name} did not end within {limit_s:.0f} s") from None
+        except OSError as error:
+            raise RowFailedError(f"{name}: {error.strerror}") from None
+        if result.returncode != 0:
+            raise RowFailedError(f"{name} ended with status {result.returncode}\n{result.stderr}")
+        return result.stdout
+
+    def run(self, command: Sequence[object], *, profiled: bool) -> Run:
+        folder = Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))
+        preload = [self.library] if profiled else []
+        settings = {"GPUTIME_DIR": str(folder), "GPUTIME_SUMMARY": str(folder / "summary.txt")}
+        if self.simulator:
+            # On the simulator's own clock, a busy machine can't change a result.
+            preload.append(self.simulator / "libgpusim_clock.so")
+            settings.update(LD_LIBRARY_PATH=str(self.simulator), GPUTIME_CLOCK="monotonic")
+        settings["LD_PRELOAD"] = ":".join(map(str, preload))
+
+        output, times_ns = [], {}
+        for line in self.execute(command, settings).splitlines():
+            name, _, value = line.partition("=")
+            if name.endswith("_ns"):
+                times_ns[name] = int(value)
+            else:
+                output.append(line)
+        return Run(output, times_ns, read_profile(folder) if profiled else None)
+
+
+def read_profile(folder: Path) -> dict[str, Any]:
+    paths = list(folder.glob("*.json"))
+    if len(paths) != 1:
+        raise RowFailedError(f"{len(paths)} profiles were written, not 1")
+    try:
+        profile: dict[str, Any] = json.loads(paths[0].read_text(encoding="utf-8"))
+    except ValueError as error:
+        raise RowFailedError(f"the profile is not JSON: {error}") from None
+    return profile

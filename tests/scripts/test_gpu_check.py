@@ -1,0 +1,122 @@
+import dataclasses
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from script_runner import BUILD, needs_nvcc_13, run_script, unsanitized
+
+from gpu.cases import Case
+from gpu.judge import judge
+from gpu.machine import Machine, RowFailedError
+from gpu.programs import driver_api
+
+pytestmark = unsanitized
+
+
+def results(table):
+    """The last column of each row, by the case's name."""
+    rows = [line.strip("|").split("|") for line in table.splitlines() if line.startswith("| ")]
+    return {row[0].strip(): row[-1].strip() for row in rows if row[0] != " Case "}
+
+
+def test_without_a_gpu_it_says_so_and_exits_77():
+    result = run_script("gpu-check", CUDA_VISIBLE_DEVICES="")
+    assert (result.returncode, result.stdout) == (77, "")
+    assert "no GPU found" in result.stderr
+
+
+@needs_nvcc_13
+def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
+    result = run_script("gpu-check", "--simulator", GPUTIME_BACKEND="cpu")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.startswith("SIMULATED")
+    assert results(result.stdout) == {
+        "static runtime, 1 ms": "skipped: the static runtime needs a real driver",
+        "shared runtime, 1 ms": "pass",
+        "per-thread stream, 1 ms": "pass",
+        "driver API, 1 ms": "pass",
+        "captured graph, 4 x 1 ms": "pass",
+        "cuBLAS SGEMM": "skipped: cuBLAS needs a real driver",
+        "PyTorch mm and relu": "skipped: PyTorch needs a real driver",
+        "idle stream, 10 ms": "pass",
+        "queued, 20 us": "pass (times not judged)",
+        "idle stream, 5 us": "pass (times not judged)",
+        "empty kernels": "measured",
+        "20 us kernels": "measured",
+        "1 ms kernels": "measured",
+    }
+
+
+@needs_nvcc_13
+def test_it_fails_on_a_library_whose_report_is_wrong(tmp_path):
+    library = tmp_path / "libwrong.so"
+    source = Path(__file__).with_name("wrong_report.c")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    result = run_script("gpu-check", "--simulator", "--library", library)
+    assert result.returncode == 1, result.stdout + result.stderr
+    rows = results(result.stdout)
+    assert rows["shared runtime, 1 ms"].startswith("FAIL: wrong GPU time")
+    assert rows["idle stream, 5 us"] == "FAIL: wrong launch count"
+
+
+CASE = Case("driver API", driver_api, repeats=20, launch_ns=1_000_000)
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory):
+    return Machine(
+        library=BUILD / "libgputime.so",
+        nvcc=Path("nvcc"),
+        cuda_include=Path(run_script("find-cuda").stdout.strip()),
+        driver=BUILD / "tests/sim/libcuda.so.1",
+        folder=tmp_path_factory.mktemp("gpu-check"),
+        simulator=BUILD / "tests/sim",
+    )
+
+
+@pytest.fixture
+def runs(machine):
+    return [machine.run(CASE.command(machine), profiled=on) for on in (False, True)]
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "spoil", "fault"),
+    [
+        ("region", "gpu_ns", lambda ns: ns * 104 // 100, "wrong GPU time"),
+        ("region", "gpu_ns", lambda ns: ns * 96 // 100, "wrong GPU time"),
+        ("region", "gpu_ns", lambda ns: None, "wrong GPU time"),
+        ("region", "sync_ns", lambda ns: ns // 2, "wrong wait"),
+        ("region", "launches", lambda count: count * 2, "wrong launch count"),
+        ("totals", "timed", lambda count: count - 1, "untimed launches"),
+        ("kernel", "symbol", lambda symbol: "graph", "wrong kind of launch"),
+        ("profile", "complete", lambda complete: False, "profile incomplete"),
+    ],
+)
+def test_each_kind_of_wrong_figure_is_named(runs, part, key, spoil, fault):
+    assert judge(CASE, *runs).faults == []
+    profile = runs[1].profile
+    figures = {
+        "profile": profile,
+        "totals": profile["totals"],
+        "kernel": profile["kernels"][0],
+        "region": next(row for row in profile["regions"] if row["path"] == ["measured"]),
+    }[part]
+    figures[key] = spoil(figures[key])
+    assert judge(CASE, *runs).faults == [fault]
+
+
+def test_a_change_in_the_programs_output_is_a_fault(runs):
+    runs[1].output.append("kernels_run=1")
+    assert judge(CASE, *runs).faults == ["output changed"]
+
+
+def test_a_run_without_a_profile_fails_its_row(machine):
+    with pytest.raises(RowFailedError, match="0 profiles"):
+        machine.run(["true"], profiled=True)
+
+
+def test_a_program_that_hangs_is_stopped_at_the_deadline(machine):
+    hurried = dataclasses.replace(machine, deadline_s=time.monotonic() + 0.2)
+    with pytest.raises(RowFailedError, match=r"did not end|were spent"):
+        hurried.execute(["sleep", "1000"])
