@@ -12,6 +12,7 @@ PATH=$DEPS/bin:$PATH
 # The simulator implements this version's API.
 SIMULATOR_CUDA=13
 HEADER_PACKAGES=(nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-nvtx==13.0.85)
+PIP_NEEDS=(python3-venv ca-certificates)
 
 say() {
     echo "${0##*/}: $*" >&2
@@ -81,7 +82,7 @@ need_packages() {
 }
 
 pip_install() {
-    need_packages python3 python3-venv ca-certificates
+    need_packages "${PIP_NEEDS[@]}"
     [ -x "$VENV/bin/pip" ] || quietly python3 -m venv "$VENV"
     quietly "$VENV/bin/python" -m pip install "$@"
 }
@@ -164,7 +165,7 @@ build_with_simulator() {
 
 # What scripts/test and scripts/lint build: everything, with every test enabled.
 need_test_tools() {
-    need_build_tools g++ pkg-config libcmocka-dev python3-venv "$@"
+    need_build_tools g++ pkg-config libcmocka-dev "${PIP_NEEDS[@]}" "$@"
     need_cuda_headers "$SIMULATOR_CUDA"
     need_requirements tests/requirements.txt tests/*/requirements.txt
 }
