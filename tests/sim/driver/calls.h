@@ -1,0 +1,190 @@
+/* The table of driver calls. A row yields the exported symbol, the answer of cuGetProcAddress, the
+ * ledger's counter, and the declaration of sim_<symbol>, which does the work.
+ *
+ *   CALL(name, version suffix, CUDA version that brought it, what it needs, parameter types...)
+ *   STREAM_CALL(name, version suffix, per-thread suffix, ...the same)
+ *
+ * The versions are those of cudaTypedefs.h, and the compiler checks the types against cuda.h. */
+#ifndef GPUSIM_CALLS_H
+#define GPUSIM_CALLS_H
+
+/* Declares every version of a call under its own symbol, in place of macros for the newest. */
+#define __CUDA_API_VERSION_INTERNAL
+#include <cuda.h>
+
+enum needs {
+    NOTHING = 0,
+    DRIVER = 1,              /* cuInit has been called */
+    CONTEXT = DRIVER | 2,    /* a usable context is current */
+    NO_CAPTURE = DRIVER | 4, /* "potentially unsafe" in the terms of stream capture */
+    ALLOCATES = CONTEXT | NO_CAPTURE,
+};
+
+/* clang-format off */
+#define LAUNCH_TYPES CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    unsigned, CUstream, void **
+#define ADD_NODE_TYPES CUgraphNode *, CUgraph, const CUgraphNode *, size_t
+#define BATCH_TYPES CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, \
+    size_t *, size_t
+
+#define CALLS_OF_CUDA_11(CALL, STREAM_CALL) \
+    CALL(cuInit, , 2000, NOTHING, unsigned) \
+    CALL(cuDriverGetVersion, , 2020, NOTHING, int *) \
+    CALL(cuGetErrorName, , 6000, NOTHING, CUresult, const char **) \
+    CALL(cuGetErrorString, , 6000, NOTHING, CUresult, const char **) \
+    CALL(cuGetProcAddress, , 11030, NOTHING, const char *, void **, int, cuuint64_t) \
+    \
+    CALL(cuDeviceGet, , 2000, DRIVER, CUdevice *, int) \
+    CALL(cuDeviceGetCount, , 2000, DRIVER, int *) \
+    CALL(cuDeviceGetName, , 2000, DRIVER, char *, int, CUdevice) \
+    CALL(cuDeviceGetUuid, _v2, 11040, DRIVER, CUuuid *, CUdevice) \
+    CALL(cuDeviceGetAttribute, , 2000, DRIVER, int *, CUdevice_attribute, CUdevice) \
+    CALL(cuDeviceComputeCapability, , 2000, DRIVER, int *, int *, CUdevice) \
+    CALL(cuDeviceTotalMem, _v2, 3020, DRIVER, size_t *, CUdevice) \
+    CALL(cuDeviceCanAccessPeer, , 4000, DRIVER, int *, CUdevice, CUdevice) \
+    \
+    CALL(cuDevicePrimaryCtxRetain, , 7000, DRIVER, CUcontext *, CUdevice) \
+    CALL(cuDevicePrimaryCtxRelease, , 7000, DRIVER, CUdevice) \
+    CALL(cuDevicePrimaryCtxRelease, _v2, 11000, DRIVER, CUdevice) \
+    CALL(cuDevicePrimaryCtxReset, , 7000, DRIVER, CUdevice) \
+    CALL(cuDevicePrimaryCtxReset, _v2, 11000, DRIVER, CUdevice) \
+    CALL(cuDevicePrimaryCtxGetState, , 7000, DRIVER, CUdevice, unsigned *, int *) \
+    CALL(cuCtxCreate, _v2, 3020, DRIVER, CUcontext *, unsigned, CUdevice) \
+    CALL(cuCtxCreate, _v3, 11040, DRIVER, CUcontext *, CUexecAffinityParam *, int, unsigned, \
+         CUdevice) \
+    CALL(cuCtxDestroy, , 2000, DRIVER, CUcontext) \
+    CALL(cuCtxDestroy, _v2, 4000, DRIVER, CUcontext) \
+    CALL(cuCtxPushCurrent, _v2, 4000, DRIVER, CUcontext) \
+    CALL(cuCtxPopCurrent, _v2, 4000, DRIVER, CUcontext *) \
+    CALL(cuCtxSetCurrent, , 4000, DRIVER, CUcontext) \
+    CALL(cuCtxGetCurrent, , 4000, DRIVER, CUcontext *) \
+    CALL(cuCtxGetDevice, , 2000, DRIVER, CUdevice *) \
+    CALL(cuCtxSynchronize, , 2000, DRIVER) \
+    \
+    CALL(cuStreamCreate, , 2000, CONTEXT, CUstream *, unsigned) \
+    CALL(cuStreamCreateWithPriority, , 5050, CONTEXT, CUstream *, unsigned, int) \
+    CALL(cuStreamDestroy, , 2000, DRIVER, CUstream) \
+    CALL(cuStreamDestroy, _v2, 4000, DRIVER, CUstream) \
+    STREAM_CALL(cuStreamGetCtx, , _ptsz, 9020, DRIVER, CUstream, CUcontext *) \
+    STREAM_CALL(cuStreamGetFlags, , _ptsz, 5050, DRIVER, CUstream, unsigned *) \
+    STREAM_CALL(cuStreamQuery, , _ptsz, 2000, NO_CAPTURE, CUstream) \
+    STREAM_CALL(cuStreamSynchronize, , _ptsz, 2000, NO_CAPTURE, CUstream) \
+    STREAM_CALL(cuStreamWaitEvent, , _ptsz, 3020, DRIVER, CUstream, CUevent, unsigned) \
+    \
+    CALL(cuEventCreate, , 2000, CONTEXT, CUevent *, unsigned) \
+    CALL(cuEventDestroy, _v2, 4000, DRIVER, CUevent) \
+    STREAM_CALL(cuEventRecord, , _ptsz, 2000, DRIVER, CUevent, CUstream) \
+    STREAM_CALL(cuEventRecordWithFlags, , _ptsz, 11010, DRIVER, CUevent, CUstream, unsigned) \
+    CALL(cuEventQuery, , 2000, NO_CAPTURE, CUevent) \
+    CALL(cuEventSynchronize, , 2000, NO_CAPTURE, CUevent) \
+    CALL(cuEventElapsedTime, , 2000, NO_CAPTURE, float *, CUevent, CUevent) \
+    \
+    CALL(cuModuleLoad, , 2000, CONTEXT, CUmodule *, const char *) \
+    CALL(cuModuleLoadData, , 2000, CONTEXT, CUmodule *, const void *) \
+    CALL(cuModuleLoadDataEx, , 2010, CONTEXT, CUmodule *, const void *, unsigned, CUjit_option *, \
+         void **) \
+    CALL(cuModuleLoadFatBinary, , 2000, CONTEXT, CUmodule *, const void *) \
+    CALL(cuModuleUnload, , 2000, DRIVER, CUmodule) \
+    CALL(cuModuleGetFunction, , 2000, DRIVER, CUfunction *, CUmodule, const char *) \
+    CALL(cuFuncSetAttribute, , 9000, DRIVER, CUfunction, CUfunction_attribute, int) \
+    \
+    STREAM_CALL(cuLaunchKernel, , _ptsz, 4000, DRIVER, LAUNCH_TYPES, void **) \
+    STREAM_CALL(cuLaunchCooperativeKernel, , _ptsz, 9000, DRIVER, LAUNCH_TYPES) \
+    STREAM_CALL(cuLaunchKernelEx, , _ptsz, 11060, DRIVER, const CUlaunchConfig *, CUfunction, \
+                void **, void **) \
+    STREAM_CALL(cuGraphLaunch, , _ptsz, 10000, DRIVER, CUgraphExec, CUstream) \
+    \
+    STREAM_CALL(cuStreamBeginCapture, , _ptsz, 10000, DRIVER, CUstream) \
+    STREAM_CALL(cuStreamBeginCapture, _v2, _ptsz, 10010, DRIVER, CUstream, CUstreamCaptureMode) \
+    STREAM_CALL(cuStreamEndCapture, , _ptsz, 10000, DRIVER, CUstream, CUgraph *) \
+    STREAM_CALL(cuStreamIsCapturing, , _ptsz, 10000, DRIVER, CUstream, CUstreamCaptureStatus *) \
+    CALL(cuThreadExchangeStreamCaptureMode, , 10010, DRIVER, CUstreamCaptureMode *) \
+    \
+    CALL(cuGraphCreate, , 10000, DRIVER, CUgraph *, unsigned) \
+    CALL(cuGraphDestroy, , 10000, DRIVER, CUgraph) \
+    CALL(cuGraphAddEmptyNode, , 10000, DRIVER, ADD_NODE_TYPES) \
+    CALL(cuGraphAddKernelNode, , 10000, DRIVER, ADD_NODE_TYPES, \
+         const CUDA_KERNEL_NODE_PARAMS_v1 *) \
+    CALL(cuGraphAddMemcpyNode, , 10000, DRIVER, ADD_NODE_TYPES, const CUDA_MEMCPY3D *, CUcontext) \
+    CALL(cuGraphAddEventRecordNode, , 11010, DRIVER, ADD_NODE_TYPES, CUevent) \
+    CALL(cuGraphGetNodes, , 10000, DRIVER, CUgraph, CUgraphNode *, size_t *) \
+    CALL(cuGraphNodeGetType, , 10000, DRIVER, CUgraphNode, CUgraphNodeType *) \
+    CALL(cuGraphInstantiate, _v2, 11000, CONTEXT, CUgraphExec *, CUgraph, CUgraphNode *, char *, \
+         size_t) \
+    CALL(cuGraphInstantiateWithFlags, , 11040, CONTEXT, CUgraphExec *, CUgraph, \
+         unsigned long long) \
+    CALL(cuGraphExecKernelNodeSetParams, , 10010, DRIVER, CUgraphExec, CUgraphNode, \
+         const CUDA_KERNEL_NODE_PARAMS_v1 *) \
+    CALL(cuGraphExecMemcpyNodeSetParams, , 10020, DRIVER, CUgraphExec, CUgraphNode, \
+         const CUDA_MEMCPY3D *, CUcontext) \
+    CALL(cuGraphExecDestroy, , 10000, DRIVER, CUgraphExec) \
+    \
+    CALL(cuMemAlloc, _v2, 3020, ALLOCATES, CUdeviceptr *, size_t) \
+    CALL(cuMemAllocManaged, , 6000, ALLOCATES, CUdeviceptr *, size_t, unsigned) \
+    CALL(cuMemAllocHost, _v2, 3020, ALLOCATES, void **, size_t) \
+    CALL(cuMemHostAlloc, , 2020, ALLOCATES, void **, size_t, unsigned) \
+    CALL(cuMemFree, _v2, 3020, NO_CAPTURE, CUdeviceptr) \
+    CALL(cuMemFreeHost, , 2000, NO_CAPTURE, void *) \
+    CALL(cuMemGetInfo, _v2, 3020, CONTEXT, size_t *, size_t *) \
+    \
+    CALL(cuMemcpyHtoD, , 2000, CONTEXT, CUdeviceptr_v1, const void *, unsigned) \
+    STREAM_CALL(cuMemcpy, , _ptds, 4000, DRIVER, CUdeviceptr, CUdeviceptr, size_t) \
+    STREAM_CALL(cuMemcpyHtoD, _v2, _ptds, 3020, DRIVER, CUdeviceptr, const void *, size_t) \
+    STREAM_CALL(cuMemcpyDtoH, _v2, _ptds, 3020, DRIVER, void *, CUdeviceptr, size_t) \
+    STREAM_CALL(cuMemcpyDtoD, _v2, _ptds, 3020, DRIVER, CUdeviceptr, CUdeviceptr, size_t) \
+    STREAM_CALL(cuMemcpyAsync, , _ptsz, 4000, DRIVER, CUdeviceptr, CUdeviceptr, size_t, CUstream) \
+    STREAM_CALL(cuMemcpyHtoDAsync, _v2, _ptsz, 3020, DRIVER, CUdeviceptr, const void *, size_t, \
+                CUstream) \
+    STREAM_CALL(cuMemcpyDtoHAsync, _v2, _ptsz, 3020, DRIVER, void *, CUdeviceptr, size_t, \
+                CUstream) \
+    STREAM_CALL(cuMemcpyDtoDAsync, _v2, _ptsz, 3020, DRIVER, CUdeviceptr, CUdeviceptr, size_t, \
+                CUstream) \
+    STREAM_CALL(cuMemsetD8, _v2, _ptds, 3020, DRIVER, CUdeviceptr, unsigned char, size_t) \
+    STREAM_CALL(cuMemsetD32, _v2, _ptds, 3020, DRIVER, CUdeviceptr, unsigned, size_t) \
+    STREAM_CALL(cuMemsetD8Async, , _ptsz, 3020, DRIVER, CUdeviceptr, unsigned char, size_t, \
+                CUstream) \
+    STREAM_CALL(cuMemsetD32Async, , _ptsz, 3020, DRIVER, CUdeviceptr, unsigned, size_t, CUstream)
+
+/* The calls that the 11.8 build of the driver leaves out. */
+#define CALLS_SINCE_CUDA_12(CALL, STREAM_CALL) \
+    CALL(cuGetProcAddress, _v2, 12000, NOTHING, const char *, void **, int, cuuint64_t, \
+         CUdriverProcAddressQueryResult *) \
+    CALL(cuCtxCreate, _v4, 12050, DRIVER, CUcontext *, CUctxCreateParams *, unsigned, CUdevice) \
+    CALL(cuCtxGetId, , 12000, DRIVER, CUcontext, unsigned long long *) \
+    CALL(cuCtxGetDevice, _v2, 13000, DRIVER, CUdevice *, CUcontext) \
+    CALL(cuCtxSynchronize, _v2, 13000, DRIVER, CUcontext) \
+    STREAM_CALL(cuStreamGetId, , _ptsz, 12000, DRIVER, CUstream, unsigned long long *) \
+    STREAM_CALL(cuStreamGetCtx, _v2, _ptsz, 12050, DRIVER, CUstream, CUcontext *, CUgreenCtx *) \
+    STREAM_CALL(cuStreamGetDevice, , _ptsz, 12080, DRIVER, CUstream, CUdevice *) \
+    CALL(cuEventElapsedTime, _v2, 12080, NO_CAPTURE, float *, CUevent, CUevent) \
+    CALL(cuLibraryLoadData, , 12000, DRIVER, CUlibrary *, const void *, CUjit_option *, void **, \
+         unsigned, CUlibraryOption *, void **, unsigned) \
+    CALL(cuLibraryUnload, , 12000, DRIVER, CUlibrary) \
+    CALL(cuLibraryGetKernel, , 12000, DRIVER, CUkernel *, CUlibrary, const char *) \
+    CALL(cuLibraryGetModule, , 12000, CONTEXT, CUmodule *, CUlibrary) \
+    CALL(cuKernelGetFunction, , 12000, CONTEXT, CUfunction *, CUkernel) \
+    CALL(cuKernelGetName, , 12030, DRIVER, const char **, CUkernel) \
+    CALL(cuFuncGetName, , 12030, DRIVER, const char **, CUfunction) \
+    STREAM_CALL(cuStreamBeginCaptureToGraph, , _ptsz, 12030, DRIVER, CUstream, CUgraph, \
+                const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode) \
+    CALL(cuGraphAddKernelNode, _v2, 12000, DRIVER, ADD_NODE_TYPES, \
+         const CUDA_KERNEL_NODE_PARAMS_v2 *) \
+    CALL(cuGraphExecKernelNodeSetParams, _v2, 12000, DRIVER, CUgraphExec, CUgraphNode, \
+         const CUDA_KERNEL_NODE_PARAMS_v2 *) \
+    STREAM_CALL(cuMemcpyBatchAsync, , _ptsz, 12080, DRIVER, BATCH_TYPES, size_t *, CUstream) \
+    STREAM_CALL(cuMemcpyBatchAsync, _v2, _ptsz, 13000, DRIVER, BATCH_TYPES, CUstream)
+
+#define ALL_CALLS(CALL, STREAM_CALL) \
+    CALLS_OF_CUDA_11(CALL, STREAM_CALL) CALLS_SINCE_CUDA_12(CALL, STREAM_CALL)
+
+#define DECLARE(name, suffix, since, needs, ...) CUresult sim_##name##suffix(__VA_ARGS__);
+#define DECLARE_BOTH(name, suffix, per_thread, ...) DECLARE(name, suffix, __VA_ARGS__)
+ALL_CALLS(DECLARE, DECLARE_BOTH)
+
+#define NUMBER(name, suffix, ...) CALL_##name##suffix,
+#define NUMBER_BOTH(name, suffix, per_thread, ...) \
+    CALL_##name##suffix, CALL_##name##suffix##per_thread,
+enum { ALL_CALLS(NUMBER, NUMBER_BOTH) CALL_COUNT };
+/* clang-format on */
+
+#endif

@@ -1,0 +1,187 @@
+/* Graphs and their nodes. */
+#include "driver.h"
+
+void node_set_add(struct node_set *set, size_t position) {
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->items[i] == position) {
+            return;
+        }
+    }
+    set->items = reallocate(set->items, (set->count + 1) * sizeof *set->items);
+    set->items[set->count++] = position;
+}
+
+void node_set_merge(struct node_set *set, const struct node_set *more) {
+    for (size_t i = 0; i < more->count; i++) {
+        node_set_add(set, more->items[i]);
+    }
+}
+
+void node_set_clear(struct node_set *set) {
+    free(set->items);
+    *set = (struct node_set){0};
+}
+
+CUresult node_set_from_handles(struct node_set *set, CUgraph graph, const CUgraphNode *nodes,
+                               size_t count) {
+    TRY(object_check(graph, KIND_GRAPH));
+    REQUIRE(nodes || count == 0);
+    for (size_t i = 0; i < count; i++) {
+        TRY(object_check(nodes[i], KIND_NODE));
+        REQUIRE(nodes[i]->graph == graph);
+    }
+    for (size_t i = 0; i < count; i++) {
+        node_set_add(set, nodes[i]->position);
+    }
+    return CUDA_SUCCESS;
+}
+
+static void clean_graph(void *handle) {
+    CUgraph graph = handle;
+    for (size_t i = 0; i < graph->count; i++) {
+        node_set_clear(&graph->nodes[i]->dependencies);
+        object_destroy(graph->nodes[i]);
+    }
+    free(graph->nodes);
+}
+
+CUgraph graph_new(void) {
+    return object_new(KIND_GRAPH, sizeof(struct CUgraph_st), NULL, clean_graph);
+}
+
+CUgraphNode graph_add(CUgraph graph, struct node_set *dependencies, const struct work *work) {
+    if (graph->count == graph->capacity) {
+        graph->capacity = 2 * graph->capacity + 8;
+        graph->nodes = reallocate(graph->nodes, graph->capacity * sizeof(CUgraphNode));
+    }
+    CUgraphNode node = object_new(KIND_NODE, sizeof *node, NULL, NULL);
+    node->graph = graph;
+    node->position = graph->count;
+    node->dependencies = *dependencies;
+    node->work = *work;
+    *dependencies = (struct node_set){0};
+    graph->nodes[graph->count++] = node;
+    return node;
+}
+
+CUDA_KERNEL_NODE_PARAMS_v2 kernel_node_upgrade(const CUDA_KERNEL_NODE_PARAMS_v1 *parameters) {
+    /* The second version only adds fields at the end. */
+    CUDA_KERNEL_NODE_PARAMS_v2 upgraded = {0};
+    memcpy(&upgraded, parameters, sizeof *parameters);
+    return upgraded;
+}
+
+CUresult kernel_node_work(struct work *work, const CUDA_KERNEL_NODE_PARAMS_v2 *parameters) {
+    REQUIRE(parameters);
+    CUfunction handle = parameters->func ? parameters->func : (CUfunction)parameters->kern;
+    CUcontext context = context_current();
+    if (object_is(handle, KIND_FUNCTION)) {
+        context = ((struct function *)handle)->object.context;
+    } else if (!parameters->func && parameters->ctx) {
+        context = parameters->ctx;
+        TRY(object_check(context, KIND_CONTEXT));
+    }
+    TRY(context_check(context));
+    struct function *function;
+    TRY(function_resolve(handle, context, &function));
+    CUlaunchConfig shape = {.gridDimX = parameters->gridDimX,
+                            .gridDimY = parameters->gridDimY,
+                            .gridDimZ = parameters->gridDimZ,
+                            .blockDimX = parameters->blockDimX,
+                            .blockDimY = parameters->blockDimY,
+                            .blockDimZ = parameters->blockDimZ};
+    return kernel_work(work, function, &shape, parameters->kernelParams, parameters->extra);
+}
+
+CUresult copy_node_work(struct work *work, const CUDA_MEMCPY3D *copy, CUcontext context) {
+    REQUIRE(copy);
+    TRY(object_check(context, KIND_CONTEXT));
+    if (copy->Height != 1 || copy->Depth != 1 || copy->srcY || copy->srcZ || copy->dstY ||
+        copy->dstZ || copy->srcMemoryType == CU_MEMORYTYPE_ARRAY ||
+        copy->dstMemoryType == CU_MEMORYTYPE_ARRAY) {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    bool to_host = copy->dstMemoryType == CU_MEMORYTYPE_HOST;
+    bool from_host = copy->srcMemoryType == CU_MEMORYTYPE_HOST;
+    struct transfer transfer = {
+        .to = (to_host ? (CUdeviceptr)copy->dstHost : copy->dstDevice) + copy->dstXInBytes,
+        .from = (from_host ? (CUdeviceptr)copy->srcHost : copy->srcDevice) + copy->srcXInBytes,
+        .bytes = copy->WidthInBytes,
+        .to_device = copy->dstMemoryType == CU_MEMORYTYPE_DEVICE,
+        .from_device = copy->srcMemoryType == CU_MEMORYTYPE_DEVICE,
+    };
+    return transfer_work(work, transfer);
+}
+
+CUresult sim_cuGraphCreate(CUgraph *graph, unsigned flags) {
+    REQUIRE(graph && flags == 0);
+    *graph = graph_new();
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuGraphDestroy(CUgraph graph) {
+    TRY(object_check(graph, KIND_GRAPH));
+    object_destroy(graph);
+    return CUDA_SUCCESS;
+}
+
+static CUresult add(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies, size_t count,
+                    const struct work *work) {
+    REQUIRE(node);
+    struct node_set set = {0};
+    TRY(node_set_from_handles(&set, graph, dependencies, count));
+    *node = graph_add(graph, &set, work);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                                 size_t count) {
+    return add(node, graph, dependencies, count, &(struct work){.type = CU_GRAPH_NODE_TYPE_EMPTY});
+}
+
+CUresult sim_cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph,
+                                     const CUgraphNode *dependencies, size_t count,
+                                     const CUDA_KERNEL_NODE_PARAMS_v2 *parameters) {
+    struct work work;
+    TRY(kernel_node_work(&work, parameters));
+    return add(node, graph, dependencies, count, &work);
+}
+
+CUresult sim_cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                                  size_t count, const CUDA_KERNEL_NODE_PARAMS_v1 *parameters) {
+    REQUIRE(parameters);
+    CUDA_KERNEL_NODE_PARAMS_v2 upgraded = kernel_node_upgrade(parameters);
+    return sim_cuGraphAddKernelNode_v2(node, graph, dependencies, count, &upgraded);
+}
+
+CUresult sim_cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                                  size_t count, const CUDA_MEMCPY3D *copy, CUcontext context) {
+    struct work work;
+    TRY(copy_node_work(&work, copy, context));
+    return add(node, graph, dependencies, count, &work);
+}
+
+CUresult sim_cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph,
+                                       const CUgraphNode *dependencies, size_t count,
+                                       CUevent event) {
+    TRY(object_check(event, KIND_EVENT));
+    struct work work = {.type = CU_GRAPH_NODE_TYPE_EVENT_RECORD, .event = reference_to(event)};
+    return add(node, graph, dependencies, count, &work);
+}
+
+CUresult sim_cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
+    REQUIRE(count);
+    TRY(object_check(graph, KIND_GRAPH));
+    for (size_t i = 0; nodes && i < *count; i++) {
+        nodes[i] = i < graph->count ? graph->nodes[i] : NULL;
+    }
+    *count = nodes ? earlier(*count, graph->count) : graph->count;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) {
+    REQUIRE(type);
+    TRY(object_check(node, KIND_NODE));
+    *type = node->work.type;
+    return CUDA_SUCCESS;
+}
