@@ -46,3 +46,7 @@ sim_runtime_static = static_library('gpusim_cudart', sim_runtime_sources, pic: t
 # Sanitizers read the clock while they start, before instrumented code can run.
 sim_clock = shared_library('gpusim_clock', 'clock.c',
   c_args: '-fno-sanitize=all', link_args: '-fno-sanitize=all')
+
+if cmocka.found()
+  subdir('checks')
+endif

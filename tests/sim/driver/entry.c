@@ -6,7 +6,9 @@
 
 _Thread_local struct thread thread;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Of the checking kind, so that a signal handler that calls exit in the middle of a driver call
+ * gets through the teardown instead of waiting for itself. */
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static bool configured, initialised, torn_down;
 static bool forked_after_init;
 static bool quiet_child; /* forked, and has made no call: it gets no ledger */
@@ -104,7 +106,10 @@ CUresult sim_cuDriverGetVersion(int *version) {
  * What it guards may be half changed, but after cuInit the child is refused before it gets there.
  */
 static void enter_child(void) {
-    pthread_mutex_init(&lock, NULL);
+    pthread_mutexattr_t checking;
+    pthread_mutexattr_init(&checking);
+    pthread_mutexattr_settype(&checking, PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutex_init(&lock, &checking);
     forked_after_init = initialised;
     quiet_child = true;
     ledger_forget();
