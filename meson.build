@@ -1,19 +1,46 @@
 project('gputime', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0',
         default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
 
+if host_machine.system() != 'linux' or host_machine.cpu_family() not in ['x86_64', 'aarch64']
+  error('gputime runs on Linux, on x86-64 and aarch64')
+endif
+
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 
-cuda_include = get_option('cuda_include')
+cuda_include = get_option('toolkit_include')
 if cuda_include == ''
-  cuda_include = '/usr/local/cuda/include'
+  search = run_command('sh', files('scripts/find-cuda'), check: false)
+  if search.returncode() != 0
+    error(search.stderr().strip())
+  endif
+  cuda_include = search.stdout().strip()
 endif
-cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_include])
+# -idirafter, since the folder may be /usr/include, which must not precede a cross compiler's own.
+cuda_headers = declare_dependency(
+  compile_args: [cuda_include == '/usr/include' ? '-idirafter' : '-isystem', cuda_include])
 threads = dependency('threads')
 libdl = cc.find_library('dl', required: false)
 public_include = include_directories('include')
-cmocka = dependency('cmocka', required: get_option('tests'))
 
-if not get_option('tests').disabled()
+subdir('src')
+
+# nodelete: its threads and handlers outlive a dlclose. now: no symbol is bound in a signal
+# handler. Bsymbolic: its own calls can't be taken over by another library.
+libgputime = shared_library('gputime', library_sources, link_with: core,
+  include_directories: source_include, c_args: source_args,
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic'],
+  dependencies: [cuda_headers, threads, libdl], gnu_symbol_visibility: 'hidden', install: true)
+
+install_headers('include/gputime.h')
+import('pkgconfig').generate(name: 'gputime', libraries: ['-L${libdir}', '-lgputime'],
+  description: 'A CUDA profiler to leave on', variables: {'preload': '${libdir}/libgputime.so'})
+
+cuda_version = cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>',
+                             dependencies: cuda_headers).to_int()
+with_tests = get_option('tests').require(cuda_version >= 13000,
+  error_message: 'the simulator needs the headers of CUDA 13; scripts/test fetches them')
+if with_tests.allowed()
+  cmocka = dependency('cmocka', required: with_tests)
   subdir('tests/sim')
 endif

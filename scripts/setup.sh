@@ -147,7 +147,7 @@ configure() {
     shift
     read -ra extra <<<"${MESON_ARGS-}"
     [ ! -f "$folder/build.ninja" ] || extra+=(--reconfigure)
-    quietly meson setup "$folder" "-Dcuda_include=$CUDA_INCLUDE" "$@" "${extra[@]}"
+    quietly meson setup "$folder" "-Dtoolkit_include=$CUDA_INCLUDE" "$@" "${extra[@]}"
 }
 
 # build_library FOLDER: the product alone, which any supported toolkit can build.

@@ -1,0 +1,76 @@
+#include "base/arena.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static size_t round_up(size_t value, size_t step) {
+    return (value + step - 1) / step * step;
+}
+
+void *pages_map(size_t bytes) {
+    int saved_errno = errno;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved_errno;
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void pages_unmap(void *memory, size_t bytes) {
+    munmap(memory, bytes);
+}
+
+static char *map_chunks(struct arena *arena, size_t first, size_t count) {
+    char *memory = pages_map(count * ARENA_CHUNK_BYTES);
+    if (!memory) {
+        return NULL;
+    }
+    /* Only a single chunk can be raced for: a run of them belongs to one allocation. */
+    char *winner = NULL;
+    if (!atomic_compare_exchange_strong(&arena->chunks[first], &winner, memory)) {
+        pages_unmap(memory, ARENA_CHUNK_BYTES);
+        return winner;
+    }
+    for (size_t i = 1; i < count; i++) {
+        STORE(arena->chunks[first + i], memory + i * ARENA_CHUNK_BYTES);
+    }
+    return memory;
+}
+
+void *arena_alloc(struct arena *arena, size_t bytes) {
+    if (bytes > arena->quota_bytes) {
+        return NULL;
+    }
+    bytes = round_up(bytes ? bytes : 1, bytes > ARENA_CHUNK_BYTES ? ARENA_CHUNK_BYTES : 16);
+    size_t used = LOAD(arena->used_bytes);
+    size_t start;
+    do {
+        start = used % ARENA_CHUNK_BYTES + bytes > ARENA_CHUNK_BYTES
+                    ? round_up(used, ARENA_CHUNK_BYTES)
+                    : used;
+        if (start + bytes > arena->quota_bytes) {
+            return NULL;
+        }
+    } while (!atomic_compare_exchange_weak(&arena->used_bytes, &used, start + bytes));
+
+    size_t index = start / ARENA_CHUNK_BYTES;
+    char *chunk = LOAD(arena->chunks[index]);
+    if (!chunk) {
+        chunk = map_chunks(arena, index, round_up(bytes, ARENA_CHUNK_BYTES) / ARENA_CHUNK_BYTES);
+    }
+    return chunk ? chunk + start % ARENA_CHUNK_BYTES : NULL;
+}
+
+char *arena_copy_text(struct arena *arena, const char *text, size_t length) {
+    char *copy = arena_alloc(arena, length + 1);
+    return copy ? memcpy(copy, text, length) : NULL;
+}
+
+void arena_release(struct arena *arena) {
+    for (size_t i = 0; i < LENGTH(arena->chunks); i++) {
+        char *chunk = atomic_exchange(&arena->chunks[i], NULL);
+        if (chunk) {
+            pages_unmap(chunk, ARENA_CHUNK_BYTES);
+        }
+    }
+    STORE(arena->used_bytes, 0);
+}

@@ -1,0 +1,30 @@
+/* Zeroed memory up to a fixed quota, straight from the kernel. Any thread. It takes no lock and
+ * avoids malloc, whose lock may be held by a thread that a fatal signal has stopped. */
+#ifndef BASE_ARENA_H
+#define BASE_ARENA_H
+
+#include "base/counter.h"
+#include <stddef.h>
+
+#define MIB ((size_t)1 << 20)
+#define ARENA_CHUNK_BYTES ((size_t)128 << 10)
+#define ARENA_MAX_BYTES (16 * MIB)
+
+struct arena {
+    size_t quota_bytes; /* at most ARENA_MAX_BYTES */
+    _Atomic size_t used_bytes;
+    _Atomic(char *) chunks[ARENA_MAX_BYTES / ARENA_CHUNK_BYTES];
+};
+
+/* Both return NULL when the quota is spent or the kernel refuses. */
+void *arena_alloc(struct arena *arena, size_t bytes);
+char *arena_copy_text(struct arena *arena, const char *text, size_t length);
+
+/* Frees everything. No other thread may be using the arena or its memory. */
+void arena_release(struct arena *arena);
+
+/* Whole pages outside any quota; NULL when the kernel refuses. */
+void *pages_map(size_t bytes);
+void pages_unmap(void *memory, size_t bytes);
+
+#endif

@@ -1,0 +1,97 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct {
+    bool open;
+    dev_t device;
+    ino_t inode;
+} original[3];
+
+void io_remember_standard_streams(void) {
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        struct stat status = {0};
+        original[fd].open = fstat(fd, &status) == 0;
+        original[fd].device = status.st_dev;
+        original[fd].inode = status.st_ino;
+    }
+}
+
+bool io_stream_is_original(int fd) {
+    struct stat status;
+    return original[fd].open && fstat(fd, &status) == 0 && status.st_dev == original[fd].device &&
+           status.st_ino == original[fd].inode;
+}
+
+static int write_all(int fd, const char *bytes, size_t length) {
+    while (length > 0) {
+        ssize_t written = write(fd, bytes, length);
+        if (written > 0) {
+            bytes += written;
+            length -= (size_t)written;
+        } else if (written == 0) {
+            return EIO;
+        } else if (errno == EAGAIN) {
+            /* The program made the pipe non-blocking; give its reader a moment. */
+            if (poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 500) <= 0) {
+                return EAGAIN;
+            }
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+bool io_write(int fd, const char *bytes, size_t length) {
+    sigset_t ours;
+    sigset_t before;
+    sigset_t pending;
+    int cancel_state;
+    sigemptyset(&ours);
+    sigaddset(&ours, SIGPIPE);
+    sigaddset(&ours, SIGXFSZ);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_sigmask(SIG_BLOCK, &ours, &before);
+    sigpending(&pending);
+
+    int error = write_all(fd, bytes, length);
+
+    int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+    if (raised && !sigismember(&pending, raised)) {
+        sigemptyset(&ours);
+        sigaddset(&ours, raised);
+        sigtimedwait(&ours, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = error;
+    return error == 0;
+}
+
+int io_open(const char *path, int flags) {
+    int fd = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+    if (fd < 0 || fd > STDERR_FILENO) {
+        return fd;
+    }
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
+bool io_read_file(const char *path, char *text, size_t size) {
+    int fd = io_open(path, O_RDONLY);
+    if (fd < 0) {
+        return false;
+    }
+    ssize_t length = read(fd, text, size - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}

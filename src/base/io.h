@@ -1,0 +1,24 @@
+/* Reading and writing that can't disturb the program. Any thread. */
+#ifndef BASE_IO_H
+#define BASE_IO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Notes which files stdout and stderr are. Call it before the program runs. */
+void io_remember_standard_streams(void);
+
+/* False once the program has closed descriptor 1 or 2, or put a file of its own there. */
+bool io_stream_is_original(int fd);
+
+/* Writes it all, or returns false with errno set. Raises neither SIGPIPE nor SIGXFSZ. */
+bool io_write(int fd, const char *bytes, size_t length);
+
+/* Like open, with O_CLOEXEC, and never yields 0, 1 or 2: were one of those closed, the program's
+ * own output would land in our file. */
+int io_open(const char *path, int flags);
+
+/* Reads a small file as a string. */
+bool io_read_file(const char *path, char *text, size_t size);
+
+#endif

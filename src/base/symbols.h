@@ -1,0 +1,21 @@
+/* The dynamic linker, without going through this library's own dlsym. */
+#ifndef BASE_SYMBOLS_H
+#define BASE_SYMBOLS_H
+
+#include <stdbool.h>
+
+typedef void *(*dlsym_function)(void *handle, const char *name);
+
+/* The next dlsym after ours. Works before any constructor has run, and allocates nothing. */
+dlsym_function symbols_real_dlsym(void);
+
+/* The rest leave no dlerror behind. This one never yields one of our own exports. */
+void *symbols_find(void *handle, const char *name);
+
+/* A handle on a library that is already loaded, else NULL. It stays loaded until dlclose. */
+void *symbols_open_loaded(const char *file);
+void *symbols_open_owner(const void *address);
+
+bool symbols_is_ours(const void *address);
+
+#endif

@@ -1,0 +1,111 @@
+#include "device/alignment.h"
+
+#include "base/counter.h"
+
+/* Crystals are rated to 50 ppm each, so two clocks part by at most 1 ns in 10,000. */
+#define DRIFT_DIVISOR 10000
+/* cuda.h gives events "a resolution of around 0.5 microseconds". */
+#define RESOLUTION_NS 500
+/* No event costs the GPU this much, and no undisturbed step of a bracket takes this much longer
+ * than usual. Anything above it is other work, or a thread that lost its core. */
+#define DISTURBANCE_NS 10000
+
+static int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t offset_at(const struct alignment *alignment, uint64_t cpu_ns) {
+    int64_t age_ns = (int64_t)(cpu_ns - alignment->offset_at_ns);
+    return alignment->offset_ns + larger(age_ns, -age_ns) / DRIFT_DIVISOR;
+}
+
+void alignment_bound(struct alignment *alignment, int64_t gpu_ns, uint64_t cpu_ns) {
+    int64_t offset_ns = gpu_ns - (int64_t)cpu_ns;
+    if (!alignment->known || offset_ns <= offset_at(alignment, cpu_ns)) {
+        alignment->known = true;
+        alignment->offset_ns = offset_ns;
+        alignment->offset_at_ns = cpu_ns;
+    }
+}
+
+/* Falls at once and rises slowly, so that a pre-empted call hardly moves it. */
+static void follow_low(int64_t *estimate_ns, int64_t sample_ns) {
+    *estimate_ns = smaller(sample_ns, *estimate_ns + *estimate_ns / 64 + 1);
+}
+
+/* An event can't fire before it is recorded. The moment of recording is reckoned from the
+ * timestamp before the call: the one after it may be late by a whole pre-emption. */
+static void learn_offset(struct alignment *alignment, const struct bracket *bracket) {
+    const struct bracket_times *cpu = &bracket->cpu;
+    int64_t first_ns = (int64_t)excess(cpu->called_ns, cpu->before_ns);
+    int64_t second_ns = (int64_t)excess(cpu->after_ns, cpu->returned_ns);
+    if (!alignment->known) {
+        alignment->record_ns = second_ns;
+    }
+    follow_low(&alignment->record_ns, smaller(first_ns, second_ns));
+    alignment_bound(alignment, bracket->start_ns, cpu->before_ns + (uint64_t)alignment->record_ns);
+    alignment_bound(alignment, bracket->end_ns, cpu->returned_ns + (uint64_t)alignment->record_ns);
+}
+
+/* Between two queued brackets lies nothing but one event. */
+static void learn_event_cost(struct alignment *alignment, int64_t gap_ns) {
+    if (gap_ns < 0 || gap_ns >= DISTURBANCE_NS) {
+        return;
+    }
+    if (!alignment->event_known) {
+        alignment->event_known = true;
+        alignment->event_ns = gap_ns;
+    }
+    follow_low(&alignment->event_ns, gap_ns);
+}
+
+/* Brackets from two threads can interleave on one stream; each moment goes to the first. */
+static void claim(struct stream_tail *tail, int64_t *start_ns, int64_t *end_ns) {
+    if (tail->known && *end_ns <= tail->end_ns) {
+        *end_ns = larger(*start_ns, smaller(*end_ns, tail->start_ns));
+        return;
+    }
+    bool overlaps = tail->known && *start_ns < tail->end_ns;
+    *start_ns = overlaps ? tail->end_ns : *start_ns;
+    *tail = (struct stream_tail){true, overlaps ? tail->start_ns : *start_ns, *end_ns};
+}
+
+struct span alignment_resolve(struct alignment *alignment, struct stream_tail *tail,
+                              const struct bracket *bracket) {
+    const struct bracket_times *cpu = &bracket->cpu;
+    learn_offset(alignment, bracket);
+    int64_t offset_ns = offset_at(alignment, cpu->returned_ns);
+    int64_t arrival_ns = (int64_t)cpu->returned_ns + offset_ns;
+    struct span span = {.queued = bracket->start_ns > arrival_ns};
+    if (span.queued && tail->known) {
+        learn_event_cost(alignment, bracket->start_ns - tail->end_ns);
+    }
+
+    int64_t end_ns = bracket->end_ns;
+    int64_t earliest_ns = smaller(bracket->start_ns + alignment->event_ns, end_ns);
+    int64_t start_ns = earliest_ns;
+    int64_t after_ns = (int64_t)excess(cpu->after_ns, cpu->returned_ns);
+    if (bracket->blocking) {
+        /* The work had ended, or nearly, when the call returned; the end event came later. */
+        bool ended = end_ns <= arrival_ns + after_ns + RESOLUTION_NS;
+        end_ns = ended ? larger(start_ns, smaller(end_ns, arrival_ns)) : end_ns;
+    } else {
+        start_ns = smaller(larger(start_ns, arrival_ns), end_ns);
+        if (!span.queued && end_ns <= arrival_ns + after_ns + RESOLUTION_NS) {
+            bool held_up = after_ns > 2 * alignment->record_ns + DISTURBANCE_NS ||
+                           arrival_ns - earliest_ns > 10 * (int64_t)DISTURBANCE_NS;
+            span.quality = held_up ? SPAN_DISTURBED : SPAN_TOO_SHORT;
+        }
+    }
+    int64_t unclaimed_ns = end_ns - start_ns;
+    claim(tail, &start_ns, &end_ns);
+    span.start_ns = (uint64_t)larger(0, start_ns - offset_ns);
+    span.length_ns = (uint64_t)(end_ns - start_ns);
+    span.limit_ns = end_ns - start_ns < unclaimed_ns ? span.length_ns
+                                                     : (uint64_t)larger(0, end_ns - earliest_ns);
+    return span;
+}

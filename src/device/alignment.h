@@ -1,0 +1,62 @@
+/* Finds when the work between two events really ran. Pure arithmetic; one thread at a time.
+ * docs/accuracy.md explains the method. */
+#ifndef DEVICE_ALIGNMENT_H
+#define DEVICE_ALIGNMENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* CPU timestamps around: record the start event, make the call, record the end event. */
+struct bracket_times {
+    uint64_t before_ns;
+    uint64_t called_ns;
+    uint64_t returned_ns;
+    uint64_t after_ns;
+};
+
+struct bracket {
+    struct bracket_times cpu;
+    int64_t start_ns; /* the two events, on the GPU's clock */
+    int64_t end_ns;
+    bool blocking; /* the call returned only after the work had begun */
+};
+
+/* What is known of one context's clock. */
+struct alignment {
+    bool known;
+    int64_t offset_ns;     /* GPU time minus CPU time: the lowest bound so far... */
+    uint64_t offset_at_ns; /* ...and the CPU time for which it held */
+    int64_t record_ns;     /* an undisturbed event record's CPU cost */
+    bool event_known;
+    int64_t event_ns; /* an event's own time on the GPU */
+};
+
+/* The latest work on one stream, on the GPU's clock. */
+struct stream_tail {
+    bool known;
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+enum span_quality {
+    SPAN_MEASURED,
+    SPAN_TOO_SHORT, /* it ended before the end event arrived, so this is an upper bound */
+    SPAN_DISTURBED, /* the same, after the thread was held up: only `limit_ns` is sure */
+};
+
+struct span {
+    uint64_t start_ns; /* on the CPU's clock */
+    uint64_t length_ns;
+    uint64_t limit_ns;
+    enum span_quality quality;
+    bool queued; /* the stream was still busy when the call returned */
+};
+
+/* Notes that an event which fired at `gpu_ns` had not yet done so at `cpu_ns`. */
+void alignment_bound(struct alignment *alignment, int64_t gpu_ns, uint64_t cpu_ns);
+
+/* Brackets should come in the order of their start events. */
+struct span alignment_resolve(struct alignment *alignment, struct stream_tail *tail,
+                              const struct bracket *bracket);
+
+#endif

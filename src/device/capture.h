@@ -1,0 +1,26 @@
+/* Whether a stream is being captured into a graph, where an event of ours would become a node and
+ * most queries would invalidate the capture. Any thread. */
+#ifndef DEVICE_CAPTURE_H
+#define DEVICE_CAPTURE_H
+
+#include "device/driver.h"
+
+enum capture_state {
+    CAPTURE_NONE,
+    CAPTURE_ACTIVE,
+    CAPTURE_UNKNOWN
+};
+
+/* Captures that may be open. Too high a count only costs a query per launch. */
+extern _Atomic int captures_open;
+
+enum capture_state capture_ask_driver(CUstream stream);
+
+static inline enum capture_state capture_state_of(CUstream stream) {
+    return LIKELY(LOAD(captures_open) == 0) ? CAPTURE_NONE : capture_ask_driver(stream);
+}
+
+void capture_opened(void);
+void capture_closed(void);
+
+#endif

@@ -1,0 +1,116 @@
+#include "device/context.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+struct context contexts[CONTEXT_LIMIT];
+struct device devices[DEVICE_LIMIT];
+
+/* Guards the choice of a slot. Never held across a driver call. */
+static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t contexts_added;
+
+static CUcontext current_handle(void) {
+    CUcontext handle = NULL;
+    return DRIVER(context_current, &handle) == CUDA_SUCCESS ? handle : NULL;
+}
+
+CUcontext context_handle_of(CUstream stream) {
+    CUcontext handle = NULL;
+    if (driver_stream_is_default(stream) || !LOAD(driver.stream_context)) {
+        return current_handle();
+    }
+    return DRIVER(stream_context, stream, &handle) == CUDA_SUCCESS ? handle : NULL;
+}
+
+static CUresult enter(CUcontext handle, bool *pushed) {
+    CUcontext current = NULL;
+    CUresult result = DRIVER(context_current, &current);
+    *pushed = false;
+    if (result == CUDA_SUCCESS && current != handle) {
+        result = DRIVER(context_push, handle);
+        *pushed = result == CUDA_SUCCESS;
+    }
+    return result;
+}
+
+/* Tries twice: the program must not be left in a context that it didn't choose. */
+static void leave(bool pushed) {
+    CUcontext popped;
+    if (pushed && DRIVER(context_pop, &popped) != CUDA_SUCCESS) {
+        DRIVER(context_pop, &popped);
+    }
+}
+
+CUresult context_create_events(const struct context *context, CUevent *events, size_t count) {
+    bool pushed;
+    CUresult result = enter(LOAD(context->handle), &pushed);
+    for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) {
+        CUevent event = events[i];
+        result = event ? CUDA_SUCCESS : DRIVER(event_create, &event, CU_EVENT_DEFAULT);
+        events[i] = result == CUDA_SUCCESS ? event : NULL;
+    }
+    leave(pushed);
+    return result;
+}
+
+static void name_device(CUdevice index) {
+    struct device *device = &devices[index];
+    if (atomic_exchange(&device->claimed, true)) {
+        return;
+    }
+    if (DRIVER(device_name, device->name, (int)sizeof device->name - 1, index) != CUDA_SUCCESS) {
+        snprintf(device->name, sizeof device->name, "unnamed GPU");
+    }
+    STORE(device->seen, true);
+}
+
+static struct context *find(CUcontext handle) {
+    for (struct context *context = contexts; context < contexts + CONTEXT_LIMIT; context++) {
+        if (LOAD(context->handle) == handle && (!handle || LOAD(context->serial) != 0)) {
+            return context;
+        }
+    }
+    return NULL;
+}
+
+SLOW_PATH static struct context *add(CUcontext handle) {
+    bool pushed;
+    CUdevice device = 0;
+    CUresult result = enter(handle, &pushed);
+    if (result == CUDA_SUCCESS && LOAD(driver.context_device)) {
+        result = DRIVER(context_device, &device);
+    }
+    leave(pushed);
+    if (result != CUDA_SUCCESS || device < 0 || device >= DEVICE_LIMIT) {
+        return NULL;
+    }
+    name_device(device);
+
+    pthread_mutex_lock(&adding);
+    struct context *context = find(handle);
+    if (!context && (context = find(NULL))) {
+        STORE(context->device, device);
+        STORE(context->handle, handle);
+        STORE(context->serial, ++contexts_added * CONTEXT_LIMIT + (uint64_t)(context - contexts));
+    }
+    pthread_mutex_unlock(&adding);
+    return context;
+}
+
+struct context *context_get(CUcontext handle) {
+    struct context *context = handle ? find(handle) : NULL;
+    return context || !handle ? context : add(handle);
+}
+
+void context_forget(struct context *context) {
+    STORE(context->serial, 0);
+    STORE(context->handle, NULL);
+}
+
+void contexts_reset_after_fork(void) {
+    memset(contexts, 0, sizeof contexts);
+    memset(devices, 0, sizeof devices);
+    pthread_mutex_init(&adding, NULL);
+}

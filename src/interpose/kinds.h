@@ -1,0 +1,67 @@
+/* The kinds of wrapped call. Each has:
+ *   KIND_wanted  false passes the call straight through
+ *   KIND_before  returns whether KIND_after is to follow the real call
+ *   KIND_done    runs last */
+#ifndef INTERPOSE_KINDS_H
+#define INTERPOSE_KINDS_H
+
+#include "interpose/look_up.h"
+#include "process/life.h"
+#include "record/launch.h"
+#include "record/teardown.h"
+#include "record/waits.h"
+
+static inline void work_accepted(int result) {
+    if (result == CUDA_SUCCESS) {
+        life_driver_in_use();
+    }
+}
+
+/* Only launches and waits are worth a report; the other kinds just keep our books right. */
+#define launch_wanted life_recording
+#define launch_done work_accepted
+#define runtime_launch_wanted life_recording
+#define runtime_launch_done (void)
+#define wait_wanted life_recording
+#define wait_done (void)
+#define teardown_wanted life_enabled
+#define teardown_done (void)
+#define look_up_wanted life_enabled
+#define look_up_done (void)
+
+struct capture_call {
+    bool begins;
+};
+#define capture_wanted life_enabled
+#define capture_done (void)
+bool capture_before(struct capture_call *call, const void *real, bool per_thread);
+void capture_after(struct capture_call *call, int result);
+
+struct retain_call {
+    CUcontext *context;
+    CUdevice device;
+};
+#define retain_wanted life_enabled
+#define retain_before(call, real, per_thread) true
+#define retain_done (void)
+void retain_after(struct retain_call *call, int result);
+
+struct naming_call {
+    const void *made; /* where the driver puts the new handle */
+    const char *name;
+    const void *source;
+};
+#define naming_wanted life_enabled
+#define naming_done (void)
+bool naming_before(struct naming_call *call, const void *real, bool per_thread);
+void naming_after(struct naming_call *call, int result);
+
+struct unload_call {
+    const void *graph; /* NULL for a module or library */
+};
+#define unload_wanted life_enabled
+#define unload_done (void)
+bool unload_before(struct unload_call *call, const void *real, bool per_thread);
+void unload_after(struct unload_call *call, int result);
+
+#endif

@@ -1,0 +1,148 @@
+#include "process/life.h"
+
+#include "base/io.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/wait.h"
+#include "process/ending.h"
+#include "process/output.h"
+#include "process/reporter.h"
+#include "process/signals.h"
+#include "record/launch.h"
+#include "record/snapshot.h"
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+_Atomic enum life_stage life_stage;
+_Atomic bool life_exit_hooked;
+pid_t life_pid;
+uint64_t life_start_ns;
+
+static _Atomic bool first_thread_gone;
+static pthread_key_t first_thread_key;
+static bool has_first_thread_key;
+
+static void note_first_thread_gone(void *unused) {
+    (void)unused;
+    STORE(first_thread_gone, true);
+    reporter_wake();
+}
+
+static void begin_process(void) {
+    life_pid = getpid();
+    life_start_ns = clock_now_ns();
+    STORE(first_thread_gone, false);
+}
+
+static void watch_first_thread(void) {
+    if (has_first_thread_key) {
+        pthread_setspecific(first_thread_key, &first_thread_key);
+    }
+}
+
+/* The child has none of our threads, and must not repeat the parent's figures. */
+static void start_afresh_in_child(void) {
+    int saved_errno = errno;
+    if (LOAD(life_stage) == LIFE_ACTIVE) {
+        signals_uninstall();
+        recording_reset_after_fork();
+        reporter_reset_after_fork();
+        output_reset_after_fork();
+        ending_reset_after_fork();
+        threads_forget();
+        settings.complaints[0] = '\0';
+        STORE(life_exit_hooked, false);
+        STORE(life_stage, LIFE_DORMANT);
+    }
+    begin_process();
+    watch_first_thread();
+    errno = saved_errno;
+}
+
+bool life_read_settings(void) {
+    enum life_stage expected = LIFE_UNREAD;
+    if (atomic_compare_exchange_strong(&life_stage, &expected, LIFE_READING)) {
+        int saved_errno = errno;
+        settings_read(&settings, environ);
+        io_remember_standard_streams();
+        output_remember_identity();
+        begin_process();
+        STORE(life_stage, settings.enable ? LIFE_DORMANT : LIFE_DISABLED);
+        errno = saved_errno;
+    }
+    while (LOAD(life_stage) == LIFE_READING) {
+        sched_yield();
+    }
+    return settings.enable;
+}
+
+static void voice_complaints(void) {
+    for (const char *line = settings.complaints; *line;) {
+        size_t length = strcspn(line, "\n");
+        log_warning("%.*s", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+/* Other threads don't wait for the one that does this: recording needs none of it. */
+bool life_activate(void) {
+    enum life_stage expected = LIFE_DORMANT;
+    if (!life_enabled()) {
+        return false;
+    }
+    if (atomic_compare_exchange_strong(&life_stage, &expected, LIFE_ACTIVE)) {
+        int saved_errno = errno;
+        const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+        STORE(launches_block, blocking && strtol(blocking, NULL, 10) == 1);
+        voice_complaints();
+        if (reporter_start()) {
+            signals_install();
+        }
+        errno = saved_errno;
+    }
+    return true;
+}
+
+/* Exit handlers run last in, first out, so only one registered now precedes the driver's own. */
+void life_hook_exit(void) {
+    if (!atomic_exchange(&life_exit_hooked, true)) {
+        int saved_errno = errno;
+        atexit(ending_drain_gpu);
+        errno = saved_errno;
+    }
+}
+
+bool life_owes_report(void) {
+    return LOAD(life_stage) == LIFE_ACTIVE && getpid() == life_pid;
+}
+
+bool life_first_thread_gone(void) {
+    return LOAD(first_thread_gone);
+}
+
+/* The first thread stays in the kernel's count after it has ended. */
+bool life_only_our_threads_remain(void) {
+    char status[1024];
+    const char *field =
+        io_read_file("/proc/self/stat", status, sizeof status) ? strrchr(status, ')') : NULL;
+    for (int i = 0; field && i < 18; i++) {
+        field = strchr(field + 1, ' ');
+    }
+    return field && field[0] && strtoul(field, NULL, 10) == 1 + threads_spawned();
+}
+
+__attribute__((constructor)) static void on_load(void) {
+    if (life_enabled()) {
+        has_first_thread_key = pthread_key_create(&first_thread_key, note_first_thread_gone) == 0;
+        watch_first_thread();
+        pthread_atfork(NULL, NULL, start_afresh_in_child);
+    }
+}
+
+/* After the program's exit handlers and static destructors, which may still close regions. */
+__attribute__((destructor)) static void on_unload(void) {
+    ending_by_exit();
+}

@@ -1,0 +1,13 @@
+/* Takes a snapshot and delivers it where the settings say. One thread at a time. */
+#ifndef PROCESS_OUTPUT_H
+#define PROCESS_OUTPUT_H
+
+/* Copies the program's name, which it may later overwrite with a title that has arguments. */
+void output_remember_identity(void);
+
+void output_periodic_profile(void);
+void output_last_report(const char *how_it_ended);
+
+void output_reset_after_fork(void);
+
+#endif

@@ -1,0 +1,99 @@
+#include "process/reporter.h"
+
+#include "base/settings.h"
+#include "base/wait.h"
+#include "process/life.h"
+#include "process/output.h"
+#include <errno.h>
+#include <stdlib.h>
+
+/* Long enough to measure the cycle counter's rate to about a part per million. */
+#define CALIBRATION_NS (50 * MS_NS)
+#define ORPHAN_CHECK_NS (20 * MS_NS)
+
+static _Atomic bool running;
+static _Atomic bool finish_wanted;
+static _Atomic bool finish_begun;
+static _Atomic(const char *) ending;
+static wait_word wakes;
+static wait_word finished;
+
+static void write_last_report(void) {
+    if (!atomic_exchange(&finish_begun, true)) {
+        output_last_report(LOAD(ending));
+        wait_bump(&finished);
+    }
+}
+
+static uint64_t sooner(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static void *report(void *unused) {
+    bool calibrates = settings.clock == CLOCK_CHOICE_AUTO && clock_calibration_begin();
+    uint64_t calibration_due = calibrates ? deadline_in(CALIBRATION_NS) : UINT64_MAX;
+    uint64_t profile_due = settings.dir[0] ? deadline_in(settings.interval_ns) : UINT64_MAX;
+    for (;;) {
+        uint32_t wake = atomic_load(&wakes);
+        if (LOAD(finish_wanted)) {
+            write_last_report();
+            profile_due = UINT64_MAX;
+        }
+        if (deadline_passed(calibration_due)) {
+            clock_calibration_end();
+            calibration_due = UINT64_MAX;
+        }
+        if (deadline_passed(profile_due)) {
+            output_periodic_profile();
+            profile_due = deadline_in(settings.interval_ns);
+        }
+        uint64_t due = sooner(calibration_due, profile_due);
+        if (life_first_thread_gone()) {
+            if (life_only_our_threads_remain()) {
+                /* What libc does when the last thread ends; ours must not keep the process up. */
+                STORE(running, false);
+                exit(0);
+            }
+            due = sooner(due, deadline_in(ORPHAN_CHECK_NS));
+        }
+        wait_while_equal(&wakes, wake, due);
+    }
+    return unused;
+}
+
+bool reporter_start(void) {
+    STORE(running, true);
+    if (!thread_spawn(report, "gputime-report")) {
+        STORE(running, false);
+    }
+    return LOAD(running);
+}
+
+void reporter_wake(void) {
+    wait_bump(&wakes);
+}
+
+void reporter_name_ending(const char *how) {
+    const char *none = NULL;
+    atomic_compare_exchange_strong(&ending, &none, how);
+}
+
+void reporter_finish(const char *how, uint64_t deadline) {
+    int saved_errno = errno;
+    reporter_name_ending(how);
+    STORE(finish_wanted, true);
+    reporter_wake();
+    if (!LOAD(running)) {
+        write_last_report();
+    }
+    wait_while_equal(&finished, 0, deadline);
+    errno = saved_errno;
+}
+
+void reporter_reset_after_fork(void) {
+    STORE(running, false);
+    STORE(finish_wanted, false);
+    STORE(finish_begun, false);
+    STORE(ending, NULL);
+    STORE(finished, 0);
+}

@@ -1,0 +1,22 @@
+/* The thread that writes the periodic profile and the last report. It never calls the driver or
+ * malloc, so it works when the program and the collector are both stuck. */
+#ifndef PROCESS_REPORTER_H
+#define PROCESS_REPORTER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool reporter_start(void);
+
+/* The rest are async-signal-safe. */
+void reporter_wake(void);
+
+/* The first ending to be named is the one reported. */
+void reporter_name_ending(const char *how);
+
+/* Has the last report written, unless it has been, and waits for that until the deadline. */
+void reporter_finish(const char *how, uint64_t deadline);
+
+void reporter_reset_after_fork(void);
+
+#endif

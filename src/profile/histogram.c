@@ -1,0 +1,61 @@
+#include "profile/histogram.h"
+
+counter *histogram_grow(struct histogram *histogram, unsigned group, struct arena *memory) {
+    counter *buckets = arena_alloc(memory, HISTOGRAM_GROUP * sizeof *buckets);
+    STORE(histogram->groups[group], buckets);
+    return buckets;
+}
+
+uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket) {
+    counter *group = LOAD(histogram->groups[bucket / HISTOGRAM_GROUP]);
+    return group ? LOAD(group[bucket % HISTOGRAM_GROUP]) : 0;
+}
+
+uint64_t histogram_bucket_floor_ns(unsigned bucket) {
+    unsigned group = bucket / HISTOGRAM_GROUP;
+    return group == 0 ? bucket
+                      : (uint64_t)(HISTOGRAM_GROUP + bucket % HISTOGRAM_GROUP) << (group - 1);
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from, struct arena *memory) {
+    uint64_t count = LOAD(from->count);
+    if (count == 0) {
+        return;
+    }
+    if (LOAD(into->count) == 0 || LOAD(from->min_ns) < LOAD(into->min_ns)) {
+        STORE(into->min_ns, LOAD(from->min_ns));
+    }
+    counter_raise(&into->max_ns, LOAD(from->max_ns));
+    counter_add_own(&into->count, count);
+    counter_add_own(&into->sum_ns, LOAD(from->sum_ns));
+    counter_add_own(&into->unplaced, LOAD(from->unplaced));
+    for (unsigned group = 0; group < HISTOGRAM_GROUPS; group++) {
+        counter *buckets = LOAD(from->groups[group]);
+        for (unsigned i = 0; buckets && i < HISTOGRAM_GROUP; i++) {
+            histogram_place(into, group * HISTOGRAM_GROUP + i, LOAD(buckets[i]), memory);
+        }
+    }
+}
+
+bool histogram_percentile(const struct histogram *histogram, unsigned percent, uint64_t *ns) {
+    uint64_t count = LOAD(histogram->count);
+    if (count == 0 || LOAD(histogram->unplaced) > 0) {
+        return false;
+    }
+    uint64_t rank = (count * percent + 99) / 100;
+    uint64_t min_ns = LOAD(histogram->min_ns);
+    uint64_t max_ns = LOAD(histogram->max_ns);
+    *ns = max_ns;
+    uint64_t seen = 0;
+    for (unsigned bucket = histogram_bucket(min_ns); rank < count && bucket < HISTOGRAM_BUCKETS;
+         bucket++) {
+        seen += histogram_bucket_count(histogram, bucket);
+        if (seen >= rank) {
+            uint64_t middle =
+                (histogram_bucket_floor_ns(bucket) + histogram_bucket_floor_ns(bucket + 1)) / 2;
+            *ns = middle < min_ns ? min_ns : middle > max_ns ? max_ns : middle;
+            break;
+        }
+    }
+    return true;
+}

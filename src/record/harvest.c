@@ -1,0 +1,254 @@
+#include "record/harvest.h"
+
+#include "base/clock.h"
+#include "base/sort.h"
+#include "device/capture.h"
+#include "device/event_clock.h"
+#include "record/backlog.h"
+#include "record/settle.h"
+
+#define STALLED_STREAMS 64
+
+static struct {
+    uint64_t serial;
+    struct event_clock clock;
+} clocks[CONTEXT_LIMIT];
+
+static _Atomic(const struct context *) entered;
+static uint64_t entered_serial;
+static _Atomic bool forbidden;
+static _Atomic bool work_left[CONTEXT_LIMIT];
+static bool relaxed;
+
+/* What one pass has learnt. A stream runs in order, so its later work need not be asked about. */
+struct pass {
+    bool thorough;
+    bool active;
+    bool left[CONTEXT_LIMIT];
+    size_t stalled_count;
+    struct {
+        const struct batch *batch;
+        CUstream stream;
+    } stalled[STALLED_STREAMS];
+};
+
+static bool may_call(const struct batch *batch) {
+    return !atomic_load(&forbidden) && context_is_usable(batch->context, LOAD(batch->serial));
+}
+
+static void leave_context(void) {
+    if (entered_serial != 0 && !atomic_load(&forbidden)) {
+        DRIVER(context_set, NULL);
+    }
+    entered_serial = 0;
+    atomic_store(&entered, NULL);
+}
+
+/* A thread that destroys the context marks it and then looks at `entered`; we do the reverse. */
+static bool enter_context(const struct batch *batch) {
+    if (entered_serial == LOAD(batch->serial)) {
+        return may_call(batch);
+    }
+    leave_context();
+    atomic_store(&entered, batch->context);
+    if (!may_call(batch)) {
+        return false;
+    }
+    /* In the default mode our queries would invalidate another thread's capture. */
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    DRIVER(context_set, LOAD(batch->context->handle));
+    relaxed = relaxed || DRIVER(capture_mode, &mode) == CUDA_SUCCESS;
+    entered_serial = LOAD(batch->serial);
+    return true;
+}
+
+static bool may_query(const struct batch *batch) {
+    return may_call(batch) && (relaxed || LOAD(captures_open) == 0);
+}
+
+static CUresult query(struct batch *batch, struct pending_work *work) {
+    if (!may_query(batch)) {
+        return CUDA_ERROR_NOT_READY;
+    }
+    uint64_t asked_ns = clock_now_ns();
+    CUresult result = DRIVER(event_query, work->events[EVENT_END]);
+    work->unfinished_at_ns = result == CUDA_ERROR_NOT_READY ? asked_ns : work->unfinished_at_ns;
+    return result;
+}
+
+static CUresult read_pair(struct batch *batch, struct pending_work *work) {
+    size_t index = (size_t)(batch->context - contexts);
+    if (clocks[index].serial != LOAD(batch->serial)) {
+        clocks[index].serial = LOAD(batch->serial);
+        clocks[index].clock = (struct event_clock){0};
+    }
+    struct event_clock *clock = &clocks[index].clock;
+    int64_t start_ns = 0;
+    int64_t length_ns = 0;
+    CUresult result = may_query(batch) ? event_elapsed_ns(work->events[EVENT_START],
+                                                          work->events[EVENT_END], &length_ns)
+                                       : CUDA_ERROR_NOT_READY;
+    if (result == CUDA_SUCCESS) {
+        result = may_query(batch) ? event_clock_read(clock, &work->events[EVENT_START], &start_ns)
+                                  : CUDA_ERROR_NOT_READY;
+    }
+    if (result == CUDA_SUCCESS) {
+        settle_add(batch, work, clock->era, start_ns, start_ns + (length_ns > 0 ? length_ns : 0));
+    }
+    return result;
+}
+
+static bool is_stalled(const struct pass *pass, const struct batch *batch, CUstream stream) {
+    for (size_t i = 0; i < pass->stalled_count; i++) {
+        const struct batch *earlier = pass->stalled[i].batch;
+        if (pass->stalled[i].stream == stream && earlier->thread == batch->thread &&
+            earlier->context == batch->context) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* `slots` has a bit for each uncollected slot of one stream. */
+static void harvest_stream(struct pass *pass, struct batch *batch, uint32_t slots) {
+    struct pending_work *last = &batch->slots[31 - __builtin_clz(slots)];
+    if (is_stalled(pass, batch, last->stream)) {
+        return;
+    }
+    /* What was pending last time too may be stuck, and must not hide the work before it. */
+    bool one_by_one = pass->thorough || last->unfinished_at_ns != 0;
+    CUresult whole = query(batch, last);
+    for (; slots && (whole != CUDA_ERROR_NOT_READY || one_by_one); slots &= slots - 1) {
+        struct pending_work *work = &batch->slots[__builtin_ctz(slots)];
+        CUresult result = whole == CUDA_SUCCESS || work == last ? whole : query(batch, work);
+        /* Without a working query, the reading itself tells whether the pair has finished. */
+        result = result == CUDA_ERROR_NOT_READY ? result : read_pair(batch, work);
+        if (result == CUDA_ERROR_NOT_READY) {
+            break;
+        }
+        if (result != CUDA_SUCCESS) {
+            settle_lost(work, UNTIMED_DRIVER_ERROR);
+        }
+        batch->collected |= slots & -slots;
+    }
+    if (slots && pass->stalled_count < STALLED_STREAMS) {
+        pass->stalled[pass->stalled_count].batch = batch;
+        pass->stalled[pass->stalled_count++].stream = last->stream;
+    }
+}
+
+static uint32_t slots_on_stream(const struct batch *batch, uint32_t slots, CUstream stream) {
+    uint32_t found = 0;
+    for (; slots; slots &= slots - 1) {
+        found |= batch->slots[__builtin_ctz(slots)].stream == stream ? slots & -slots : 0;
+    }
+    return found;
+}
+
+static bool context_is_gone(const struct batch *batch) {
+    return LOAD(batch->serial) != LOAD(batch->context->serial);
+}
+
+static void harvest_batch(struct pass *pass, struct batch *batch) {
+    bool closed = LOAD(batch->state) == BATCH_CLOSED;
+    uint32_t published = (uint32_t)((UINT64_C(1) << LOAD(batch->published)) - 1);
+    uint32_t waiting = published & ~batch->collected;
+    pass->active = pass->active || waiting;
+    if (context_is_gone(batch)) {
+        for (; waiting; waiting &= waiting - 1) {
+            settle_lost(&batch->slots[__builtin_ctz(waiting)], UNTIMED_CONTEXT_GONE);
+        }
+        batch->collected = published;
+    }
+    while (waiting && enter_context(batch)) {
+        uint32_t slots =
+            slots_on_stream(batch, waiting, batch->slots[__builtin_ctz(waiting)].stream);
+        harvest_stream(pass, batch, slots);
+        waiting &= ~slots;
+    }
+    if (batch->collected != published) {
+        pass->left[batch->context - contexts] = true;
+    } else if (closed) {
+        backlog_set_free(batch);
+    }
+}
+
+/* Makes a free batch fit for any context, if its own is gone or `destroy` is set. */
+static void drop_events(struct batch *batch, bool destroy) {
+    enum batch_state expected = BATCH_FREE;
+    if (LOAD(batch->serial) == 0 ||
+        !atomic_compare_exchange_strong(&batch->state, &expected, BATCH_CLAIMED)) {
+        return;
+    }
+    if (context_is_gone(batch) || (destroy && enter_context(batch))) {
+        for (size_t i = 0; i < 2 * (size_t)BATCH_SLOTS; i++) {
+            CUevent *event = &batch->slots[i / 2].events[i % 2];
+            if (*event && may_call(batch)) {
+                DRIVER(event_destroy, *event);
+            }
+            *event = NULL;
+        }
+        STORE(batch->serial, 0);
+    }
+    backlog_set_free(batch);
+}
+
+static bool taken_earlier(const void *a, const void *b) {
+    return ((const struct batch *)a)->sequence < ((const struct batch *)b)->sequence;
+}
+
+bool harvest(bool thorough) {
+    struct pass pass = {.thorough = thorough};
+    struct batch *in_use[BATCH_LIMIT];
+    size_t count = 0;
+    bool destroy = backlog_wants_events_dropped();
+    for (size_t i = 0; i < backlog_batch_count(); i++) {
+        struct batch *batch = backlog_batch_at(i);
+        enum batch_state state = batch ? LOAD(batch->state) : BATCH_CLAIMED;
+        if (state == BATCH_FILLING || state == BATCH_CLOSED) {
+            in_use[count++] = batch;
+        } else if (state == BATCH_FREE && (destroy || !context_is_live(LOAD(batch->serial)))) {
+            drop_events(batch, destroy);
+        }
+    }
+    sort_pointers(in_use, count, taken_earlier);
+    for (size_t i = 0; i < count; i++) {
+        harvest_batch(&pass, in_use[i]);
+    }
+    leave_context();
+    settle_all();
+    for (size_t i = 0; i < CONTEXT_LIMIT; i++) {
+        STORE(work_left[i], pass.left[i]);
+    }
+    return pass.active;
+}
+
+void harvest_finish(void) {
+    settle_all();
+}
+
+bool harvest_left_work(const struct context *context) {
+    for (size_t i = 0; i < CONTEXT_LIMIT; i++) {
+        if (LOAD(work_left[i]) && (!context || context == &contexts[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool harvest_is_in(const struct context *context) {
+    const struct context *present = atomic_load(&entered);
+    return present && (!context || present == context);
+}
+
+void harvest_forbid_driver(void) {
+    atomic_store(&forbidden, true);
+}
+
+void harvest_reset_after_fork(void) {
+    atomic_store(&entered, NULL);
+    atomic_store(&forbidden, false);
+    entered_serial = 0;
+    relaxed = false;
+    settle_reset_after_fork();
+}

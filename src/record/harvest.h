@@ -1,0 +1,20 @@
+/* One pass of the collector over the backlog: every driver call that it makes is here. */
+#ifndef RECORD_HARVEST_H
+#define RECORD_HARVEST_H
+
+#include "device/context.h"
+
+/* Reads what has finished. It saves queries by skipping a batch's stream until all of it has,
+ * unless `thorough`. Returns whether there was any work, finished or not. */
+bool harvest(bool thorough);
+
+/* Settles what was read, for the last report. */
+void harvest_finish(void);
+
+/* Any thread may call the rest. NULL stands for any context. */
+bool harvest_left_work(const struct context *context);
+bool harvest_is_in(const struct context *context);
+void harvest_forbid_driver(void);
+void harvest_reset_after_fork(void);
+
+#endif
