@@ -32,7 +32,6 @@ static void advance(uint64_t ns, bool absolute) {
     }
 }
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int clock_gettime(clockid_t clock, struct timespec *time) {
     if (clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_RAW) {
         return (int)syscall(SYS_clock_gettime, clock, time);
@@ -41,7 +40,6 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
     return 0;
 }
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
                     struct timespec *left) {
     if (clock == GPUSIM_VIRTUAL_CLOCK) {

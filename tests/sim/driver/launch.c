@@ -1,7 +1,7 @@
 /* Launching kernels and graphs. */
 #include "driver.h"
 
-/* Either a kernel with its arguments, or a graph. */
+/* A kernel with its arguments, or without a shape a graph. */
 struct launch {
     const CUlaunchConfig *shape;
     CUfunction function;
@@ -91,7 +91,7 @@ static CUresult submit(const struct launch *launch, uint64_t now_ns, bool *queue
     TRY(prepare(launch, &stream, &function, &now_ns));
     CUcontext context = stream->object.context;
     uint64_t gpu_ns;
-    if (function) {
+    if (launch->shape) {
         struct work work;
         TRY(kernel_work(&work, function, launch->shape, launch->parameters, launch->extra));
         if (stream_is_capturing(stream)) {
@@ -108,7 +108,7 @@ static CUresult submit(const struct launch *launch, uint64_t now_ns, bool *queue
         *queue_slot(stream) = stream->tail_ns;
         stream->launches++;
     }
-    struct symbol *symbol = function ? function->symbol : graph_symbol();
+    struct symbol *symbol = launch->shape ? function->symbol : graph_symbol();
     if (settings.launch_blocking) {
         TRY(await(context, stream->tail_ns, NULL));
     }
