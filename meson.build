@@ -32,6 +32,12 @@ libgputime = shared_library('gputime', library_sources, link_with: core,
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic'],
   dependencies: [cuda_headers, threads, libdl], gnu_symbol_visibility: 'hidden', install: true)
 
+foreach folder : ['src/cli', 'src/python']
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
 install_headers('include/gputime.h')
 import('pkgconfig').generate(name: 'gputime', libraries: ['-L${libdir}', '-lgputime'],
   description: 'A CUDA profiler to leave on', variables: {'preload': '${libdir}/libgputime.so'})
@@ -42,5 +48,5 @@ with_tests = get_option('tests').require(cuda_version >= 13000,
   error_message: 'the simulator needs the headers of CUDA 13; scripts/test fetches them')
 if with_tests.allowed()
   cmocka = dependency('cmocka', required: with_tests)
-  subdir('tests/sim')
+  subdir('tests')
 endif

@@ -1,0 +1,36 @@
+/* Plain programs for any test that just needs some work. */
+#include "scenario.h"
+
+/* Arguments: launches, the length of each in ns. */
+SCENARIO(queued) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    for (uint64_t i = 0; i < argument(0, 10); i++) {
+        spin(kernel, NULL, argument(1, MS));
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+/* Arguments: steps; in ns, the CPU's loading, and the forward and backward kernels. */
+SCENARIO(training) {
+    use_device(0);
+    CUfunction forward = spin_kernel("spin_forward");
+    CUfunction backward = spin_kernel("spin_backward");
+    CUstream stream = new_stream();
+    gputime_step();
+    for (uint64_t i = 0; i < argument(0, 10); i++) {
+        gputime_begin("step");
+        gputime_begin("load");
+        gpusim_spend(argument(1, 2 * MS));
+        gputime_end();
+        gputime_begin("forward");
+        spin(forward, stream, argument(2, MS));
+        gputime_end();
+        gputime_begin("backward");
+        spin(backward, stream, argument(3, 2 * MS));
+        gputime_end();
+        CHECK(cuStreamSynchronize(stream));
+        gputime_end();
+        gputime_step();
+    }
+}
