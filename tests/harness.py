@@ -15,6 +15,9 @@ BUILD = ROOT / os.environ.get("BUILD_DIR", "build")
 LIBRARY = BUILD / "libgputime.so"
 SIMULATOR = BUILD / "tests/sim"
 
+# Set by scripts/gpu-check for the tests marked any_driver.
+REAL_GPU = os.environ.get("GPU_TESTS") == "real"
+
 US = 1_000
 MS = 1_000_000
 SECOND = 1_000_000_000
@@ -102,7 +105,10 @@ def environment(folder, *, preload=True, virtual_clock=True, **settings):
         # The programs and the simulator leave their memory to the end of the process.
         "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
     }
-    if virtual_clock:
+    if REAL_GPU:
+        # It must name the driver's folder, since the programs' run path has the simulator's.
+        del values["LD_LIBRARY_PATH"]
+    if virtual_clock and not REAL_GPU:
         # Ahead of a sanitizer, whose own clock_gettime would otherwise be found first.
         libraries = [SIMULATOR / "libgpusim_clock.so", *sanitizer_runtime(), *libraries]
         values["GPUTIME_CLOCK"] = "monotonic"

@@ -87,6 +87,7 @@ static bool parse_destination(const char *text, const char *accepted, void *fiel
     } else {
         return false;
     }
+    summary->chosen = true;
     return true;
 }
 
@@ -99,15 +100,74 @@ static unsigned read_digits(const char **text, uint64_t *value) {
     return count;
 }
 
-static bool parse_rows(const char *text, const char *accepted, void *field) {
-    (void)accepted;
-    uint64_t rows = 0;
+static bool read_whole(const char *text, uint64_t least, uint64_t most, uint32_t *field) {
+    uint64_t value = 0;
     text += *text == '+';
-    read_digits(&text, &rows);
-    if (*text != '\0' || rows < 1 || rows > 1000000) {
+    if (read_digits(&text, &value) == 0 || *text != '\0' || value < least || value > most) {
         return false;
     }
-    *(uint32_t *)field = (uint32_t)rows;
+    *field = (uint32_t)value;
+    return true;
+}
+
+static bool parse_rows(const char *text, const char *accepted, void *field) {
+    (void)accepted;
+    return read_whole(text, 1, 1000000, field);
+}
+
+static bool parse_count(const char *text, const char *accepted, void *field) {
+    (void)accepted;
+    return read_whole(text, 0, UINT32_MAX, field);
+}
+
+static bool parse_trace(const char *text, const char *accepted, void *field) {
+    (void)accepted;
+    return read_whole(word_index(text, OFF_WORDS) >= 0 ? "0" : text, 0, TRACE_LIMIT, field);
+}
+
+static bool parse_text(const char *text, const char *accepted, void *field) {
+    (void)accepted;
+    size_t bytes = strlen(text) + 1;
+    return bytes <= sizeof(word_list) && memcpy(field, text, bytes);
+}
+
+struct decimal {
+    unsigned __int128 digits;
+    uint64_t divisor;
+};
+
+/* With a point or a comma. Also skips the blanks after it. */
+static bool read_decimal(const char **text, struct decimal *number) {
+    uint64_t digits = 0;
+    uint64_t divisor = 1;
+    read_digits(text, &digits);
+    if (**text == '.' || **text == ',') {
+        /* "1,500" is one and a half to some, and fifteen hundred to others. */
+        bool may_group = *(*text)++ == ',' && digits > 0;
+        unsigned places = read_digits(text, &digits);
+        if (may_group && places == 3) {
+            return false;
+        }
+        while (places-- > 0) {
+            divisor *= 10;
+        }
+    }
+    *text += strspn(*text, BLANKS);
+    *number = (struct decimal){digits, divisor};
+    return true;
+}
+
+static bool parse_percent(const char *text, const char *accepted, void *field) {
+    (void)accepted;
+    struct decimal percent;
+    if (!read_decimal(&text, &percent) || text[*text == '%'] != '\0') {
+        return false;
+    }
+    unsigned __int128 ppm = percent.digits * 10000 / percent.divisor;
+    if (ppm < 100 || ppm > 1000000) {
+        return false;
+    }
+    *(uint32_t *)field = (uint32_t)ppm;
     return true;
 }
 
@@ -120,23 +180,12 @@ static bool parse_interval(const char *text, const char *accepted, void *field) 
                  {"m, min, mins, minute, minutes", 60 * SECOND_NS},
                  {"h, hour, hours", 3600 * SECOND_NS}};
     (void)accepted;
-    uint64_t digits = 0;
-    uint64_t divisor = 1;
-    read_digits(&text, &digits);
-    if (*text == '.' || *text == ',') {
-        /* "1,500" is one and a half to some, and fifteen hundred to others. */
-        bool may_group = *text++ == ',' && digits > 0;
-        unsigned places = read_digits(&text, &digits);
-        if (may_group && places == 3) {
-            return false;
-        }
-        while (places-- > 0) {
-            divisor *= 10;
-        }
+    struct decimal number;
+    if (!read_decimal(&text, &number)) {
+        return false;
     }
-    text += strspn(text, BLANKS);
     for (size_t i = 0; i < LENGTH(units); i++) {
-        unsigned __int128 ns = (unsigned __int128)digits * units[i].ns / divisor;
+        unsigned __int128 ns = number.digits * units[i].ns / number.divisor;
         if (word_index(*text ? text : "s", units[i].words) >= 0 && ns >= 10 * MS_NS &&
             ns / 24 <= 3600 * (unsigned __int128)SECOND_NS) {
             *(uint64_t *)field = (uint64_t)ns;
@@ -147,7 +196,7 @@ static bool parse_interval(const char *text, const char *accepted, void *field) 
 }
 
 static const struct setting table[] = {
-#define ROW(name, field, type, parse, fallback, accepted) \
+#define ROW(name, field, type, parse, fallback, accepted, help) \
     {PREFIX #name, offsetof(struct settings, field), parse, fallback, accepted},
     SETTINGS(ROW)
 #undef ROW
@@ -205,12 +254,14 @@ static void read_variable(struct settings *into, const char *variable) {
 }
 
 void settings_read(struct settings *into, char *const *environment) {
-    into->dir[0] = into->complaints[0] = '\0';
+    into->dir[0] = into->prometheus[0] = into->nvtx_domains[0] = into->complaints[0] = '\0';
+    into->hang_ns = into->budget_ppm = 0;
     for (const struct setting *row = table; row < table + LENGTH(table); row++) {
         if (*row->fallback) {
             row->parse(row->fallback, row->accepted, (char *)into + row->offset);
         }
     }
+    into->summary.chosen = false;
     for (; environment && *environment; environment++) {
         if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0) {
             read_variable(into, *environment);

@@ -24,30 +24,62 @@ enum clock_choice {
 };
 enum backend {
     BACKEND_EVENTS,
-    BACKEND_CPU
+    BACKEND_CPU,
+    BACKEND_CUPTI
 };
 
 struct destination {
     enum summary_place place;
+    bool chosen; /* by the user, not by default */
     char path[PATH_MAX];
 };
 
 typedef char folder_path[PATH_MAX];
+typedef char word_list[256];
 
-/* name, field, type, parser, default, what is accepted. A choice lists its words in enum order. */
-#define SETTINGS(X)                                                                   \
-    X(ENABLE, enable, bool, parse_switch, "1", "1, 0, on, off, true, false, yes, no") \
-    X(SUMMARY, summary, struct destination, parse_destination, "stderr",              \
-      "stderr, stdout, none, or a file's path")                                       \
-    X(DIR, dir, folder_path, parse_path, "", "a folder's path")                       \
-    X(INTERVAL, interval_ns, uint64_t, parse_interval, "10s",                         \
-      "a time from 10ms to 24h, such as 500ms, 10s or 2m")                            \
-    X(UNIT, unit, enum time_unit, parse_choice, "auto", "auto, s, ms, us")            \
-    X(TOP, top, uint32_t, parse_rows, "10", "a whole number from 1 to 1000000")       \
-    X(CLOCK, clock, enum clock_choice, parse_choice, "auto", "auto, monotonic")       \
-    X(BACKEND, backend, enum backend, parse_choice, "events", "events, cpu")          \
-    X(BORROW, borrow, bool, parse_switch, "1", "1, 0, on, off, true, false, yes, no") \
-    X(SIGNALS, signals, bool, parse_switch, "1", "1, 0, on, off, true, false, yes, no")
+#define SWITCH_WORDS "1, 0, on, off, true, false, yes, no"
+#define TIME_WORDS "a time from 10ms to 24h, such as 500ms, 10s or 2m"
+#define TRACE_LIMIT 10000000
+
+/* name, field, type, parser, default, what is accepted, what it does.
+ * A choice lists its words in enum order. */
+/* clang-format off */
+#define SETTINGS(X)                                                                                \
+    X(ENABLE, enable, bool, parse_switch, "1", SWITCH_WORDS,                                       \
+      "0 passes every call straight through")                                                      \
+    X(SUMMARY, summary, struct destination, parse_destination, "stderr",                           \
+      "stderr, stdout, none, or a file's path", "where the summary goes")                          \
+    X(DIR, dir, folder_path, parse_path, "", "a folder's path",                                    \
+      "folder for one JSON profile per process")                                                   \
+    X(INTERVAL, interval_ns, uint64_t, parse_interval, "10s", TIME_WORDS,                          \
+      "how often the profile and the metrics are replaced")                                        \
+    X(UNIT, unit, enum time_unit, parse_choice, "auto", "auto, s, ms, us",                         \
+      "unit of the summary's times")                                                               \
+    X(TOP, top, uint32_t, parse_rows, "10", "a whole number from 1 to 1000000",                    \
+      "rows per table in the summary")                                                             \
+    X(BACKEND, backend, enum backend, parse_choice, "events", "events, cpu, cupti",                \
+      "where GPU times come from; cpu takes none")                                                 \
+    X(BUDGET, budget_ppm, uint32_t, parse_percent, "",                                             \
+      "a share from 0.01% to 100%, such as 1% or 0.5", "share of the run to spend on events")      \
+    X(WARMUP, warmup, uint32_t, parse_count, "0", "a whole number from 0 to 999999999",            \
+      "steps left out of the figures")                                                             \
+    X(HANG, hang_ns, uint64_t, parse_interval, "", TIME_WORDS,                                     \
+      "say what is stuck after this long without progress")                                        \
+    X(TRACE, trace, uint32_t, parse_trace, "0", "a whole number from 0 to 10000000",               \
+      "how many of the latest calls to keep as a timeline")                                        \
+    X(PROMETHEUS, prometheus, folder_path, parse_path, "", "a folder's path",                      \
+      "folder of node_exporter's textfile collector")                                              \
+    X(NVTX, nvtx, bool, parse_switch, "1", SWITCH_WORDS, "turn NVTX ranges into regions")          \
+    X(NVTX_DOMAINS, nvtx_domains, word_list, parse_text, "",                                       \
+      "domain names with commas between them, or all",                                             \
+      "NVTX domains of NVIDIA's libraries to record as well")                                      \
+    X(BORROW, borrow, bool, parse_switch, "1", SWITCH_WORDS,                                       \
+      "a thread with no region charges its launches to the main thread's")                         \
+    X(SIGNALS, signals, bool, parse_switch, "1", SWITCH_WORDS,                                     \
+      "report when SIGTERM, SIGINT, SIGHUP or SIGABRT ends the run")                               \
+    X(CLOCK, clock, enum clock_choice, parse_choice, "auto", "auto, monotonic",                    \
+      "monotonic reads clock_gettime, not the cycle counter")
+/* clang-format on */
 
 struct settings {
 #define FIELD(name, field, type, ...) type field;

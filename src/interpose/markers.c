@@ -2,6 +2,7 @@
 #include "interpose/entry.h"
 #include "process/life.h"
 #include "record/region.h"
+#include "record/steps.h"
 
 EXPORTED void gputime_begin(const char *name) {
     if (life_recording()) {
@@ -18,6 +19,6 @@ EXPORTED void gputime_end(void) {
 
 EXPORTED void gputime_step(void) {
     if (life_recording()) {
-        region_step();
+        step_mark();
     }
 }

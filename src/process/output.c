@@ -4,14 +4,19 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "process/life.h"
-#include "process/profile_file.h"
+#include "process/metrics_file.h"
+#include "process/own_file.h"
+#include "process/rank.h"
+#include "record/control.h"
 #include "record/snapshot.h"
+#include "report/profile_json.h"
 #include "report/summary.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 /* A summary up to this size leaves in one write, so that ranks sharing a pipe don't mix. */
@@ -22,23 +27,28 @@ static struct arena page_memory = {.quota_bytes = 2 * MIB};
 static char buffer[BUFFER_BYTES];
 static char command[256];
 static struct utsname machine;
+static struct profile_process identity = {.host = machine.nodename, .command = command};
 
 void output_remember_identity(void) {
     const char *title = program_invocation_short_name;
     snprintf(command, sizeof command, "%s", title ? title : "");
     uname(&machine);
+    rank_read(&identity);
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    identity.started_unix_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / MS_NS;
 }
 
 static bool take_profile(struct profile *profile, const char *ended) {
     uint64_t now_ns = clock_now_ns();
     for (int attempt = 0; attempt < 2; attempt++) {
         arena_release(&snapshot_memory);
-        *profile = (struct profile){.complete = ended != NULL,
-                                    .ended = ended,
-                                    .pid = life_pid,
-                                    .host = machine.nodename,
-                                    .command = command,
-                                    .wall_ns = excess(now_ns, life_start_ns)};
+        *profile =
+            (struct profile){.complete = ended != NULL,
+                             .ended = ended,
+                             .process = identity,
+                             .wall_ns = control_span_ns(life_start_ns, control_clock_ns(now_ns))};
+        profile->process.pid = life_pid;
         if (snapshot_take(profile, &snapshot_memory, now_ns)) {
             return true;
         }
@@ -47,17 +57,45 @@ static bool take_profile(struct profile *profile, const char *ended) {
     return false;
 }
 
+static struct out fresh_out(int fd) {
+    return (struct out){.bytes = buffer, .capacity = sizeof buffer, .fd = fd};
+}
+
 static void save_profile(const struct profile *profile) {
-    struct out out = {.bytes = buffer, .capacity = sizeof buffer};
-    int error = settings.dir[0] ? profile_file_save(profile, settings.dir, &out) : 0;
+    struct out out = fresh_out(-1);
+    struct own_file file = {&profile->process, settings.dir, "json"};
+    int error = own_file_begin(&file, &out);
+    if (!error) {
+        profile_write_json(profile, &out);
+        error = own_file_commit(&file, &out);
+    }
     if (error) {
         LOG_ONCE("can't write the profile in %.300s (GPUTIME_DIR): %s", settings.dir,
                  log_error_text(error));
     }
 }
 
+static void save_metrics(const struct profile *profile) {
+    struct out out = fresh_out(-1);
+    int error = metrics_file_save(profile, settings.prometheus, &out, &page_memory);
+    arena_release(&page_memory);
+    if (error) {
+        LOG_ONCE("can't write the metrics in %.300s (GPUTIME_PROMETHEUS): %s", settings.prometheus,
+                 log_error_text(error));
+    }
+}
+
+static void save_files(const struct profile *profile) {
+    if (settings.dir[0]) {
+        save_profile(profile);
+    }
+    if (settings.prometheus[0]) {
+        save_metrics(profile);
+    }
+}
+
 static int write_summary(const struct profile *profile, int fd) {
-    struct out out = {.bytes = buffer, .capacity = sizeof buffer, .fd = fd};
+    struct out out = fresh_out(fd);
     struct page page = {&out, &page_memory, settings.unit, settings.top};
     summary_write(profile, &page);
     arena_release(&page_memory);
@@ -91,26 +129,32 @@ static void deliver_summary(const struct profile *profile) {
     }
 }
 
-void output_periodic_profile(void) {
+/* The files come first: stderr may be a pipe that is full. */
+static void report(const char *ended, bool with_summary) {
     struct profile profile;
-    if (take_profile(&profile, NULL)) {
-        save_profile(&profile);
+    if (take_profile(&profile, ended)) {
+        save_files(&profile);
+        if (with_summary) {
+            deliver_summary(&profile);
+        }
     }
     arena_release(&snapshot_memory);
 }
 
-/* The file comes first: stderr may be a pipe that is full. */
+void output_periodic_profile(void) {
+    report(NULL, false);
+}
+
+void output_interim_report(void) {
+    report(NULL, true);
+}
+
 void output_last_report(const char *how_it_ended) {
-    struct profile profile;
-    if (take_profile(&profile, how_it_ended)) {
-        save_profile(&profile);
-        deliver_summary(&profile);
-    }
-    arena_release(&snapshot_memory);
+    report(how_it_ended, settings.summary.chosen || identity.rank == 0);
 }
 
 void output_reset_after_fork(void) {
     arena_release(&snapshot_memory);
     arena_release(&page_memory);
-    profile_file_reset_after_fork();
+    own_file_reset_after_fork();
 }

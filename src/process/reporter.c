@@ -4,11 +4,14 @@
 #include "base/wait.h"
 #include "process/life.h"
 #include "process/output.h"
+#include "record/collector.h"
 #include <errno.h>
 #include <stdlib.h>
 
 /* Long enough to measure the cycle counter's rate to about a part per million. */
 #define CALIBRATION_NS (50 * MS_NS)
+#define PRINT_WORK_NS (250 * MS_NS)
+#define PRINT_NS (10 * SECOND_NS)
 #define ORPHAN_CHECK_NS (20 * MS_NS)
 
 static _Atomic bool running;
@@ -17,6 +20,8 @@ static _Atomic bool finish_begun;
 static _Atomic(const char *) ending;
 static wait_word wakes;
 static wait_word finished;
+static _Atomic uint32_t prints_wanted;
+static wait_word prints_done;
 
 static void write_last_report(void) {
     if (!atomic_exchange(&finish_begun, true)) {
@@ -32,12 +37,19 @@ static uint64_t sooner(uint64_t a, uint64_t b) {
 static void *report(void *unused) {
     bool calibrates = settings.clock == CLOCK_CHOICE_AUTO && clock_calibration_begin();
     uint64_t calibration_due = calibrates ? deadline_in(CALIBRATION_NS) : UINT64_MAX;
-    uint64_t profile_due = settings.dir[0] ? deadline_in(settings.interval_ns) : UINT64_MAX;
+    uint64_t profile_due =
+        settings.dir[0] || settings.prometheus[0] ? deadline_in(settings.interval_ns) : UINT64_MAX;
     for (;;) {
         uint32_t wake = atomic_load(&wakes);
         if (LOAD(finish_wanted)) {
             write_last_report();
             profile_due = UINT64_MAX;
+        }
+        while (LOAD(prints_done) != LOAD(prints_wanted)) {
+            if (!LOAD(finish_begun)) {
+                output_interim_report();
+            }
+            wait_bump(&prints_done);
         }
         if (deadline_passed(calibration_due)) {
             clock_calibration_end();
@@ -73,6 +85,22 @@ void reporter_wake(void) {
     wait_bump(&wakes);
 }
 
+bool reporter_print_now(void) {
+    if (!LOAD(running)) {
+        return false;
+    }
+    collector_flush(NULL, deadline_in(PRINT_WORK_NS));
+    uint64_t deadline = deadline_in(PRINT_NS);
+    uint32_t ticket = atomic_fetch_add(&prints_wanted, 1) + 1;
+    reporter_wake();
+    for (uint32_t done; (int32_t)((done = LOAD(prints_done)) - ticket) < 0;) {
+        if (!wait_while_equal(&prints_done, done, deadline)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void reporter_name_ending(const char *how) {
     const char *none = NULL;
     atomic_compare_exchange_strong(&ending, &none, how);
@@ -96,4 +124,6 @@ void reporter_reset_after_fork(void) {
     STORE(finish_begun, false);
     STORE(ending, NULL);
     STORE(finished, 0);
+    STORE(prints_wanted, 0);
+    STORE(prints_done, 0);
 }

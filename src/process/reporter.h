@@ -8,6 +8,9 @@
 
 bool reporter_start(void);
 
+/* Has the summary and the files written now, and waits for that. False if they were not. */
+bool reporter_print_now(void);
+
 /* The rest are async-signal-safe. */
 void reporter_wake(void);
 

@@ -6,6 +6,20 @@ counter *histogram_grow(struct histogram *histogram, unsigned group, struct aren
     return buckets;
 }
 
+void histogram_clear(struct histogram *histogram) {
+    STORE(histogram->count, 0);
+    STORE(histogram->sum_ns, 0);
+    STORE(histogram->min_ns, 0);
+    STORE(histogram->max_ns, 0);
+    STORE(histogram->unplaced, 0);
+    for (unsigned group = 0; group < HISTOGRAM_GROUPS; group++) {
+        counter *buckets = LOAD(histogram->groups[group]);
+        for (unsigned i = 0; buckets && i < HISTOGRAM_GROUP; i++) {
+            STORE(buckets[i], 0);
+        }
+    }
+}
+
 uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket) {
     counter *group = LOAD(histogram->groups[bucket / HISTOGRAM_GROUP]);
     return group ? LOAD(group[bucket % HISTOGRAM_GROUP]) : 0;

@@ -23,6 +23,7 @@ struct histogram {
 };
 
 counter *histogram_grow(struct histogram *histogram, unsigned group, struct arena *memory);
+void histogram_clear(struct histogram *histogram);
 void histogram_merge(struct histogram *into, const struct histogram *from, struct arena *memory);
 uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket);
 uint64_t histogram_bucket_floor_ns(unsigned bucket);

@@ -3,20 +3,49 @@
 #include "base/sort.h"
 #include <string.h>
 
-#define LABEL(constant, key, words) [constant] = {key, words},
-const struct label untimed_labels[UNTIMED_REASON_COUNT] = {UNTIMED_REASONS(LABEL)};
-const struct label wait_labels[WAIT_KIND_COUNT] = {WAIT_KINDS(LABEL)};
-const struct label note_labels[NOTE_COUNT] = {NOTES(LABEL)};
+static uint64_t square_root(unsigned __int128 square) {
+    uint64_t root = 0;
+    for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1) {
+        root |= (unsigned __int128)(root | bit) * (root | bit) <= square ? bit : 0;
+    }
+    return root;
+}
 
 void launches_add(struct launches *into, const struct launches *more) {
     into->calls += more->calls;
     into->timed += more->timed;
     into->launch_ns += more->launch_ns;
     into->gpu_ns += more->gpu_ns;
+    into->estimated += more->estimated;
+    if (more->margin_ns > 0) {
+        into->margin_ns = square_root((unsigned __int128)into->margin_ns * into->margin_ns +
+                                      (unsigned __int128)more->margin_ns * more->margin_ns);
+    }
+}
+
+void copies_add(struct copies *into, const struct copies *more) {
+    launches_add(&into->work, &more->work);
+    into->bytes += more->bytes;
+}
+
+bool wait_is_sync(enum wait_kind kind) {
+    return kind < WAIT_COPY;
+}
+
+bool wait_is_for_gpu(enum wait_kind kind) {
+    return kind <= WAIT_COPY;
+}
+
+bool symbol_is_collective(const char *symbol) {
+    const char *name = strstr(symbol, "nccl");
+    size_t before = name ? (size_t)(name - symbol) : 0;
+    return name &&
+           (before == strspn(symbol, "_ZN0123456789") || strncmp(symbol, "void nccl", 9) == 0);
 }
 
 bool profile_gpu_known(const struct profile *profile, const struct launches *launches) {
-    return profile->gpu_timing && (launches->timed > 0 || launches->calls == 0);
+    return profile->backend != BACKEND_CPU &&
+           (launches->timed + launches->estimated > 0 || launches->calls == 0);
 }
 
 uint64_t profile_region_calls(const struct profile_region *region) {
@@ -58,10 +87,25 @@ static bool wait_before(const void *left, const void *right) {
            ((const struct profile_wait *)right)->wait_ns;
 }
 
+static bool gap_before(const void *left, const void *right) {
+    return ((const struct profile_gap *)left)->idle_ns >
+           ((const struct profile_gap *)right)->idle_ns;
+}
+
+bool profile_idle_known(const struct profile *profile) {
+    size_t measured = 0;
+    for (size_t i = 0; i < profile->device_count; i++) {
+        measured += profile->devices[i].measured;
+    }
+    return measured > 0 && measured == profile->device_count;
+}
+
 void profile_sort(struct profile *profile) {
     sort_pointers(profile->kernels, profile->kernel_count, kernel_before);
     for (size_t i = 0; i < profile->kernel_count; i++) {
         profile->kernels[i]->index = i;
     }
+    sort_pointers(profile->graph_kernels, profile->graph_kernel_count, kernel_before);
+    sort_pointers(profile->gaps, profile->gap_count, gap_before);
     sort_pointers(profile->waits, profile->wait_count, wait_before);
 }

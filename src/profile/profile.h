@@ -1,83 +1,44 @@
 /* One process's figures as plain data: all that the summary and the JSON file are drawn from.
- * docs/profile-format.md gives the meaning of each. */
+ * docs/profile-format.md gives the meaning of each. A histogram that is NULL is empty. */
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
+#include "base/settings.h"
 #include "profile/histogram.h"
+#include "profile/labels.h"
 
 #define PROFILE_VERSION 1
-
-/* constant, JSON key, words in the summary */
-#define UNTIMED_REASONS(X)                                                        \
-    X(UNTIMED_BACKLOG, "backlog", "over the backlog limit")                       \
-    X(UNTIMED_CPU_BACKEND, "cpu_backend", "with GPUTIME_BACKEND=cpu")             \
-    X(UNTIMED_NO_DRIVER_CALL, "no_driver_call", "never reached the driver")       \
-    X(UNTIMED_DRIVER_ERROR, "driver_error", "after a driver error")               \
-    X(UNTIMED_NO_RESOURCES, "no_resources", "for lack of memory or a thread")     \
-    X(UNTIMED_CAPTURE_UNKNOWN, "capture_unknown", "possibly in a graph capture")  \
-    X(UNTIMED_CONTEXT_GONE, "context_gone", "unfinished when their context went") \
-    X(UNTIMED_EXITING, "exiting", "launched during exit")                         \
-    X(UNTIMED_UNFINISHED, "unfinished", "unfinished")
-
-#define WAIT_KINDS(X)                       \
-    X(WAIT_STREAM, "stream", "stream sync") \
-    X(WAIT_DEVICE, "device", "device sync") \
-    X(WAIT_EVENT, "event", "event sync")
-
-/* Events worth a line of their own: the summary prints the words and then the count. */
-#define NOTES(X)                                                                           \
-    X(NOTE_FAILED, "failed_launches", "Launches that failed, and are not counted")         \
-    X(NOTE_CAPTURED, "captured_launches",                                                  \
-      "Launches captured into graphs, and timed as part of them")                          \
-    X(NOTE_PROGRAMMATIC, "programmatic_launches",                                          \
-      "Launches with programmatic serialization, whose overlap timing may undo")           \
-    X(NOTE_FOLDED_REGIONS, "folded_region_calls",                                          \
-      "Region calls past the limit on regions, folded into (other regions)")               \
-    X(NOTE_DEEP_REGIONS, "too_deep_region_calls",                                          \
-      "Region calls past the limit on depth, folded into their parent")                    \
-    X(NOTE_DROPPED_REGIONS, "dropped_region_calls",                                        \
-      "Region calls dropped, past the limit on threads or for lack of memory")             \
-    X(NOTE_FOLDED_KERNELS, "folded_kernel_launches",                                       \
-      "Launches past the limit on kernel names, folded into (other kernels)")              \
-    X(NOTE_FOLDED_SHARES, "folded_share_launches",                                         \
-      "Launches past the limit on kernel and region pairs, folded in their region's list") \
-    X(NOTE_FOLDED_WAITS, "folded_waits",                                                   \
-      "Waits past the limit on rows, listed without their region")                         \
-    X(NOTE_CUT_NAMES, "cut_names", "Uses of a name that was too long, and is cut")
-
-#define ENUM_CONSTANT(constant, key, words) constant,
-enum untimed_reason {
-    UNTIMED_REASONS(ENUM_CONSTANT) UNTIMED_REASON_COUNT
-};
-enum wait_kind {
-    WAIT_KINDS(ENUM_CONSTANT) WAIT_KIND_COUNT
-};
-enum note {
-    NOTES(ENUM_CONSTANT) NOTE_COUNT
-};
-#undef ENUM_CONSTANT
-
-struct label {
-    const char *key;
-    const char *words;
-};
-extern const struct label untimed_labels[UNTIMED_REASON_COUNT];
-extern const struct label wait_labels[WAIT_KIND_COUNT];
-extern const struct label note_labels[NOTE_COUNT];
 
 struct launches {
     uint64_t calls;
     uint64_t timed;
     uint64_t launch_ns;
-    uint64_t gpu_ns;
+    uint64_t gpu_ns;    /* of the timed and the estimated ones */
+    uint64_t estimated; /* left out by the budget */
+    uint64_t margin_ns; /* half of gpu_ns's 95% interval */
+};
+
+struct copies {
+    struct launches work;
+    uint64_t bytes;
 };
 
 struct profile_kernel {
     const char *symbol;
     const char *name;
     struct launches launches;
+    /* Under a budget each timed launch is in it as many times as it stands for. */
     const struct histogram *gpu;
+    uint64_t too_short;                        /* timed launches that events could not resolve */
+    const struct profile_region *graph_region; /* NULL unless it is a graph seen being built */
+    uint64_t graph_nodes;
     size_t index; /* in the profile's list */
+};
+
+/* A kernel or graph, else a copy; COPY_KIND_COUNT for neither. */
+struct profile_work {
+    const struct profile_kernel *kernel;
+    enum copy_kind copy;
 };
 
 /* A kernel's launches in one region, without the region's children. */
@@ -93,57 +54,165 @@ struct profile_region {
     struct profile_region *first_child;
     struct profile_region *next_sibling;
     struct profile_share *shares;
-    struct histogram *wall; /* NULL without calls */
-    uint64_t children_ns;   /* the part of the wall time spent in children on the same thread */
-    uint64_t open;          /* calls that had not ended, counted up to the time of the profile */
+    struct histogram *wall;
+    uint64_t children_ns; /* the part of the wall time spent in children on the same thread */
+    uint64_t open;        /* calls that had not ended, counted up to the time of the profile */
     struct launches launches;
     uint64_t syncs;
     uint64_t sync_ns;
+    uint64_t idle_ns; /* the root's is what fell outside every region */
 };
 
 struct profile_wait {
     const struct profile_region *region; /* the innermost one; the root if there was none */
     enum wait_kind kind;
-    bool other_thread; /* outside any region, and not on the main thread */
-    bool unfinished;   /* a single call that had not returned */
+    struct profile_work after; /* the thread's latest work; for a blocking copy, that copy */
+    uint64_t bytes;            /* of those copies, over all calls */
+    bool other_thread;         /* outside any region, and not on the main thread */
+    bool unfinished;           /* a single call that had not returned */
     uint64_t calls;
     uint64_t wait_ns;
+    uint64_t max_ns;
+};
+
+/* The idle time between two kinds of work. */
+struct profile_gap {
+    struct profile_work before;
+    struct profile_work after;
+    uint64_t count;
+    uint64_t idle_ns;
     uint64_t max_ns;
 };
 
 struct profile_device {
     int index;
     const char *name;
+    bool measured; /* whether the rest is known */
+    uint64_t busy_ns;
+    uint64_t idle_ns;
+    uint64_t copy_only_ns;       /* busy, but with no kernel running */
+    uint64_t collective_only_ns; /* NCCL kernels running, and no other kernel */
+    uint64_t idle_causes_ns[IDLE_CAUSE_COUNT];
+};
+
+struct profile_steps {
+    uint64_t count; /* what per-step figures are divided by */
+    struct histogram *wall;
+    bool data_known;
+    uint64_t data_ns;
+    uint64_t samples;
+    uint64_t warmup; /* GPUTIME_WARMUP */
+    bool warming_up; /* it has not ended, so nothing was left out yet */
+};
+
+struct profile_timer {
+    const char *name;
+    struct histogram *cpu;
+    struct histogram *gpu;
+    uint64_t gpu_unmeasured; /* intervals that should have a GPU time, and don't */
+    uint64_t running;
+};
+
+/* One mode of a tracker. */
+struct profile_tracker {
+    const char *name;
+    struct histogram *phases[TRACKER_PHASE_COUNT];
+    uint64_t last_ns[TRACKER_PHASE_COUNT];
+    uint64_t samples;
+    uint64_t done;
+    uint64_t total; /* 0 if not given */
+    bool eta_known;
+    uint64_t eta_ns;
+};
+
+struct profile_stuck_work {
+    struct profile_work work;
+    const struct profile_region *region;
+    int device;
+    uint64_t stream; /* the handle: 1 is the legacy default stream, 2 a per-thread one */
+    uint64_t pending_ns;
+    bool certain; /* else the driver doesn't answer, and it is only the oldest work unread */
+};
+
+struct profile_stuck_thread {
+    uint64_t tid;
+    const struct profile_region *region;
+    const char *in; /* such as "stream sync" or "launch"; NULL outside the calls that are seen */
+    uint64_t in_ns;
+};
+
+/* Empty unless GPUTIME_HANG is set and the process is stuck at the time of the profile. */
+struct profile_hang {
+    struct profile_stuck_work *work; /* the oldest first */
+    size_t work_count;
+    struct profile_stuck_thread *threads;
+    size_t thread_count;
+};
+
+struct profile_process {
+    int pid;
+    const char *host;
+    const char *command;
+    uint64_t started_unix_ms;
+    bool ranked;
+    uint64_t rank;
+    uint64_t world_size; /* 0 if not known */
+    const char *job;     /* the same in all ranks of a job; NULL if not known */
 };
 
 struct profile {
     bool complete;
-    bool gpu_timing;   /* false with the cpu back end */
+    enum backend backend;
     const char *ended; /* "exit", "_exit" or a signal's name; NULL while running */
-    int pid;
-    const char *host;
-    const char *command;
-    uint64_t wall_ns;
-    uint64_t steps;
+    struct profile_process process;
+    uint64_t wall_ns; /* since the start or the last reset, without pauses */
+    uint64_t paused_ns;
+    uint64_t resets; /* by the program; the warm-up's is not counted */
     struct launches launches;
     uint64_t syncs;
     uint64_t sync_ns;
+    uint64_t unattributed_idle_ns;
+    uint64_t budget_ppm;      /* 0 without one */
+    uint64_t overhead_cpu_ns; /* the library's time on the threads that launch */
+    uint64_t overhead_gpu_ns; /* its events' time on the GPU */
     uint64_t untimed[UNTIMED_REASON_COUNT];
     uint64_t notes[NOTE_COUNT];
+    struct profile_steps steps;
     struct profile_region root;
     size_t region_count;
     struct profile_kernel **kernels; /* the most GPU time first */
     size_t kernel_count;
-    struct profile_wait **waits; /* the longest first */
+    struct profile_kernel **graph_kernels; /* inside graphs, from CUPTI; in no total */
+    size_t graph_kernel_count;
+    struct copies copies[COPY_KIND_COUNT][2]; /* [1] are those with pageable host memory */
+    struct profile_wait **waits;              /* the longest first */
     size_t wait_count;
+    struct profile_gap **gaps; /* the most idle time first */
+    size_t gap_count;
     struct profile_device *devices;
     size_t device_count;
+    struct profile_timer *timers;
+    size_t timer_count;
+    struct profile_tracker *trackers;
+    size_t tracker_count;
+    struct profile_hang hang;
 };
 
 void launches_add(struct launches *into, const struct launches *more);
+void copies_add(struct copies *into, const struct copies *more);
+
+/* Whether such waits count in `syncs`, and in `sync_ns`. */
+bool wait_is_sync(enum wait_kind kind);
+bool wait_is_for_gpu(enum wait_kind kind);
+
+/* Whether it is one of NCCL's kernels, mangled or not. */
+bool symbol_is_collective(const char *symbol);
 
 /* False where there were launches and none was timed, so that their GPU time is not known. */
 bool profile_gpu_known(const struct profile *profile, const struct launches *launches);
+
+/* Whether the regions' idle times and the gaps are known: every device must be measured. */
+bool profile_idle_known(const struct profile *profile);
 
 uint64_t profile_region_calls(const struct profile_region *region);
 uint64_t profile_region_wall_ns(const struct profile_region *region);
@@ -152,7 +221,7 @@ uint64_t profile_region_self_ns(const struct profile_region *region);
 /* Walks the tree, parents first. Start from the root; NULL follows the last region. */
 struct profile_region *profile_next_region(const struct profile_region *region);
 
-/* Puts kernels and waits in the order stated above. */
+/* Puts kernels, waits and gaps in the order stated above. */
 void profile_sort(struct profile *profile);
 
 #endif

@@ -141,6 +141,11 @@ bool backlog_wants_events_dropped(void) {
     return atomic_exchange(&starved, false);
 }
 
+uint64_t backlog_oldest_unread_ns(int device) {
+    (void)device;
+    return UINT64_MAX;
+}
+
 void backlog_reset_after_fork(void) {
     memset(batches, 0, sizeof batches);
     STORE(batches_used, 0);

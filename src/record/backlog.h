@@ -58,6 +58,8 @@ void backlog_set_free(struct batch *batch);
 /* True once after a thread found free batches, but all with another context's events. */
 bool backlog_wants_events_dropped(void);
 
+uint64_t backlog_oldest_unread_ns(int device);
+
 void backlog_reset_after_fork(void);
 
 #endif

@@ -36,6 +36,8 @@ void kernel_add_gpu_time(struct kernel *kernel, struct tally *share, uint64_t gp
     }
 }
 
+void kernels_clear_counts(void) {}
+
 void kernels_reset_after_fork(void) {
     table_release(&kernels);
     table_release(&shares);

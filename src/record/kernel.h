@@ -34,6 +34,7 @@ struct tally *kernel_share(struct kernel *kernel, struct region *region);
 /* For the collector alone. */
 void kernel_add_gpu_time(struct kernel *kernel, struct tally *share, uint64_t gpu_ns);
 
+void kernels_clear_counts(void);
 void kernels_reset_after_fork(void);
 
 #endif

@@ -3,60 +3,126 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/settings.h"
-#include "base/text.h"
+#include "record/history.h"
+#include <pthread.h>
 
-/* The rest of the table and of its memory is kept for each parent's folded row. */
-#define NAMED_REGION_BYTES (2 * MIB)
-
-struct table regions = TABLE_OF(struct region, REGION_TABLE_LIMIT, 3 * MIB + MIB / 4);
-static struct arena stats_memory = {.quota_bytes = 6 * MIB};
+/* Held while frames move, and while a thread looks for a frame in another's stack. */
+static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t forks;
 
 static struct region *main_thread_region(const struct thread_state *state) {
     struct thread_state *main_state = LOAD(main_thread);
     return settings.borrow && main_state && main_state != state ? LOAD(main_state->current) : NULL;
 }
 
+static inline void set_depth(struct thread_state *state, uint32_t depth, uint64_t now_ns) {
+    STORE(state->depth, depth);
+    history_note(state, depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL, now_ns);
+}
+
+SLOW_PATH static void drop_closed_frames(struct thread_state *state) {
+    pthread_mutex_lock(&moving);
+    STORE(state->has_closed_frames, false);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < LOAD(state->depth); i++) {
+        struct frame *from = &state->frames[i];
+        struct frame *to = &state->frames[kept];
+        if (LOAD(from->serial) != FRAME_CLOSED) {
+            STORE(to->region, LOAD(from->region));
+            STORE(to->start_ns, LOAD(from->start_ns));
+            STORE(to->serial, LOAD(from->serial));
+            STORE(to->flags, LOAD(from->flags));
+            to->stats = from->stats;
+            kept++;
+        }
+    }
+    set_depth(state, kept, clock_now_ns());
+    pthread_mutex_unlock(&moving);
+}
+
+static inline void tidy(struct thread_state *state) {
+    if (UNLIKELY(LOAD(state->has_closed_frames))) {
+        drop_closed_frames(state);
+    }
+}
+
 struct region *region_for_launch(struct thread_state *state) {
-    struct region *region = state ? LOAD(state->current) : NULL;
+    struct region *region = NULL;
+    if (LIKELY(state)) {
+        tidy(state);
+        region = LOAD(state->current);
+    }
     if (!region && (region = main_thread_region(state)) && state) {
         state->borrowing = true;
     }
     return region;
 }
 
-SLOW_PATH static struct region *add_region(struct key key) {
-    static const char folded_name[] = "(other regions)";
-    const struct region *parent = key.first;
-    struct region *region = NULL;
-    if (parent && parent->key.second) {
-        count_note(NOTE_FOLDED_REGIONS);
-        return NULL;
+void region_claim_main_thread(void) {
+    struct thread_state *state = thread_state();
+    if (state && state != LOAD(main_thread)) {
+        STORE(main_thread, state);
+        history_provide(state);
     }
-    if (LOAD(regions.ids_used) < REGION_LIMIT &&
-        LOAD(regions.memory.used_bytes) < NAMED_REGION_BYTES) {
-        region = table_add(&regions, key);
-    }
-    if (!region) {
-        region = table_find_or_add(
-            &regions, (struct key){parent, folded_name, folded_name, sizeof folded_name - 1, 0});
-        count_note(region ? NOTE_FOLDED_REGIONS : NOTE_DROPPED_REGIONS);
-    }
-    return region;
 }
 
-static struct region *child_of(const struct region *parent, const char *name) {
-    if (UNLIKELY(!name)) {
-        LOG_ONCE("gputime_begin was given NULL for a name; the region is called (null)");
-        name = "(null)";
+struct child {
+    struct region *region;
+    struct region_stats *stats;
+};
+
+__attribute__((noinline)) static struct child
+look_up_child(struct thread_state *state, const struct region *parent, const char *name) {
+    if (!LOAD(state->has_regions)) {
+        history_provide(state);
+        STORE(state->has_regions, true);
     }
-    size_t length = strnlen(name, REGION_NAME_LIMIT + 1);
-    if (UNLIKELY(length > REGION_NAME_LIMIT)) {
-        length = text_clip(name, REGION_NAME_LIMIT);
-        count_note(NOTE_CUT_NAMES);
+    bool exact = false;
+    struct child child = {region_child(parent, name, &exact), NULL};
+    child.stats = child.region ? region_stats_for(state, child.region) : NULL;
+    if (state->last_begun && exact) {
+        state->last_begun->successor = child.stats;
     }
-    struct key key = {.first = parent, .text = name, .length = (uint32_t)length};
-    struct region *region = table_find(&regions, key);
-    return LIKELY(region) ? region : add_region(key);
+    state->last_begun = child.stats;
+    return child;
+}
+
+static inline struct child child_of(struct thread_state *state, const struct region *parent,
+                                    const char *name) {
+    struct region_stats *guess = state->last_begun ? state->last_begun->successor : NULL;
+    if (LIKELY(guess && guess->parent == parent && name && strcmp(guess->name, name) == 0)) {
+        state->last_begun = guess;
+        return (struct child){guess->region, guess};
+    }
+    return look_up_child(state, parent, name);
+}
+
+/* The parent of a region opened above the first `depth` frames. */
+static inline struct region *parent_at(struct thread_state *state, uint32_t depth,
+                                       uint32_t *flags) {
+    if (depth > 0) {
+        return LOAD(state->frames[depth - 1].region);
+    }
+    struct region *borrowed = UNLIKELY(state->borrowing) ? main_thread_region(state) : NULL;
+    state->borrowed_parent = borrowed;
+    *flags |= borrowed ? FRAME_BORROWED : 0;
+    return borrowed;
+}
+
+static inline uint64_t push(struct thread_state *state, struct child child, uint64_t serial,
+                            uint32_t flags) {
+    uint32_t depth = LOAD(state->depth);
+    struct frame *frame = &state->frames[depth];
+    uint64_t now_ns = clock_now_ns();
+    uint64_t start_ns = control_clock_ns(now_ns);
+    frame->stats = child.stats;
+    STORE(frame->region, child.region);
+    STORE(frame->serial, serial);
+    STORE(frame->flags, flags | (LOAD(control.paused) ? FRAME_IN_PAUSE : 0));
+    STORE(frame->start_ns, start_ns);
+    STORE(state->depth, depth + 1);
+    history_note(state, child.region, now_ns);
+    return start_ns;
 }
 
 void region_begin(const char *name) {
@@ -66,114 +132,182 @@ void region_begin(const char *name) {
         count_note(NOTE_DROPPED_REGIONS);
         return;
     }
+    tidy(state);
     uint32_t depth = LOAD(state->depth);
     if (UNLIKELY(depth == REGION_DEPTH_LIMIT || state->skipped_depth > 0)) {
         state->skipped_depth++;
         count_note(depth == REGION_DEPTH_LIMIT ? NOTE_DEEP_REGIONS : NOTE_FOLDED_REGIONS);
         return;
     }
-    struct region *parent = LOAD(state->current);
-    struct region *region =
-        child_of(parent || !state->borrowing ? parent : main_thread_region(state), name);
-    if (UNLIKELY(!region)) {
-        state->skipped_depth++;
-        return;
-    }
-    STORE(state->frames[depth].region, region);
-    STORE(state->frames[depth].start_ns, clock_now_ns());
-    STORE(state->current, region);
-    STORE(state->depth, depth + 1);
-}
-
-static struct region_stats *find_stats(const struct thread_state *state, uint32_t id) {
-    _Atomic(struct region_stats *) *page = LOAD(state->stats[id / REGION_PAGE]);
-    return page ? LOAD(page[id % REGION_PAGE]) : NULL;
-}
-
-const struct region_stats *region_stats_of(const struct thread_state *state, uint32_t id) {
-    return find_stats(state, id);
-}
-
-SLOW_PATH static struct region_stats *add_stats(struct thread_state *state, uint32_t id) {
-    _Atomic(struct region_stats *) *page = LOAD(state->stats[id / REGION_PAGE]);
-    if (!page) {
-        page = arena_alloc(&stats_memory, REGION_PAGE * sizeof *page);
-        STORE(state->stats[id / REGION_PAGE], page);
-    }
-    struct region_stats *stats = page ? arena_alloc(&stats_memory, sizeof *stats) : NULL;
-    if (stats) {
-        STORE(page[id % REGION_PAGE], stats);
-    }
-    return stats;
-}
-
-SLOW_PATH static void spill(struct region *region, uint64_t wall_ns, uint64_t children_ns) {
-    counter_raise(&region->spilled_max_ns, wall_ns);
-    counter_raise(&region->spilled_min_inverted_ns, ~wall_ns);
-    counter_add(&region->spilled_children_ns, children_ns);
-    counter_add(&region->spilled_ns, wall_ns);
-    counter_add(&region->spilled_calls, 1);
-}
-
-static void close_innermost(struct thread_state *state) {
-    uint32_t depth = LOAD(state->depth) - 1;
-    struct frame *frame = &state->frames[depth];
-    uint64_t wall_ns = excess(clock_now_ns(), LOAD(frame->start_ns));
-    uint64_t children_ns = LOAD(frame->children_ns);
-    struct region *region = LOAD(frame->region);
-    STORE(state->depth, depth);
-    STORE(state->current, depth > 0 ? LOAD(frame[-1].region) : NULL);
-    STORE(frame->children_ns, 0);
-    if (depth > 0) {
-        counter_add_own(&frame[-1].children_ns, wall_ns);
-    }
-    struct region_stats *stats = find_stats(state, region->key.id);
-    if (LIKELY(stats) || (stats = add_stats(state, region->key.id))) {
-        histogram_add(&stats->wall, wall_ns, &stats_memory);
-        counter_add_own(&stats->children_ns, children_ns);
+    uint32_t flags = 0;
+    struct child child = child_of(state, parent_at(state, depth, &flags), name);
+    if (LIKELY(child.region)) {
+        push(state, child, FRAME_PLAIN, flags);
     } else {
-        spill(region, wall_ns, children_ns);
+        state->skipped_depth++;
     }
+}
+
+static inline void count_call(struct child child, uint64_t start_ns, uint32_t flags,
+                              uint64_t now_ns) {
+    uint64_t wall_ns = control_span_ns(start_ns, control_clock_ns(now_ns));
+    if (UNLIKELY(flags & (FRAME_IN_PAUSE | FRAME_BORROWED))) {
+        if (flags & FRAME_IN_PAUSE && wall_ns == 0 && LOAD(control.paused)) {
+            return;
+        }
+        counter_add(&child.region->borrowed_ns, flags & FRAME_BORROWED ? wall_ns : 0);
+    }
+    region_count(child.region, child.stats, wall_ns);
+}
+
+/* The frame leaves the stack before it is counted, so a report never has it twice. */
+static inline void close_frame(struct thread_state *state, uint32_t index) {
+    uint64_t now_ns = clock_now_ns();
+    struct frame *frame = &state->frames[index];
+    struct child child = {LOAD(frame->region), frame->stats};
+    uint64_t start_ns = LOAD(frame->start_ns);
+    uint32_t flags = LOAD(frame->flags);
+    if (LIKELY(index + 1 == LOAD(state->depth))) {
+        set_depth(state, index, now_ns);
+    } else {
+        STORE(frame->serial, FRAME_CLOSED);
+        drop_closed_frames(state);
+    }
+    count_call(child, start_ns, flags, now_ns);
+}
+
+/* One more than the index of the innermost frame with that serial, or 0. */
+static inline uint32_t find_frame(const struct thread_state *state, uint64_t serial) {
+    uint32_t depth = LOAD(state->depth);
+    while (depth > 0 && UNLIKELY(LOAD(state->frames[depth - 1].serial) != serial)) {
+        depth--;
+    }
+    return depth;
 }
 
 void region_end(void) {
     struct thread_state *state = this_thread.state;
-    if (state && UNLIKELY(state->skipped_depth > 0)) {
-        state->skipped_depth--;
-    } else if (LIKELY(state && LOAD(state->depth) > 0)) {
-        close_innermost(state);
-    } else if (this_thread.unowned_depth > 0) {
+    if (LIKELY(state)) {
+        tidy(state);
+        if (UNLIKELY(state->skipped_depth > 0)) {
+            state->skipped_depth--;
+            return;
+        }
+        uint32_t found = find_frame(state, FRAME_PLAIN);
+        if (LIKELY(found)) {
+            close_frame(state, found - 1);
+            return;
+        }
+    }
+    if (this_thread.unowned_depth > 0) {
         this_thread.unowned_depth--;
     } else {
         LOG_ONCE("gputime_end was called with no region open on its thread, and is ignored");
     }
 }
 
-void region_step(void) {
+static bool is_open(const struct region_call *call) {
+    return call && call->region && call->process == forks;
+}
+
+static void open_call(struct region_call *call, const char *name, uint32_t flags,
+                      const struct region_call *task_parent) {
     struct thread_state *state = thread_state();
-    if (state) {
-        STORE(main_thread, state);
+    *call = (struct region_call){.owner = state, .process = forks};
+    if (UNLIKELY(!state)) {
+        count_note(NOTE_DROPPED_REGIONS);
+        return;
     }
-    counter_add(&process_counts.steps, 1);
+    tidy(state);
+    bool has_parent = is_open(task_parent) && task_parent->owner == state;
+    uint64_t parent_serial = has_parent ? task_parent->serial : 0;
+    uint32_t depth = LOAD(state->depth);
+    while (flags & FRAME_IN_TASK && depth > 0 &&
+           LOAD(state->frames[depth - 1].flags) & FRAME_IN_TASK &&
+           LOAD(state->frames[depth - 1].serial) != parent_serial) {
+        depth--;
+    }
+    struct region *parent =
+        has_parent && !parent_serial ? task_parent->region : parent_at(state, depth, &flags);
+    struct child child = child_of(state, parent, name);
+    call->region = child.region;
+    call->in_pause = LOAD(control.paused);
+    if (child.region && LOAD(state->depth) < REGION_DEPTH_LIMIT) {
+        call->serial = ++state->last_serial;
+        call->start_ns = push(state, child, call->serial, flags);
+    } else {
+        call->start_ns = control_clock_ns(clock_now_ns());
+    }
+}
+
+void region_open(struct region_call *call, const char *name) {
+    open_call(call, name, 0, NULL);
+}
+
+void region_open_in_task(struct region_call *call, const char *name,
+                         const struct region_call *parent) {
+    open_call(call, name, FRAME_IN_TASK, parent);
+}
+
+/* Leaves the frame for its thread to drop. False if that thread has ended, and so closed it. */
+static bool close_elsewhere(const struct region_call *call) {
+    pthread_mutex_lock(&moving);
+    uint32_t found = find_frame(call->owner, call->serial);
+    if (found) {
+        STORE(call->owner->frames[found - 1].serial, FRAME_CLOSED);
+        STORE(call->owner->has_closed_frames, true);
+    }
+    pthread_mutex_unlock(&moving);
+    return found;
+}
+
+void region_close(struct region_call *call) {
+    if (!is_open(call)) {
+        return;
+    }
+    struct thread_state *state = thread_state();
+    if (LIKELY(call->serial && call->owner == state)) {
+        tidy(state);
+        uint32_t found = find_frame(state, call->serial);
+        if (LIKELY(found)) {
+            close_frame(state, found - 1);
+        }
+    } else if (!call->serial || close_elsewhere(call)) {
+        struct child child = {call->region, state ? region_stats_for(state, call->region) : NULL};
+        count_call(child, call->start_ns, call->in_pause ? FRAME_IN_PAUSE : 0, clock_now_ns());
+    }
+    call->region = NULL;
 }
 
 void regions_warn_if_open(void) {
-    struct region *region = this_thread.state ? LOAD(this_thread.state->current) : NULL;
-    if (region) {
+    const struct thread_state *state = this_thread.state;
+    uint32_t found = state ? find_frame(state, FRAME_PLAIN) : 0;
+    if (found) {
         LOG_ONCE("region \"%.200s\" was left open; it is counted up to the end of its thread",
-                 region->key.text);
+                 LOAD(state->frames[found - 1].region)->key.text);
     }
 }
 
 void regions_close_all(struct thread_state *state) {
     regions_warn_if_open();
     state->skipped_depth = 0;
-    while (LOAD(state->depth) > 0) {
-        close_innermost(state);
+    if (LOAD(state->depth) == 0) {
+        return;
     }
+    pthread_mutex_lock(&moving);
+    for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
+        if (LOAD(state->frames[depth].serial) == FRAME_CLOSED) {
+            set_depth(state, depth, clock_now_ns());
+        } else {
+            close_frame(state, depth);
+        }
+    }
+    pthread_mutex_unlock(&moving);
 }
 
 void regions_reset_after_fork(void) {
-    table_release(&regions);
-    arena_release(&stats_memory);
+    forks++;
+    pthread_mutex_init(&moving, NULL);
+    region_tree_reset_after_fork();
+    history_reset_after_fork();
 }

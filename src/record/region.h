@@ -1,37 +1,39 @@
-/* The tree of regions, shared by all threads, and each thread's stack of open ones. */
+/* Each thread's stack of open regions. */
 #ifndef RECORD_REGION_H
 #define RECORD_REGION_H
 
-#include "base/table.h"
-#include "record/thread.h"
+#include "record/region_tree.h"
 
-#define REGION_LIMIT 8192
-#define REGION_NAME_LIMIT 1024
-
-struct region {
-    struct key key; /* first: the parent, NULL at the top. second: not NULL for a folded row */
-    counter syncs;  /* both with the children's on the same thread */
-    counter sync_ns;
-    struct tally folded_shares;
-    /* Calls by threads that had no memory left for a histogram. */
-    counter spilled_calls;
-    counter spilled_ns;
-    counter spilled_children_ns;
-    counter spilled_max_ns;
-    counter spilled_min_inverted_ns;
-};
-
-extern struct table regions;
-
+/* The markers' regions: an end closes the innermost one that was begun in this way. */
 void region_begin(const char *name);
 void region_end(void);
-void region_step(void);
+
+/* A region that is closed by its handle, in any order and from any thread. The caller keeps the
+ * handle, and may move it. Zeroed or closed, it is ignored. */
+struct region_call {
+    struct region *region;
+    struct thread_state *owner;
+    uint64_t serial; /* of its frame; 0 if the stack was full */
+    uint64_t start_ns;
+    uint32_t process;
+    bool in_pause;
+};
+
+/* Nests under the thread's innermost region. */
+void region_open(struct region_call *call, const char *name);
+
+/* For tasks that take turns on a thread: nests under the innermost region that is either `parent`
+ * (which may be NULL or closed) or was not opened by this function. */
+void region_open_in_task(struct region_call *call, const char *name,
+                         const struct region_call *parent);
+
+void region_close(struct region_call *call);
 
 /* The region that a launch from this thread belongs to, or NULL. `state` may be NULL. */
 struct region *region_for_launch(struct thread_state *state);
 
-/* A thread's figures for a region, or NULL if it has none. Any thread. */
-const struct region_stats *region_stats_of(const struct thread_state *state, uint32_t id);
+/* Makes the calling thread the one whose region others borrow. */
+void region_claim_main_thread(void);
 
 /* For a thread that ends. */
 void regions_close_all(struct thread_state *state);

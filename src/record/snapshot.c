@@ -4,6 +4,8 @@
 #include "record/backlog.h"
 #include "record/collector.h"
 #include "record/handles.h"
+#include "record/steps.h"
+#include "record/timers.h"
 #include "record/waits.h"
 
 struct snapshot {
@@ -43,10 +45,9 @@ static void merge_region_calls(struct snapshot *snapshot, struct profile_region 
                                const struct region *region) {
     for (size_t i = 0; i < thread_state_count(); i++) {
         const struct thread_state *state = thread_state_at(i);
-        const struct region_stats *stats = state ? region_stats_of(state, region->key.id) : NULL;
-        if (stats && wall_of(snapshot, row)) {
-            row->children_ns += LOAD(stats->children_ns);
-            histogram_merge(row->wall, &stats->wall, snapshot->memory);
+        const struct histogram *wall = state ? region_wall_of(state, region->key.id) : NULL;
+        if (wall && wall_of(snapshot, row)) {
+            histogram_merge(row->wall, wall, snapshot->memory);
         }
     }
     uint64_t spilled_calls = LOAD(region->spilled_calls);
@@ -56,7 +57,6 @@ static void merge_region_calls(struct snapshot *snapshot, struct profile_region 
                                     .sum_ns = LOAD(region->spilled_ns),
                                     .min_ns = ~LOAD(region->spilled_min_inverted_ns),
                                     .max_ns = LOAD(region->spilled_max_ns)};
-        row->children_ns += LOAD(region->spilled_children_ns);
         histogram_merge(row->wall, &spilled, snapshot->memory);
     }
 }
@@ -87,6 +87,7 @@ static void take_regions(struct snapshot *snapshot) {
                                            .syncs = LOAD(region->syncs),
                                            .sync_ns = LOAD(region->sync_ns)};
             merge_region_calls(snapshot, row, region);
+            parent->children_ns += excess(profile_region_wall_ns(row), LOAD(region->borrowed_ns));
             add_share(snapshot, row, NULL, &region->folded_shares);
             snapshot->regions[id] = row;
             snapshot->profile->region_count++;
@@ -144,6 +145,7 @@ static void add_wait(struct snapshot *snapshot, struct profile_wait wait) {
     struct profile_wait *row = allocate(snapshot, 1, sizeof *row);
     if (row) {
         *row = wait;
+        row->after.copy = COPY_KIND_COUNT;
         profile->waits[profile->wait_count++] = row;
         profile->syncs += wait.calls;
         profile->sync_ns += wait.wait_ns;
@@ -186,19 +188,18 @@ static void take_open_calls(struct snapshot *snapshot, const struct thread_state
                                              .calls = since_ns != 0,
                                              .wait_ns = wait_ns,
                                              .max_ns = wait_ns});
-    uint64_t inner_ns = 0;
     for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
         const struct frame *frame = &state->frames[depth];
         struct profile_region *row = row_of(snapshot, LOAD(frame->region));
-        uint64_t wall_ns = excess(snapshot->now_ns, LOAD(frame->start_ns));
-        if (row && wall_of(snapshot, row)) {
+        uint64_t wall_ns =
+            control_span_ns(LOAD(frame->start_ns), control_clock_ns(snapshot->now_ns));
+        if (row && LOAD(frame->serial) != FRAME_CLOSED && wall_of(snapshot, row)) {
             histogram_add(row->wall, wall_ns, snapshot->memory);
-            row->children_ns += LOAD(frame->children_ns) + inner_ns;
+            row->parent->children_ns += LOAD(frame->flags) & FRAME_BORROWED ? 0 : wall_ns;
             row->open++;
             row->syncs += since_ns != 0;
             row->sync_ns += wait_ns;
         }
-        inner_ns = wall_ns;
     }
 }
 
@@ -220,8 +221,7 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
     for (size_t i = 0; i < NOTE_COUNT; i++) {
         profile->notes[i] = LOAD(process_counts.notes[i]);
     }
-    profile->steps = LOAD(process_counts.steps);
-    profile->gpu_timing = settings.backend != BACKEND_CPU;
+    profile->backend = settings.backend;
 
     struct snapshot snapshot = {.profile = profile,
                                 .memory = memory,
@@ -250,10 +250,14 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
     profile->untimed[UNTIMED_UNFINISHED] +=
         excess(profile->launches.calls, profile->launches.timed + given_up);
     profile_sort(profile);
-    return !snapshot.failed;
+    return steps_snapshot(profile, memory, now_ns) && timers_snapshot(profile, memory, now_ns) &&
+           !snapshot.failed;
 }
 
 void recording_reset_after_fork(void) {
+    control_reset_after_fork();
+    steps_reset_after_fork();
+    timers_reset_after_fork();
     threads_reset_after_fork();
     regions_reset_after_fork();
     kernels_reset_after_fork();

@@ -12,7 +12,7 @@ THREAD_LOCAL struct this_thread this_thread;
 _Atomic(struct thread_state *) main_thread;
 struct process_counts process_counts;
 
-static struct arena memory = {.quota_bytes = 4 * MIB};
+static struct arena memory = {.quota_bytes = 6 * MIB + MIB / 2};
 static _Atomic(struct thread_state *) states[THREAD_LIMIT];
 static _Atomic size_t states_used;
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
@@ -32,6 +32,15 @@ static void release_state(void *unused) {
     state->borrowing = false;
     this_thread.state = NULL;
     STORE(state->taken, false);
+}
+
+void counts_clear(void) {
+    for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
+        STORE(process_counts.untimed[i], 0);
+    }
+    for (size_t i = 0; i < NOTE_COUNT; i++) {
+        STORE(process_counts.notes[i], 0);
+    }
 }
 
 static void make_key(void) {

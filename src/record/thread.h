@@ -15,15 +15,25 @@ struct region;
 struct batch;
 struct kernel;
 
-struct region_stats {
-    struct histogram wall;
-    counter children_ns;
+struct region_stats;
+struct history;
+
+/* A frame's serial is one of these, or that of its handle. */
+#define FRAME_PLAIN UINT64_MAX
+#define FRAME_CLOSED (UINT64_MAX - 1)
+
+enum frame_flag {
+    FRAME_IN_TASK = 1,
+    FRAME_BORROWED = 2, /* its parent is the main thread's region */
+    FRAME_IN_PAUSE = 4, /* begun during one */
 };
 
 struct frame {
     _Atomic(struct region *) region;
-    counter start_ns;
-    counter children_ns;
+    struct region_stats *stats;
+    counter start_ns; /* on the recording clock */
+    counter serial;
+    _Atomic uint32_t flags;
 };
 
 /* It outlives its thread: the next new thread takes it over, and adds to its figures. */
@@ -32,7 +42,13 @@ struct thread_state {
     _Atomic uint32_t depth;
     uint32_t skipped_depth; /* begins that got no frame, and whose ends are still to come */
     bool borrowing;         /* it has launched under the main thread's region */
+    _Atomic bool has_regions;
+    _Atomic bool has_closed_frames; /* closed by another thread */
     _Atomic(struct region *) current;
+    const struct region *borrowed_parent; /* of its outermost region */
+    struct region_stats *last_begun;
+    _Atomic(struct history *) history;
+    uint64_t last_serial;
     counter waiting_since_ns; /* one more than that time; 0 unless it is in a wait */
     _Atomic enum wait_kind waiting_in;
     struct batch *batches[THREAD_BATCHES]; /* one per context, the latest first */

@@ -52,6 +52,8 @@ void wait_after(struct wait_call *call, int result) {
     this_thread.in_driver = false;
 }
 
+void waits_clear(void) {}
+
 void waits_reset_after_fork(void) {
     table_release(&region_waits);
     memset(loose_waits, 0, sizeof loose_waits);

@@ -26,6 +26,7 @@ struct wait_call {
 bool wait_before(struct wait_call *call, const void *real, bool per_thread);
 void wait_after(struct wait_call *call, int result);
 
+void waits_clear(void);
 void waits_reset_after_fork(void);
 
 #endif

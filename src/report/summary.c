@@ -46,8 +46,8 @@ static void describe_devices(const struct profile *profile, char *text, size_t s
 static void write_heading(const struct profile *profile, struct page *page) {
     char devices[160];
     describe_devices(profile, devices, sizeof devices);
-    page_sentence(page, "gputime: %.200s on %.200s, pid %d, %s, wall time %s", profile->command,
-                  profile->host, profile->pid, devices,
+    page_sentence(page, "gputime: %.200s on %.200s, pid %d, %s, wall time %s",
+                  profile->process.command, profile->process.host, profile->process.pid, devices,
                   figure_time(profile->wall_ns, page->unit).text);
     if (!profile->complete) {
         page_sentence(page, "The program is still running.");
@@ -89,7 +89,9 @@ static void write_coverage(const struct profile *profile, struct page *page) {
 
 void summary_write(const struct profile *profile, struct page *page) {
     write_heading(profile, page);
+    summary_steps(profile, page);
     summary_regions(profile, page);
+    summary_timers(profile, page);
     summary_kernels(profile, page);
     summary_waits(profile, page);
     write_coverage(profile, page);

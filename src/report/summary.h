@@ -8,6 +8,8 @@
 void summary_write(const struct profile *profile, struct page *page);
 
 /* Its parts, each of which prints nothing where it has no rows. */
+void summary_steps(const struct profile *profile, struct page *page);
+void summary_timers(const struct profile *profile, struct page *page);
 void summary_regions(const struct profile *profile, struct page *page);
 void summary_kernels(const struct profile *profile, struct page *page);
 void summary_waits(const struct profile *profile, struct page *page);
