@@ -53,6 +53,20 @@ struct CUstream_st;
 void gpusim_next_launch_costs(uint64_t ns);
 int gpusim_hold_stream(struct CUstream_st *stream, uint64_t until_ns);
 
+/* Dictates this thread's next launch, copy, fill or synchronisation, in place of the settings.
+ * A scripted kernel never faults, and a scripted copy moves no bytes. */
+#define GPUSIM_AS_SET UINT64_MAX
+struct gpusim_script {
+    uint64_t cpu_ns;      /* the call's cost, apart from any wait */
+    uint64_t handover_ns; /* the part of it after the handover, if above GPUSIM_HANDOVER_NS */
+    uint64_t dispatch_ns; /* or GPUSIM_AS_SET */
+    uint64_t gpu_ns;
+    int waits;         /* whether a copy blocks */
+    int64_t return_ns; /* a call that waits returns this long after the work ends */
+    uint64_t end_ns;   /* set by the call: when its work ends */
+};
+void gpusim_script_next(struct gpusim_script *script);
+
 /* Exported by each libcudart. */
 
 /* Does what nvcc's start-up code does for a __global__ function, and returns the value to pass to

@@ -10,6 +10,7 @@ sim_checks = [
   ['handles', 'handles.c', sim_virtual, [], 0],
   ['lookup', 'lookup.c', sim_virtual, [], 0],
   ['memory', 'memory.c', sim_virtual, [], 0],
+  ['model', 'model.c', sim_virtual, [], 0],
   ['process', 'process.c', [], [], 0],
   ['timeline', 'timeline.c', sim_virtual, [], 0],
   ['runtime_13', 'runtime.c', sim_virtual, sim_runtime, 13000],

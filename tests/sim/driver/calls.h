@@ -24,6 +24,8 @@ enum needs {
 #define LAUNCH_TYPES CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, CUstream, void **
 #define ADD_NODE_TYPES CUgraphNode *, CUgraph, const CUgraphNode *, size_t
+#define PEER_TYPES CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, size_t
+#define FILL_2D_TYPES(element) CUdeviceptr, size_t, element, size_t, size_t
 #define BATCH_TYPES CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, \
     size_t *, size_t
 
@@ -126,6 +128,16 @@ enum needs {
     CALL(cuMemFree, _v2, 3020, NO_CAPTURE, CUdeviceptr) \
     CALL(cuMemFreeHost, , 2000, NO_CAPTURE, void *) \
     CALL(cuMemGetInfo, _v2, 3020, CONTEXT, size_t *, size_t *) \
+    CALL(cuMemAllocPitch, _v2, 3020, ALLOCATES, CUdeviceptr *, size_t *, size_t, size_t, unsigned) \
+    CALL(cuMemHostRegister, _v2, 6050, ALLOCATES, void *, size_t, unsigned) \
+    CALL(cuMemHostUnregister, , 4000, NO_CAPTURE, void *) \
+    CALL(cuPointerGetAttribute, , 4000, DRIVER, void *, CUpointer_attribute, CUdeviceptr) \
+    CALL(cuPointerGetAttributes, , 7000, DRIVER, unsigned, CUpointer_attribute *, void **, \
+         CUdeviceptr) \
+    CALL(cuArrayCreate, _v2, 3020, ALLOCATES, CUarray *, const CUDA_ARRAY_DESCRIPTOR *) \
+    CALL(cuArray3DCreate, _v2, 3020, ALLOCATES, CUarray *, const CUDA_ARRAY3D_DESCRIPTOR *) \
+    CALL(cuArray3DGetDescriptor, _v2, 3020, DRIVER, CUDA_ARRAY3D_DESCRIPTOR *, CUarray) \
+    CALL(cuArrayDestroy, , 2000, NO_CAPTURE, CUarray) \
     \
     CALL(cuMemcpyHtoD, , 2000, CONTEXT, CUdeviceptr_v1, const void *, unsigned) \
     STREAM_CALL(cuMemcpy, , _ptds, 4000, DRIVER, CUdeviceptr, CUdeviceptr, size_t) \
@@ -138,6 +150,35 @@ enum needs {
     STREAM_CALL(cuMemcpyDtoHAsync, _v2, _ptsz, 3020, DRIVER, void *, CUdeviceptr, size_t, \
                 CUstream) \
     STREAM_CALL(cuMemcpyDtoDAsync, _v2, _ptsz, 3020, DRIVER, CUdeviceptr, CUdeviceptr, size_t, \
+                CUstream) \
+    STREAM_CALL(cuMemcpyPeer, , _ptds, 4000, DRIVER, PEER_TYPES) \
+    STREAM_CALL(cuMemcpyPeerAsync, , _ptsz, 4000, DRIVER, PEER_TYPES, CUstream) \
+    STREAM_CALL(cuMemcpyHtoA, _v2, _ptds, 3020, DRIVER, CUarray, size_t, const void *, size_t) \
+    STREAM_CALL(cuMemcpyAtoH, _v2, _ptds, 3020, DRIVER, void *, CUarray, size_t, size_t) \
+    STREAM_CALL(cuMemcpyDtoA, _v2, _ptds, 3020, DRIVER, CUarray, size_t, CUdeviceptr, size_t) \
+    STREAM_CALL(cuMemcpyAtoD, _v2, _ptds, 3020, DRIVER, CUdeviceptr, CUarray, size_t, size_t) \
+    STREAM_CALL(cuMemcpyAtoA, _v2, _ptds, 3020, DRIVER, CUarray, size_t, CUarray, size_t, size_t) \
+    STREAM_CALL(cuMemcpyHtoAAsync, _v2, _ptsz, 3020, DRIVER, CUarray, size_t, const void *, \
+                size_t, CUstream) \
+    STREAM_CALL(cuMemcpyAtoHAsync, _v2, _ptsz, 3020, DRIVER, void *, CUarray, size_t, size_t, \
+                CUstream) \
+    STREAM_CALL(cuMemcpy2D, _v2, _ptds, 3020, DRIVER, const CUDA_MEMCPY2D *) \
+    STREAM_CALL(cuMemcpy2DUnaligned, _v2, _ptds, 3020, DRIVER, const CUDA_MEMCPY2D *) \
+    STREAM_CALL(cuMemcpy2DAsync, _v2, _ptsz, 3020, DRIVER, const CUDA_MEMCPY2D *, CUstream) \
+    STREAM_CALL(cuMemcpy3D, _v2, _ptds, 3020, DRIVER, const CUDA_MEMCPY3D *) \
+    STREAM_CALL(cuMemcpy3DAsync, _v2, _ptsz, 3020, DRIVER, const CUDA_MEMCPY3D *, CUstream) \
+    STREAM_CALL(cuMemcpy3DPeer, , _ptds, 4000, DRIVER, const CUDA_MEMCPY3D_PEER *) \
+    STREAM_CALL(cuMemcpy3DPeerAsync, , _ptsz, 4000, DRIVER, const CUDA_MEMCPY3D_PEER *, CUstream) \
+    \
+    STREAM_CALL(cuMemsetD2D8, _v2, _ptds, 3020, DRIVER, FILL_2D_TYPES(unsigned char)) \
+    STREAM_CALL(cuMemsetD2D16, _v2, _ptds, 3020, DRIVER, FILL_2D_TYPES(unsigned short)) \
+    STREAM_CALL(cuMemsetD2D32, _v2, _ptds, 3020, DRIVER, FILL_2D_TYPES(unsigned)) \
+    STREAM_CALL(cuMemsetD2D8Async, , _ptsz, 3020, DRIVER, FILL_2D_TYPES(unsigned char), CUstream) \
+    STREAM_CALL(cuMemsetD2D16Async, , _ptsz, 3020, DRIVER, FILL_2D_TYPES(unsigned short), \
+                CUstream) \
+    STREAM_CALL(cuMemsetD2D32Async, , _ptsz, 3020, DRIVER, FILL_2D_TYPES(unsigned), CUstream) \
+    STREAM_CALL(cuMemsetD16, _v2, _ptds, 3020, DRIVER, CUdeviceptr, unsigned short, size_t) \
+    STREAM_CALL(cuMemsetD16Async, , _ptsz, 3020, DRIVER, CUdeviceptr, unsigned short, size_t, \
                 CUstream) \
     STREAM_CALL(cuMemsetD8, _v2, _ptds, 3020, DRIVER, CUdeviceptr, unsigned char, size_t) \
     STREAM_CALL(cuMemsetD32, _v2, _ptds, 3020, DRIVER, CUdeviceptr, unsigned, size_t) \
@@ -171,6 +212,10 @@ enum needs {
          const CUDA_KERNEL_NODE_PARAMS_v2 *) \
     CALL(cuGraphExecKernelNodeSetParams, _v2, 12000, DRIVER, CUgraphExec, CUgraphNode, \
          const CUDA_KERNEL_NODE_PARAMS_v2 *) \
+    STREAM_CALL(cuMemcpy3DBatchAsync, , _ptsz, 12080, DRIVER, size_t, CUDA_MEMCPY3D_BATCH_OP *, \
+                size_t *, unsigned long long, CUstream) \
+    STREAM_CALL(cuMemcpy3DBatchAsync, _v2, _ptsz, 13000, DRIVER, size_t, \
+                CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream) \
     STREAM_CALL(cuMemcpyBatchAsync, , _ptsz, 12080, DRIVER, BATCH_TYPES, size_t *, CUstream) \
     STREAM_CALL(cuMemcpyBatchAsync, _v2, _ptsz, 13000, DRIVER, BATCH_TYPES, CUstream)
 

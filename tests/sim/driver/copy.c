@@ -1,115 +1,20 @@
-/* Copies and fills. The bytes move during the call; the stream is then busy for as long as the move
- * would have taken. */
+/* The copies of one run of bytes, and the fills. */
 #include "driver.h"
 
-#define SHORTEST_TRANSFER_NS 1000
-
-static bool is_usable(CUdeviceptr address, size_t bytes, bool on_device) {
-    enum place place = memory_place(address, bytes);
-    return address != 0 && place != PLACE_OVERRUN && !(on_device && place == PLACE_PAGEABLE);
+static struct side anywhere(CUdeviceptr address) {
+    return (struct side){.address = address};
 }
 
-static CUresult transfer_check(const struct transfer *transfer) {
-    if (transfer->bytes == 0) {
-        return CUDA_SUCCESS;
-    }
-    REQUIRE(is_usable(transfer->to, transfer->bytes, transfer->to_device));
-    if (transfer->pattern_bytes > 0) {
-        REQUIRE(transfer->to % transfer->pattern_bytes == 0);
-    } else {
-        REQUIRE(is_usable(transfer->from, transfer->bytes, transfer->from_device));
-    }
-    return CUDA_SUCCESS;
+static struct side host(const void *pointer) {
+    return anywhere((CUdeviceptr)pointer);
 }
 
-CUresult transfer_work(struct work *work, struct transfer transfer) {
-    TRY(transfer_check(&transfer));
-    transfer.to_device |= memory_place(transfer.to, 1) != PLACE_PAGEABLE;
-    transfer.from_device |= memory_place(transfer.from, 1) != PLACE_PAGEABLE;
-    *work = (struct work){
-        .type = transfer.pattern_bytes ? CU_GRAPH_NODE_TYPE_MEMSET : CU_GRAPH_NODE_TYPE_MEMCPY,
-        .gpu_ns = later(transfer.bytes * 1000 / settings.copy_bytes_per_us, SHORTEST_TRANSFER_NS),
-        .transfer = transfer,
-    };
-    return CUDA_SUCCESS;
+static struct side device(CUdeviceptr address) {
+    return (struct side){.address = address, .on_device = true};
 }
 
-CUresult transfer_move(const struct transfer *transfer) {
-    if (transfer->bytes == 0) {
-        return CUDA_SUCCESS;
-    }
-    TRY(transfer_check(transfer));
-    if (transfer->pattern_bytes == 0) {
-        memmove((void *)transfer->to, (const void *)transfer->from, transfer->bytes);
-    } else if (transfer->pattern_bytes == 1) {
-        memset((void *)transfer->to, (int)transfer->pattern, transfer->bytes);
-    } else {
-        for (size_t i = 0; i < transfer->bytes / sizeof(uint32_t); i++) {
-            ((uint32_t *)transfer->to)[i] = transfer->pattern;
-        }
-    }
-    return CUDA_SUCCESS;
-}
-
-/* After "API synchronization behavior" in the driver API's manual. */
-static bool blocks(const struct transfer *transfer, bool asynchronous) {
-    if (transfer->pattern_bytes > 0) {
-        return false;
-    }
-    enum place to = memory_place(transfer->to, 1);
-    enum place from = memory_place(transfer->from, 1);
-    if (to != PLACE_DEVICE && from != PLACE_DEVICE) {
-        return true;
-    }
-    return asynchronous ? to == PLACE_PAGEABLE : to != from;
-}
-
-static CUresult submit(struct transfer transfer, CUstream stream, bool asynchronous) {
-    TRY(stream_resolve_for_work(&stream));
-    struct work work;
-    TRY(transfer_work(&work, transfer));
-    if (!asynchronous) {
-        TRY(capture_check_stream_use(stream));
-    } else if (stream_is_capturing(stream)) {
-        return capture_work(stream, &work);
-    }
-    if (transfer.bytes == 0) {
-        return CUDA_SUCCESS;
-    }
-    TRY(transfer_move(&transfer));
-    ledger.copies++;
-    ledger.copy_gpu_ns += stream_run(stream, gpusim_now(), work.gpu_ns, false);
-    if (blocks(&transfer, asynchronous)) {
-        return await(stream->object.context, stream->tail_ns, &ledger.copy_wait_ns);
-    }
-    return CUDA_SUCCESS;
-}
-
-static struct transfer any_to_any(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
-    return (struct transfer){.to = to, .from = from, .bytes = bytes};
-}
-
-static struct transfer host_to_device(CUdeviceptr to, const void *from, size_t bytes) {
-    return (struct transfer){
-        .to = to, .from = (CUdeviceptr)from, .bytes = bytes, .to_device = true};
-}
-
-static struct transfer device_to_host(void *to, CUdeviceptr from, size_t bytes) {
-    return (struct transfer){
-        .to = (CUdeviceptr)to, .from = from, .bytes = bytes, .from_device = true};
-}
-
-static struct transfer device_to_device(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
-    return (struct transfer){
-        .to = to, .from = from, .bytes = bytes, .to_device = true, .from_device = true};
-}
-
-static struct transfer fill(CUdeviceptr to, uint32_t pattern, size_t pattern_bytes, size_t count) {
-    return (struct transfer){.to = to,
-                             .bytes = count * pattern_bytes,
-                             .pattern = pattern,
-                             .pattern_bytes = pattern_bytes,
-                             .to_device = true};
+static struct transfer run(struct side to, struct side from, size_t bytes) {
+    return (struct transfer){.to = to, .from = from, .row_bytes = bytes, .rows = 1, .layers = 1};
 }
 
 /* The form from before CUDA 3.2, with 32-bit addresses. It is here to be looked up; cuda.h gives
@@ -120,35 +25,100 @@ CUresult sim_cuMemcpyHtoD(CUdeviceptr_v1 to, const void *from, unsigned bytes) {
 }
 
 CUresult sim_cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
-    return submit(any_to_any(to, from, bytes), NULL, false);
-}
-
-CUresult sim_cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes) {
-    return submit(host_to_device(to, from, bytes), NULL, false);
-}
-
-CUresult sim_cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes) {
-    return submit(device_to_host(to, from, bytes), NULL, false);
-}
-
-CUresult sim_cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
-    return submit(device_to_device(to, from, bytes), NULL, false);
+    return transfer_now(run(anywhere(to), anywhere(from), bytes));
 }
 
 CUresult sim_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    return submit(any_to_any(to, from, bytes), stream, true);
+    return transfer_async(run(anywhere(to), anywhere(from), bytes), stream);
+}
+
+CUresult sim_cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes) {
+    return transfer_now(run(device(to), host(from), bytes));
 }
 
 CUresult sim_cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-    return submit(host_to_device(to, from, bytes), stream, true);
+    return transfer_async(run(device(to), host(from), bytes), stream);
+}
+
+CUresult sim_cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes) {
+    return transfer_now(run(host(to), device(from), bytes));
 }
 
 CUresult sim_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    return submit(device_to_host(to, from, bytes), stream, true);
+    return transfer_async(run(host(to), device(from), bytes), stream);
+}
+
+CUresult sim_cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+    return transfer_now(run(device(to), device(from), bytes));
 }
 
 CUresult sim_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    return submit(device_to_device(to, from, bytes), stream, true);
+    return transfer_async(run(device(to), device(from), bytes), stream);
+}
+
+CUresult sim_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                          CUcontext from_context, size_t bytes) {
+    TRY(object_check(to_context, KIND_CONTEXT));
+    TRY(object_check(from_context, KIND_CONTEXT));
+    return transfer_now(run(device(to), device(from), bytes));
+}
+
+CUresult sim_cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                               CUcontext from_context, size_t bytes, CUstream stream) {
+    TRY(object_check(to_context, KIND_CONTEXT));
+    TRY(object_check(from_context, KIND_CONTEXT));
+    return transfer_async(run(device(to), device(from), bytes), stream);
+}
+
+CUresult sim_cuMemcpyHtoA_v2(CUarray array, size_t offset, const void *from, size_t bytes) {
+    struct side to;
+    TRY(array_side(&to, array, offset, 0, 0));
+    return transfer_now(run(to, host(from), bytes));
+}
+
+CUresult sim_cuMemcpyHtoAAsync_v2(CUarray array, size_t offset, const void *from, size_t bytes,
+                                  CUstream stream) {
+    struct side to;
+    TRY(array_side(&to, array, offset, 0, 0));
+    return transfer_async(run(to, host(from), bytes), stream);
+}
+
+CUresult sim_cuMemcpyAtoH_v2(void *to, CUarray array, size_t offset, size_t bytes) {
+    struct side from;
+    TRY(array_side(&from, array, offset, 0, 0));
+    return transfer_now(run(host(to), from, bytes));
+}
+
+CUresult sim_cuMemcpyAtoHAsync_v2(void *to, CUarray array, size_t offset, size_t bytes,
+                                  CUstream stream) {
+    struct side from;
+    TRY(array_side(&from, array, offset, 0, 0));
+    return transfer_async(run(host(to), from, bytes), stream);
+}
+
+CUresult sim_cuMemcpyDtoA_v2(CUarray array, size_t offset, CUdeviceptr from, size_t bytes) {
+    struct side to;
+    TRY(array_side(&to, array, offset, 0, 0));
+    return transfer_now(run(to, device(from), bytes));
+}
+
+CUresult sim_cuMemcpyAtoD_v2(CUdeviceptr to, CUarray array, size_t offset, size_t bytes) {
+    struct side from;
+    TRY(array_side(&from, array, offset, 0, 0));
+    return transfer_now(run(device(to), from, bytes));
+}
+
+CUresult sim_cuMemcpyAtoA_v2(CUarray to_array, size_t to_offset, CUarray from_array,
+                             size_t from_offset, size_t bytes) {
+    struct side to;
+    TRY(array_side(&to, to_array, to_offset, 0, 0));
+    struct side from;
+    TRY(array_side(&from, from_array, from_offset, 0, 0));
+    return transfer_now(run(to, from, bytes));
+}
+
+bool stream_takes_batches(CUstream stream) {
+    return stream != CU_STREAM_LEGACY && (stream || calls[thread.call].per_thread);
 }
 
 CUresult sim_cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count,
@@ -159,9 +129,9 @@ CUresult sim_cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *byte
     *failed = SIZE_MAX;
     REQUIRE(to && from && bytes && attributes && attribute_starts);
     REQUIRE(attribute_count > 0 && attribute_count <= count);
-    REQUIRE(stream != CU_STREAM_LEGACY && (stream || calls[thread.call].per_thread));
+    REQUIRE(stream_takes_batches(stream));
     for (size_t i = 0; i < count; i++) {
-        CUresult result = submit(any_to_any(to[i], from[i], bytes[i]), stream, true);
+        CUresult result = transfer_async(run(anywhere(to[i]), anywhere(from[i]), bytes[i]), stream);
         if (result != CUDA_SUCCESS) {
             *failed = i;
             return result;
@@ -177,18 +147,34 @@ CUresult sim_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *b
                                   attribute_count, NULL, stream);
 }
 
-CUresult sim_cuMemsetD8_v2(CUdeviceptr to, unsigned char value, size_t count) {
-    return submit(fill(to, value, sizeof value, count), NULL, false);
+static struct transfer fill(CUdeviceptr to, size_t pitch, uint32_t pattern, size_t pattern_bytes,
+                            size_t width, size_t rows) {
+    return (struct transfer){.to = {.address = to, .pitch = pitch, .on_device = true},
+                             .row_bytes = width * pattern_bytes,
+                             .rows = rows,
+                             .layers = 1,
+                             .pattern = pattern,
+                             .pattern_bytes = pattern_bytes};
 }
 
-CUresult sim_cuMemsetD32_v2(CUdeviceptr to, unsigned value, size_t count) {
-    return submit(fill(to, value, sizeof value, count), NULL, false);
-}
-
-CUresult sim_cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
-    return submit(fill(to, value, sizeof value, count), stream, true);
-}
-
-CUresult sim_cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
-    return submit(fill(to, value, sizeof value, count), stream, true);
-}
+/* clang-format off */
+#define DEFINE_FILLS(bits, type) \
+    CUresult sim_cuMemsetD##bits##_v2(CUdeviceptr to, type value, size_t count) { \
+        return transfer_now(fill(to, 0, value, sizeof value, count, 1)); \
+    } \
+    CUresult sim_cuMemsetD##bits##Async(CUdeviceptr to, type value, size_t count, \
+                                        CUstream stream) { \
+        return transfer_async(fill(to, 0, value, sizeof value, count, 1), stream); \
+    } \
+    CUresult sim_cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value, size_t width, \
+                                        size_t rows) { \
+        return transfer_now(fill(to, pitch, value, sizeof value, width, rows)); \
+    } \
+    CUresult sim_cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value, size_t width, \
+                                          size_t rows, CUstream stream) { \
+        return transfer_async(fill(to, pitch, value, sizeof value, width, rows), stream); \
+    }
+DEFINE_FILLS(8, unsigned char)
+DEFINE_FILLS(16, unsigned short)
+DEFINE_FILLS(32, unsigned)
+/* clang-format on */

@@ -65,7 +65,9 @@ extern const int built_version;
 struct settings {
     uint64_t devices, driver_version, queue_depth, launch_blocking, queries_block;
     uint64_t launch_ns, record_ns, query_ns, elapsed_ns, load_ns, handover_ns;
-    uint64_t event_gpu_ns, tick_ns, copy_bytes_per_us;
+    uint64_t create_ns, copy_ns, pin_ns, sync_latency_ns;
+    uint64_t event_gpu_ns, tick_ns, dispatch_ns, dispatch_idle_ns, dispatch_bare_ns;
+    uint64_t copy_bytes_per_us, device_bytes_per_us, pageable_bytes_per_us;
     double drift_ppm;
     char *ledger_folder;
     /* All versions of a call are counted, failed and hidden as one, under the first of them. */
@@ -95,6 +97,7 @@ enum kind {
     KIND_EXEC,
     KIND_CAPTURE,
     KIND_MEMORY,
+    KIND_ARRAY,
     KIND_COUNT,
 };
 
@@ -141,6 +144,7 @@ struct thread {
     CUstreamCaptureMode capture_mode;
     bool has_launched, next_launch_is_set;
     uint64_t next_launch_ns;
+    struct gpusim_script *script;
 };
 
 extern _Thread_local struct thread thread;
@@ -161,11 +165,16 @@ static inline CUresult refuse(CUresult error, const char *what) {
 
 void wait_until(uint64_t time_ns);
 void pay(uint64_t cost_ns);
+/* This thread's script or NULL, which the call in progress uses up. Does not wait. */
+struct gpusim_script *script_take(void);
 /* The part of a call's cost that comes before its work reaches the GPU; returns the rest. */
-uint64_t pay_until_handover(uint64_t cost_ns);
+uint64_t pay_until_handover(uint64_t cost_ns, const struct gpusim_script *script);
+void pay_unless_watching(uint64_t cost_ns);
 void pay_for_query(uint64_t cost_ns);
 /* Waits for the GPU, adds the wait to *waited_ns if given, and returns the context's fault. */
 CUresult await(CUcontext context, uint64_t time_ns, uint64_t *waited_ns);
+/* When a call that waits for work which ends at that time returns. Does not wait. */
+uint64_t return_time(uint64_t end_ns, const struct gpusim_script *script);
 CUresult synchronise(CUcontext context, uint64_t time_ns);
 
 /* ledger.c */
@@ -177,9 +186,24 @@ struct symbol {
     struct symbol *next;
 };
 
+enum direction {
+    DIRECTION_HTOD,
+    DIRECTION_DTOH,
+    DIRECTION_DTOD,
+    DIRECTION_HTOH,
+    DIRECTION_PEER,
+    DIRECTION_FILL,
+    DIRECTION_COUNT,
+};
+
+struct traffic {
+    uint64_t calls, bytes, pageable_bytes, gpu_ns, wait_ns;
+};
+
 struct ledger {
     uint64_t launches, gpu_ns, launch_ns, syncs, sync_ns, captured;
-    uint64_t copies, copy_gpu_ns, copy_wait_ns;
+    uint64_t free_wait_ns;
+    struct traffic traffic[DIRECTION_COUNT];
     uint64_t by_family[CALL_COUNT], by_symbol[CALL_COUNT];
 };
 
@@ -205,13 +229,24 @@ struct node_set {
     size_t count;
 };
 
+/* Where a transfer reads or writes. */
+struct side {
+    CUdeviceptr address;
+    size_t pitch, layer_pitch; /* in bytes */
+    bool on_device;            /* the call says so, and pageable memory won't do */
+};
+
 /* A copy, or without a source a fill with a pattern of `pattern_bytes`. */
 struct transfer {
-    CUdeviceptr to, from;
-    size_t bytes, pattern_bytes;
+    struct side to, from;
+    size_t row_bytes, rows, layers;
+    size_t pattern_bytes;
     uint32_t pattern;
-    bool to_device, from_device;
 };
+
+static inline size_t transfer_bytes(const struct transfer *transfer) {
+    return transfer->row_bytes * transfer->rows * transfer->layers;
+}
 
 /* One piece of work, on a stream or in a graph. */
 struct work {
@@ -251,16 +286,17 @@ CUresult copy_node_work(struct work *work, const CUDA_MEMCPY3D *copy, CUcontext 
 /* graph_exec.c */
 
 /* Queues the graph's work and gives its length. */
-CUresult exec_run(CUgraphExec exec, CUstream stream, uint64_t now_ns, uint64_t *gpu_ns);
+CUresult exec_run(CUgraphExec exec, CUstream stream, uint64_t start_ns, uint64_t *gpu_ns);
 
 /* stream.c */
 
 struct CUstream_st {
     struct object object;
     unsigned flags;
-    uint64_t tail_ns;         /* when the work queued so far ends */
-    uint64_t *launch_ends_ns; /* a ring of GPUSIM_QUEUE_DEPTH */
-    uint64_t launches;
+    uint64_t tail_ns;     /* when the work queued so far ends */
+    uint64_t work_end_ns; /* the same without events and waits */
+    uint64_t *ends_ns;    /* a ring of GPUSIM_QUEUE_DEPTH */
+    uint64_t operations;
     struct reference capture;
     struct node_set frontier; /* what the next captured node depends on */
 };
@@ -270,11 +306,17 @@ CUstream default_stream_new(CUcontext context);
 CUresult stream_resolve(CUstream *stream);
 /* The same for a call that is about to queue or capture work. */
 CUresult stream_resolve_for_work(CUstream *stream);
+/* The same, and waits until its queue has room. */
+CUresult stream_resolve_with_room(CUstream *stream);
+/* Takes a place in the queue until all that is now on the stream has ended. */
+void stream_count_operation(CUstream stream);
 /* When work queued now could start. */
 uint64_t stream_free_at(CUstream stream, uint64_t now_ns);
 void stream_extend(CUstream stream, uint64_t end_ns);
+/* When a kernel, graph or copy that is handed over now starts. */
+uint64_t stream_dispatch(CUstream stream, const struct gpusim_script *script);
 /* Queues the work, and returns how long it will run: 0 if it never starts or never ends. */
-uint64_t stream_run(CUstream stream, uint64_t now_ns, uint64_t gpu_ns, bool faults);
+uint64_t stream_run(CUstream stream, uint64_t start_ns, uint64_t gpu_ns, bool faults);
 
 /* device.c, context.c */
 
@@ -343,7 +385,7 @@ CUresult capture_record(CUstream stream, CUevent event);
 CUresult capture_wait(CUstream stream, CUevent event);
 void capture_abandon(CUstream stream);
 
-/* memory.c, copy.c */
+/* memory.c, array.c, transfer.c, copy_pitched.c */
 
 enum place {
     PLACE_PAGEABLE,
@@ -353,7 +395,26 @@ enum place {
 };
 
 enum place memory_place(CUdeviceptr address, size_t bytes);
+/* The device of an address in device memory. */
+CUdevice memory_device(CUdeviceptr address);
+/* Frees without waiting; the memory may have gone with its context already. */
+void memory_drop(CUdeviceptr address);
+
+struct CUarray_st {
+    struct object object;
+    CUDA_ARRAY3D_DESCRIPTOR shape;
+    size_t element_bytes;
+    struct side memory;
+};
+
+CUresult array_side(struct side *side, CUarray array, size_t x_bytes, size_t y, size_t z);
+CUresult transfer_of_3d(struct transfer *transfer, const CUDA_MEMCPY3D *copy);
 CUresult transfer_work(struct work *work, struct transfer transfer);
 CUresult transfer_move(const struct transfer *transfer);
+/* These wait. The first is for the calls without a stream. */
+CUresult transfer_now(struct transfer transfer);
+CUresult transfer_async(struct transfer transfer, CUstream stream);
+/* The streams that a batch of copies accepts. */
+bool stream_takes_batches(CUstream stream);
 
 #endif

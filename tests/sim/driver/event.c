@@ -34,6 +34,8 @@ CUresult sim_cuEventCreate(CUevent *event, unsigned flags) {
     unsigned known = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS;
     REQUIRE(event && (flags & ~known) == 0);
     REQUIRE(!(flags & CU_EVENT_INTERPROCESS) || (flags & CU_EVENT_DISABLE_TIMING));
+    pay_unless_watching(settings.create_ns);
+    TRY(context_check(context_current()));
     *event = object_new(KIND_EVENT, sizeof **event, context_current(), clean_event);
     (*event)->flags = flags;
     return CUDA_SUCCESS;
@@ -47,7 +49,8 @@ CUresult sim_cuEventDestroy_v2(CUevent event) {
 
 static CUresult record(CUevent event, CUstream stream, bool external) {
     TRY(event_check(event));
-    TRY(stream_resolve_for_work(&stream));
+    TRY(stream_resolve_with_room(&stream));
+    TRY(event_check(event));
     if (event->object.context != stream->object.context) {
         return refuse(CUDA_ERROR_INVALID_HANDLE, "event of another context");
     }
@@ -60,12 +63,13 @@ static CUresult record(CUevent event, CUstream stream, bool external) {
     }
     event_stamp(event, after(stream_free_at(stream, gpusim_now()), settings.event_gpu_ns));
     stream_extend(stream, event->time_ns);
+    stream_count_operation(stream);
     return CUDA_SUCCESS;
 }
 
 CUresult sim_cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
     REQUIRE(flags <= CU_EVENT_RECORD_EXTERNAL);
-    uint64_t rest_ns = pay_until_handover(settings.record_ns);
+    uint64_t rest_ns = pay_until_handover(settings.record_ns, NULL);
     CUresult result = record(event, stream, flags == CU_EVENT_RECORD_EXTERNAL);
     pay(rest_ns);
     return result;

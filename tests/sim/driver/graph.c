@@ -96,20 +96,8 @@ CUresult kernel_node_work(struct work *work, const CUDA_KERNEL_NODE_PARAMS_v2 *p
 CUresult copy_node_work(struct work *work, const CUDA_MEMCPY3D *copy, CUcontext context) {
     REQUIRE(copy);
     TRY(object_check(context, KIND_CONTEXT));
-    if (copy->Height != 1 || copy->Depth != 1 || copy->srcY || copy->srcZ || copy->dstY ||
-        copy->dstZ || copy->srcMemoryType == CU_MEMORYTYPE_ARRAY ||
-        copy->dstMemoryType == CU_MEMORYTYPE_ARRAY) {
-        return CUDA_ERROR_NOT_SUPPORTED;
-    }
-    bool to_host = copy->dstMemoryType == CU_MEMORYTYPE_HOST;
-    bool from_host = copy->srcMemoryType == CU_MEMORYTYPE_HOST;
-    struct transfer transfer = {
-        .to = (to_host ? (CUdeviceptr)copy->dstHost : copy->dstDevice) + copy->dstXInBytes,
-        .from = (from_host ? (CUdeviceptr)copy->srcHost : copy->srcDevice) + copy->srcXInBytes,
-        .bytes = copy->WidthInBytes,
-        .to_device = copy->dstMemoryType == CU_MEMORYTYPE_DEVICE,
-        .from_device = copy->srcMemoryType == CU_MEMORYTYPE_DEVICE,
-    };
+    struct transfer transfer;
+    TRY(transfer_of_3d(&transfer, copy));
     return transfer_work(work, transfer);
 }
 

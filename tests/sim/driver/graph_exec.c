@@ -102,9 +102,8 @@ static bool run_step(CUgraphExec exec, struct step *step, uint64_t start_ns) {
     return step->work.faults || transfer_move(&step->work.transfer) != CUDA_SUCCESS;
 }
 
-CUresult exec_run(CUgraphExec exec, CUstream stream, uint64_t now_ns, uint64_t *gpu_ns) {
+CUresult exec_run(CUgraphExec exec, CUstream stream, uint64_t start_ns, uint64_t *gpu_ns) {
     TRY(object_check(exec, KIND_EXEC));
-    uint64_t start_ns = stream_free_at(stream, now_ns);
     uint64_t end_ns = start_ns;
     uint64_t fault_ns = NEVER;
     for (size_t i = 0; i < exec->count; i++) {
@@ -113,6 +112,6 @@ CUresult exec_run(CUgraphExec exec, CUstream stream, uint64_t now_ns, uint64_t *
         }
         end_ns = later(end_ns, exec->steps[i].end_ns);
     }
-    *gpu_ns = stream_run(stream, now_ns, earlier(end_ns, fault_ns) - start_ns, fault_ns != NEVER);
+    *gpu_ns = stream_run(stream, start_ns, earlier(end_ns, fault_ns) - start_ns, fault_ns != NEVER);
     return CUDA_SUCCESS;
 }

@@ -44,35 +44,21 @@ CUresult kernel_work(struct work *work, const struct function *function,
     return CUDA_SUCCESS;
 }
 
-/* Where the end of this launch goes. Until then it holds that of the launch a full queue ago. */
-static uint64_t *queue_slot(CUstream stream) {
-    if (!stream->launch_ends_ns) {
-        stream->launch_ends_ns = allocate(settings.queue_depth * sizeof(uint64_t));
-    }
-    return &stream->launch_ends_ns[stream->launches % settings.queue_depth];
-}
-
-/* Finds the stream and the function, and waits until the function is loaded and the queue has room.
- * After each wait it starts again, since the handles may have gone stale. */
-static CUresult prepare(const struct launch *launch, CUstream *stream, struct function **function,
-                        uint64_t *now_ns) {
-    for (;; *now_ns = gpusim_now()) {
+/* Finds the stream and the function, and waits until the queue has room and the function is loaded.
+ * After a load it starts again, since the handles may have gone stale. */
+static CUresult prepare(const struct launch *launch, CUstream *stream, struct function **function) {
+    for (;;) {
         *stream = launch->stream;
-        TRY(stream_resolve_for_work(stream));
-        CUcontext context = (*stream)->object.context;
-        if (launch->shape) {
-            TRY(function_resolve(launch->function, context, function));
-            if (!(*function)->loaded && settings.load_ns > 0) {
-                (*function)->loaded = true;
-                pay(settings.load_ns);
-                continue;
-            }
-        }
-        if (settings.queue_depth == 0 || *queue_slot(*stream) <= *now_ns ||
-            stream_is_capturing(*stream)) {
+        TRY(stream_resolve_with_room(stream));
+        if (!launch->shape) {
             return CUDA_SUCCESS;
         }
-        wait_until(earlier(*queue_slot(*stream), context->fault_ns));
+        TRY(function_resolve(launch->function, (*stream)->object.context, function));
+        if ((*function)->loaded || settings.load_ns == 0) {
+            return CUDA_SUCCESS;
+        }
+        (*function)->loaded = true;
+        pay(settings.load_ns);
     }
 }
 
@@ -85,32 +71,35 @@ static struct symbol *graph_symbol(void) {
 }
 
 /* Leaves *queued false for a launch that failed or was captured. */
-static CUresult submit(const struct launch *launch, uint64_t now_ns, bool *queued) {
+static CUresult submit(const struct launch *launch, struct gpusim_script *script, bool *queued) {
     CUstream stream;
     struct function *function = NULL;
-    TRY(prepare(launch, &stream, &function, &now_ns));
+    TRY(prepare(launch, &stream, &function));
     CUcontext context = stream->object.context;
     uint64_t gpu_ns;
     if (launch->shape) {
-        struct work work;
-        TRY(kernel_work(&work, function, launch->shape, launch->parameters, launch->extra));
+        struct work work = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
+        if (script) {
+            work.gpu_ns = script->gpu_ns;
+        } else {
+            TRY(kernel_work(&work, function, launch->shape, launch->parameters, launch->extra));
+        }
         if (stream_is_capturing(stream)) {
             TRY(capture_work(stream, &work));
             ledger.captured++;
             return CUDA_SUCCESS;
         }
-        gpu_ns = stream_run(stream, now_ns, work.gpu_ns, work.faults);
+        gpu_ns = stream_run(stream, stream_dispatch(stream, script), work.gpu_ns, work.faults);
     } else {
         TRY(capture_check_stream_use(stream));
-        TRY(exec_run(launch->exec, stream, now_ns, &gpu_ns));
+        TRY(exec_run(launch->exec, stream, stream_dispatch(stream, script), &gpu_ns));
     }
-    if (settings.queue_depth > 0) {
-        *queue_slot(stream) = stream->tail_ns;
-        stream->launches++;
+    if (script) {
+        script->end_ns = stream->tail_ns;
     }
     struct symbol *symbol = launch->shape ? function->symbol : graph_symbol();
     if (settings.launch_blocking) {
-        TRY(await(context, stream->tail_ns, NULL));
+        TRY(await(context, return_time(stream->tail_ns, NULL), NULL));
     }
     ledger_launch(symbol, context->device, gpu_ns);
     *queued = true;
@@ -122,9 +111,10 @@ static CUresult run(const struct launch *launch) {
     uint64_t cost_ns = thread.next_launch_is_set ? thread.next_launch_ns : settings.launch_ns;
     thread.next_launch_is_set = false;
     thread.has_launched = true;
-    uint64_t rest_ns = pay_until_handover(cost_ns);
+    struct gpusim_script *script = script_take();
+    uint64_t rest_ns = pay_until_handover(cost_ns, script);
     bool queued = false;
-    CUresult result = submit(launch, cost_ns > 0 ? gpusim_now() : start_ns, &queued);
+    CUresult result = submit(launch, script, &queued);
     pay(rest_ns);
     if (queued) {
         ledger.launch_ns += gpusim_now() - start_ns;

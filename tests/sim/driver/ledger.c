@@ -138,6 +138,21 @@ static void write_devices(FILE *file) {
     fputs("],\n", file);
 }
 
+static void write_traffic(FILE *file) {
+    static const char *const names[] = {"htod", "dtoh", "dtod", "htoh", "peer", "memset"};
+    fputs(" \"copy_kinds\": {", file);
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
+        const struct traffic *row = &ledger.traffic[direction];
+        fprintf(file,
+                "%s\n  \"%s\": {\"calls\": %" PRIu64 ", \"bytes\": %" PRIu64
+                ", \"pageable_bytes\": %" PRIu64 ", \"gpu_ns\": %" PRIu64 ", \"wait_ns\": %" PRIu64
+                "}",
+                direction ? "," : "", names[direction], row->calls, row->bytes, row->pageable_bytes,
+                row->gpu_ns, row->wait_ns);
+    }
+    fputs("},\n", file);
+}
+
 static void write_counts(FILE *file, const char *name, const uint64_t *counts, bool by_symbol) {
     const char *separator = "";
     fprintf(file, " \"%s\": {", name);
@@ -152,18 +167,26 @@ static void write_counts(FILE *file, const char *name, const uint64_t *counts, b
 }
 
 static void write_json(FILE *file) {
+    struct traffic all = {0};
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
+        all.calls += ledger.traffic[direction].calls;
+        all.gpu_ns += ledger.traffic[direction].gpu_ns;
+        all.wait_ns += ledger.traffic[direction].wait_ns;
+    }
     fputs("{\n", file);
     write_total(file, "launches", ledger.launches);
     write_total(file, "gpu_ns", ledger.gpu_ns);
     write_total(file, "launch_ns", ledger.launch_ns);
     write_total(file, "syncs", ledger.syncs);
-    write_total(file, "sync_ns", ledger.sync_ns + ledger.copy_wait_ns);
+    write_total(file, "sync_ns", ledger.sync_ns + all.wait_ns);
     write_total(file, "captured", ledger.captured);
-    write_total(file, "copies", ledger.copies);
-    write_total(file, "copy_gpu_ns", ledger.copy_gpu_ns);
-    write_total(file, "copy_wait_ns", ledger.copy_wait_ns);
+    write_total(file, "copies", all.calls);
+    write_total(file, "copy_gpu_ns", all.gpu_ns);
+    write_total(file, "copy_wait_ns", all.wait_ns);
+    write_total(file, "free_wait_ns", ledger.free_wait_ns);
     write_kernels(file);
     write_devices(file);
+    write_traffic(file);
     write_counts(file, "calls", ledger.by_family, false);
     write_counts(file, "entry_points", ledger.by_symbol, true);
     write_total(file, "violation_count", details.violation_count);

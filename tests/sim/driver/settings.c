@@ -14,25 +14,41 @@
 
 struct settings settings;
 
-static const struct {
+#define H100_DRIFT_PPM 9
+
+/* `h100` is the value under GPUSIM_MODEL=h100. An unset value is that of `like`, if given. */
+static const struct number {
     const char *name;
     uint64_t *value;
-    uint64_t fallback, least, most;
+    uint64_t fallback, h100, least, most;
+    const uint64_t *like;
 } numbers[] = {
-    {"GPUSIM_DEVICES", &settings.devices, 1, 0, MAX_DEVICES},
-    {"GPUSIM_DRIVER_VERSION", &settings.driver_version, 0, 11030, 99990},
-    {"GPUSIM_QUEUE_DEPTH", &settings.queue_depth, 0, 0, 1 << 20},
-    {"GPUSIM_QUERIES_BLOCK", &settings.queries_block, 0, 0, 1},
-    {"CUDA_LAUNCH_BLOCKING", &settings.launch_blocking, 0, 0, 1},
-    {"GPUSIM_LAUNCH_NS", &settings.launch_ns, 0, 0, INT64_MAX},
-    {"GPUSIM_RECORD_NS", &settings.record_ns, 0, 0, INT64_MAX},
-    {"GPUSIM_QUERY_NS", &settings.query_ns, 0, 0, INT64_MAX},
-    {"GPUSIM_ELAPSED_NS", &settings.elapsed_ns, 0, 0, INT64_MAX},
-    {"GPUSIM_LOAD_NS", &settings.load_ns, 0, 0, INT64_MAX},
-    {"GPUSIM_HANDOVER_NS", &settings.handover_ns, 0, 0, INT64_MAX},
-    {"GPUSIM_EVENT_GPU_NS", &settings.event_gpu_ns, 0, 0, INT64_MAX},
-    {"GPUSIM_TICK_NS", &settings.tick_ns, 1, 1, INT64_MAX},
-    {"GPUSIM_COPY_BYTES_PER_US", &settings.copy_bytes_per_us, 10000, 1, INT64_MAX},
+#define TIME(name, field, h100, like) \
+    { name, &settings.field, 0, h100, 0, INT64_MAX, like }
+    {"GPUSIM_DEVICES", &settings.devices, 1, 1, 0, MAX_DEVICES, NULL},
+    {"GPUSIM_DRIVER_VERSION", &settings.driver_version, 0, 0, 11030, 99990, NULL},
+    {"GPUSIM_QUEUE_DEPTH", &settings.queue_depth, 0, 1022, 0, 1 << 20, NULL},
+    {"GPUSIM_QUERIES_BLOCK", &settings.queries_block, 0, 0, 0, 1, NULL},
+    {"CUDA_LAUNCH_BLOCKING", &settings.launch_blocking, 0, 0, 0, 1, NULL},
+    TIME("GPUSIM_LAUNCH_NS", launch_ns, 3500, NULL),
+    TIME("GPUSIM_RECORD_NS", record_ns, 1000, NULL),
+    TIME("GPUSIM_QUERY_NS", query_ns, 200, NULL),
+    TIME("GPUSIM_ELAPSED_NS", elapsed_ns, 80, NULL),
+    TIME("GPUSIM_CREATE_NS", create_ns, 200, NULL),
+    TIME("GPUSIM_COPY_NS", copy_ns, 1550, NULL),
+    TIME("GPUSIM_PIN_NS", pin_ns, 0, NULL),
+    TIME("GPUSIM_LOAD_NS", load_ns, 0, NULL),
+    TIME("GPUSIM_HANDOVER_NS", handover_ns, 0, NULL),
+    TIME("GPUSIM_SYNC_LATENCY_NS", sync_latency_ns, 3450, NULL),
+    TIME("GPUSIM_EVENT_GPU_NS", event_gpu_ns, 1280, NULL),
+    TIME("GPUSIM_DISPATCH_NS", dispatch_ns, 1770, NULL),
+    TIME("GPUSIM_DISPATCH_IDLE_NS", dispatch_idle_ns, 1450, &settings.dispatch_ns),
+    TIME("GPUSIM_DISPATCH_BARE_NS", dispatch_bare_ns, 1050, &settings.dispatch_ns),
+    {"GPUSIM_TICK_NS", &settings.tick_ns, 1, 32, 1, INT64_MAX, NULL},
+    {"GPUSIM_COPY_BYTES_PER_US", &settings.copy_bytes_per_us, 10000, 53000, 1, INT64_MAX, NULL},
+    {"GPUSIM_DEVICE_BYTES_PER_US", &settings.device_bytes_per_us, 0, 1420000, 1, INT64_MAX,
+     &settings.copy_bytes_per_us},
+    {"GPUSIM_PAGEABLE_BYTES_PER_US", &settings.pageable_bytes_per_us, 0, 12500, 0, INT64_MAX, NULL},
 };
 
 static struct kernel_rule {
@@ -142,16 +158,28 @@ static void read_ledger_folder(const char *variable) {
     }
 }
 
+static void read_number(const struct number *number, bool h100) {
+    const char *text = value_of(number->name);
+    if (!text) {
+        *number->value = h100 ? number->h100 : number->like ? *number->like : number->fallback;
+        return;
+    }
+    *number->value = parse_number(number->name, text);
+    if (*number->value < number->least || *number->value > number->most) {
+        reject(number->name);
+    }
+}
+
 void settings_load(void) {
     int saved_errno = errno;
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        const char *text = value_of(numbers[i].name);
-        uint64_t value = text ? parse_number(numbers[i].name, text) : numbers[i].fallback;
-        if (text && (value < numbers[i].least || value > numbers[i].most)) {
-            reject(numbers[i].name);
-        }
-        *numbers[i].value = value;
+    const char *model = value_of("GPUSIM_MODEL");
+    if (model && strcmp(model, "h100") != 0) {
+        reject("GPUSIM_MODEL");
     }
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        read_number(&numbers[i], model);
+    }
+    settings.drift_ppm = model ? H100_DRIFT_PPM : 0;
     if (settings.driver_version == 0) {
         settings.driver_version = (uint64_t)built_version;
     }

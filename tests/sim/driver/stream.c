@@ -14,7 +14,7 @@ static void clean_stream(void *handle) {
     CUstream stream = handle;
     capture_abandon(stream);
     node_set_clear(&stream->frontier);
-    free(stream->launch_ends_ns);
+    free(stream->ends_ns);
 }
 
 CUstream default_stream_new(CUcontext context) {
@@ -84,6 +84,33 @@ CUresult stream_resolve_for_work(CUstream *stream) {
     return capture_check_legacy_use(*stream);
 }
 
+/* Where the end of the next operation goes. Until then it holds that of a full queue ago. */
+static uint64_t *queue_slot(CUstream stream) {
+    if (!stream->ends_ns) {
+        stream->ends_ns = allocate(settings.queue_depth * sizeof(uint64_t));
+    }
+    return &stream->ends_ns[stream->operations % settings.queue_depth];
+}
+
+/* After each wait it starts again, since the handle may have gone stale. */
+CUresult stream_resolve_with_room(CUstream *stream) {
+    for (CUstream given = *stream;; *stream = given) {
+        TRY(stream_resolve_for_work(stream));
+        if (settings.queue_depth == 0 || *queue_slot(*stream) <= gpusim_now() ||
+            stream_is_capturing(*stream)) {
+            return CUDA_SUCCESS;
+        }
+        wait_until(earlier(*queue_slot(*stream), (*stream)->object.context->fault_ns));
+    }
+}
+
+void stream_count_operation(CUstream stream) {
+    if (settings.queue_depth > 0) {
+        *queue_slot(stream) = stream->tail_ns;
+        stream->operations++;
+    }
+}
+
 uint64_t stream_free_at(CUstream stream, uint64_t now_ns) {
     CUcontext context = stream->object.context;
     uint64_t free_ns = later(now_ns, stream->tail_ns);
@@ -103,11 +130,22 @@ void stream_extend(CUstream stream, uint64_t end_ns) {
     }
 }
 
-uint64_t stream_run(CUstream stream, uint64_t now_ns, uint64_t gpu_ns, bool faults) {
+uint64_t stream_dispatch(CUstream stream, const struct gpusim_script *script) {
+    uint64_t now_ns = gpusim_now();
+    if (script && script->dispatch_ns != GPUSIM_AS_SET) {
+        return after(stream_free_at(stream, now_ns), script->dispatch_ns);
+    }
+    uint64_t free_ns = stream_free_at(stream, 0);
+    bool bare = free_ns == stream->work_end_ns;
+    return later(after(now_ns, settings.dispatch_idle_ns),
+                 after(free_ns, bare ? settings.dispatch_bare_ns : settings.dispatch_ns));
+}
+
+uint64_t stream_run(CUstream stream, uint64_t start_ns, uint64_t gpu_ns, bool faults) {
     CUcontext context = stream->object.context;
-    uint64_t start_ns = stream_free_at(stream, now_ns);
-    uint64_t end_ns = after(start_ns, gpu_ns);
+    uint64_t end_ns = stream->work_end_ns = after(start_ns, gpu_ns);
     stream_extend(stream, end_ns);
+    stream_count_operation(stream);
     if (faults) {
         context->fault_ns = earlier(context->fault_ns, end_ns);
     }
@@ -115,7 +153,7 @@ uint64_t stream_run(CUstream stream, uint64_t now_ns, uint64_t gpu_ns, bool faul
     if (end_ns == NEVER || end_ns <= start_ns) {
         return 0;
     }
-    ledger_busy(context->device, now_ns, start_ns, end_ns);
+    ledger_busy(context->device, earlier(gpusim_now(), start_ns), start_ns, end_ns);
     return end_ns - start_ns;
 }
 

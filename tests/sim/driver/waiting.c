@@ -50,10 +50,30 @@ void pay(uint64_t cost_ns) {
     }
 }
 
-uint64_t pay_until_handover(uint64_t cost_ns) {
-    uint64_t rest_ns = earlier(settings.handover_ns, cost_ns);
+EXPORT void gpusim_script_next(struct gpusim_script *script) {
+    thread.script = script;
+}
+
+struct gpusim_script *script_take(void) {
+    struct gpusim_script *script = thread.script;
+    thread.script = NULL;
+    return script;
+}
+
+uint64_t pay_until_handover(uint64_t cost_ns, const struct gpusim_script *script) {
+    cost_ns = script ? script->cpu_ns : cost_ns;
+    uint64_t rest_ns =
+        earlier(later(settings.handover_ns, script ? script->handover_ns : 0), cost_ns);
     pay(cost_ns - rest_ns);
     return rest_ns;
+}
+
+/* A thread that only watches runs beside the program. Charging it on the shared virtual clock
+ * would make the program's times depend on the scheduler. */
+void pay_unless_watching(uint64_t cost_ns) {
+    if (cost_ns > 0 && (thread.has_launched || !time_is_virtual())) {
+        pay(cost_ns);
+    }
 }
 
 void pay_for_query(uint64_t cost_ns) {
@@ -62,11 +82,15 @@ void pay_for_query(uint64_t cost_ns) {
         sleep_on(CLOCK_MONOTONIC, 0, BLOCKED_QUERY_POLL_NS);
         driver_lock();
     }
-    /* A thread that only watches runs beside the program. Charging it on the shared virtual clock
-     * would make the program's times depend on the scheduler. */
-    if (cost_ns > 0 && (thread.has_launched || !time_is_virtual())) {
-        pay(cost_ns);
+    pay_unless_watching(cost_ns);
+}
+
+uint64_t return_time(uint64_t end_ns, const struct gpusim_script *script) {
+    if (!script) {
+        return after(end_ns, settings.sync_latency_ns);
     }
+    return script->return_ns < 0 ? end_ns - (uint64_t)-script->return_ns
+                                 : after(end_ns, (uint64_t)script->return_ns);
 }
 
 CUresult await(CUcontext context, uint64_t time_ns, uint64_t *waited_ns) {
@@ -87,5 +111,7 @@ CUresult await(CUcontext context, uint64_t time_ns, uint64_t *waited_ns) {
 
 CUresult synchronise(CUcontext context, uint64_t time_ns) {
     ledger.syncs++;
-    return await(context, time_ns, &ledger.sync_ns);
+    const struct gpusim_script *script = script_take();
+    uint64_t earliest_ns = script ? after(gpusim_now(), script->cpu_ns) : 0;
+    return await(context, later(earliest_ns, return_time(time_ns, script)), &ledger.sync_ns);
 }
