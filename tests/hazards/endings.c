@@ -1,0 +1,260 @@
+/* The ways in which a program ends. "ready" tells the test that it may send its signal. */
+#include "hazards.h"
+
+#include <assert.h>
+#include <dlfcn.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+/* Longer than any wait of the library's, yet harmless on a real GPU. */
+#define LONG_NS (20 * SECOND)
+
+static void end_by(const char *how) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    if (strcmp(how, "abort") == 0) {
+        abort();
+    }
+    assert(strcmp(how, "assert") != 0);
+    if (strcmp(how, "_exit") == 0) {
+        _exit(7);
+    }
+    if (strcmp(how, "_Exit") == 0) {
+        _Exit(7);
+    }
+    if (strcmp(how, "quick_exit") == 0) {
+        quick_exit(7);
+    }
+    exit(7);
+}
+
+SCENARIO(return_in_flight) {
+    use_device(0);
+    spin_times(spin_kernel("spin"), new_stream(), 10, 20 * MS);
+}
+
+/* Argument: how it ends. */
+SCENARIO(end_in_flight) {
+    gputime_begin("open");
+    spin(do_some_work(), NULL, 20 * MS);
+    end_by(text_argument(0));
+}
+
+/* Argument: how it ends. */
+SCENARIO(end_with_a_stuck_kernel) {
+    spin(do_some_work(), NULL, GPUSIM_FOREVER);
+    say("ready");
+    end_by(text_argument(0));
+}
+
+static void *watch(void *unused) {
+    await_test();
+    end_by(text_argument(0));
+    return unused;
+}
+
+/* Argument, if any: how a watchdog thread ends it when the test says so. The first pause lets the
+ * collector read the finished work. */
+SCENARIO(stuck_in_a_sync) {
+    CUfunction kernel = do_some_work();
+    sleep_ms(300);
+    if (text_argument(0)) {
+        start_thread(watch, NULL);
+    }
+    gputime_begin("stuck");
+    spin(kernel, NULL, LONG_NS);
+    say("ready");
+    CHECK(cuCtxSynchronize());
+}
+
+SCENARIO(idle) {
+    do_some_work();
+    say("ready");
+    await_test();
+    say("went on");
+}
+
+static CUcontext shared_context;
+static CUfunction shared_kernel;
+static atomic_int launchers;
+
+static void *launch_for_ever(void *unused) {
+    CHECK(cuCtxSetCurrent(shared_context));
+    CUstream stream = new_stream();
+    for (int i = 0;; i++) {
+        gputime_begin("busy");
+        free(strdup("so that a signal may find malloc's lock held"));
+        if (try_spin(shared_kernel, stream, US) != CUDA_SUCCESS ||
+            (i % 64 == 0 && cuStreamSynchronize(stream) != CUDA_SUCCESS)) {
+            pause();
+        }
+        gputime_end();
+        launchers += i == 0;
+    }
+    return unused;
+}
+
+/* Argument, if any: how it ends while the other threads are launching. */
+SCENARIO(busy) {
+    shared_context = use_device(0);
+    shared_kernel = do_some_work();
+    start_thread(launch_for_ever, NULL);
+    start_thread(launch_for_ever, NULL);
+    while (launchers < 2) {
+        sleep_ms(1);
+    }
+    say("ready");
+    if (text_argument(0)) {
+        end_by(text_argument(0));
+    }
+    launch_for_ever(NULL);
+}
+
+static struct sigaction previous;
+static volatile sig_atomic_t caught;
+
+static void handle(int number) {
+    if (argument_is(1, "chain") && previous.sa_handler != SIG_DFL) {
+        previous.sa_handler(number);
+    }
+    say("handled");
+    caught = true;
+    if (argument_is(1, "default") || argument_is(1, "restore")) {
+        sigaction(number, argument_is(1, "restore") ? &previous : &(struct sigaction){0}, NULL);
+        EXPECT(raise(number) == 0);
+    } else if (argument_is(1, "_exit")) {
+        _exit(7);
+    }
+}
+
+/* Arguments: whether its SIGTERM handler goes in before or after the first launch; what the handler
+ * does: return, chain, default, restore or _exit. */
+SCENARIO(own_handler) {
+    struct sigaction action = {.sa_handler = handle};
+    if (argument_is(0, "after")) {
+        do_some_work();
+    }
+    CHECK(sigaction(SIGTERM, &action, &previous));
+    if (argument_is(0, "before")) {
+        do_some_work();
+    }
+    say("ready");
+    while (!caught) {
+        sleep_ms(1);
+    }
+    do_some_work();
+    say("went on");
+}
+
+SCENARIO(ignoring) {
+    signal(SIGTERM, SIG_IGN);
+    do_some_work();
+    CHECK(kill(getpid(), SIGTERM));
+    do_some_work();
+}
+
+static sigset_t block(int number) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL));
+    return set;
+}
+
+/* A server that takes SIGTERM with sigwait, and sends it to itself. Argument: whether it sets the
+ * default action first. */
+SCENARIO(sigwait) {
+    int number;
+    sigset_t set = block(SIGTERM);
+    do_some_work();
+    if (argument(0, 0)) {
+        signal(SIGTERM, SIG_DFL);
+    }
+    CHECK(kill(getpid(), SIGTERM));
+    CHECK(sigwait(&set, &number));
+    do_some_work();
+}
+
+/* An event loop that lets signals in only while it sleeps. */
+SCENARIO(ppoll) {
+    sigset_t none;
+    sigemptyset(&none);
+    block(SIGTERM);
+    do_some_work();
+    say("ready");
+    ppoll(NULL, 0, &(struct timespec){.tv_sec = 30}, &none);
+    say("went on");
+}
+
+static void list_caught_signals(const char *when) {
+    printf("%s:", when);
+    for (int number = 1; number < 32; number++) {
+        struct sigaction action;
+        /* A sanitizer catches the faults. */
+        if (number != SIGSEGV && number != SIGBUS && number != SIGFPE &&
+            sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+            action.sa_handler != SIG_IGN) {
+            printf(" %d", number);
+        }
+    }
+    printf("\n");
+}
+
+SCENARIO(dispositions) {
+    list_caught_signals("before");
+    do_some_work();
+    list_caught_signals("after");
+}
+
+static void *work_alone(void *unused) {
+    sleep_ms(100);
+    do_some_work();
+    printf("worker done\n");
+    return unused;
+}
+
+SCENARIO(first_thread_exits) {
+    do_some_work();
+    start_thread(work_alone, NULL);
+    pthread_exit(NULL);
+}
+
+static void *load_library(void *unused) {
+    EXPECT(dlopen(text_argument(0), RTLD_NOW | RTLD_GLOBAL));
+    gputime_begin("loader");
+    gputime_end();
+    return unused;
+}
+
+/* Argument: the library, which a thread loads and uses before it ends. */
+SCENARIO(loaded_by_a_passing_thread) {
+    CHECK(pthread_join(start_thread(load_library, NULL), NULL));
+    sleep_ms(300);
+    say("went on");
+    exit(7);
+}
+
+static void work_at_exit(void) {
+    gputime_begin("cleanup");
+    spin(shared_kernel, NULL, MS);
+    CHECK(cuCtxSynchronize());
+    CHECK(cuDevicePrimaryCtxRelease(0));
+    gputime_end();
+}
+
+/* Registered before the first launch, so it runs after the library's own handler. */
+SCENARIO(work_in_an_exit_handler) {
+    use_device(0);
+    shared_kernel = spin_kernel("spin");
+    CHECK(atexit(work_at_exit));
+    spin(shared_kernel, NULL, MS);
+}
+
+/* Argument: the program to become, once the test has seen a periodic profile. */
+SCENARIO(exec) {
+    do_some_work();
+    say("ready");
+    await_test();
+    execl(text_argument(0), text_argument(0), "dispositions", (char *)NULL);
+    say("went on");
+    do_some_work();
+}

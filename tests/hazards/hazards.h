@@ -1,0 +1,82 @@
+/* What the hazard scenarios share. None of it needs the simulator. */
+#ifndef HAZARDS_H
+#define HAZARDS_H
+
+#include "scenario.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EXPECT(condition) scenario_check(!(condition), #condition)
+
+/* One line on stdout, at once, and from a signal handler too. */
+static inline void say(const char *text) {
+    char line[256];
+    size_t length = strnlen(text, sizeof line - 1);
+    memcpy(line, text, length);
+    line[length++] = '\n';
+    EXPECT(write(STDOUT_FILENO, line, length) == (ssize_t)length);
+}
+
+static inline bool argument_is(int index, const char *word) {
+    return text_argument(index) && strcmp(text_argument(index), word) == 0;
+}
+
+/* Real time, also under the virtual clock. */
+static inline void sleep_ms(unsigned ms) {
+    usleep(ms * 1000);
+}
+
+/* Returns when the test closes stdin or sends a byte. */
+static inline void await_test(void) {
+    char byte;
+    while (read(STDIN_FILENO, &byte, 1) < 0) {
+    }
+}
+
+static inline pthread_t start_thread(void *(*run)(void *), void *data) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, run, data));
+    return thread;
+}
+
+static inline void spin_times(CUfunction kernel, CUstream stream, uint64_t count, uint64_t ns) {
+    for (uint64_t i = 0; i < count; i++) {
+        spin(kernel, stream, ns);
+    }
+}
+
+/* Three launches of "spin" on device 0, finished. */
+static inline CUfunction do_some_work(void) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    spin_times(kernel, NULL, 3, MS);
+    CHECK(cuCtxSynchronize());
+    return kernel;
+}
+
+static inline CUcontext new_context(int device) {
+    CUcontext context;
+    CHECK(cuInit(0));
+    CHECK(cuCtxCreate(&context, NULL, 0, device));
+    return context;
+}
+
+static inline size_t node_count(CUgraph graph) {
+    size_t count = 0;
+    CHECK(cuGraphGetNodes(graph, NULL, &count));
+    return count;
+}
+
+static inline CUgraphExec instantiate(CUgraph graph) {
+    CUgraphExec executable;
+    CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+    CHECK(cuGraphDestroy(graph));
+    return executable;
+}
+
+#endif

@@ -1,0 +1,55 @@
+import pytest
+
+from harness import unsanitized
+from hazards.programs import eventually, hazard, untimed
+
+# ThreadSanitizer ends a child that starts a thread, if its parent had several.
+THREADS_IN_CHILD = unsanitized("the child of a threaded process starts threads")
+
+
+def paths(profile):
+    return [region["path"] for region in profile["regions"]]
+
+
+@pytest.mark.any_driver
+@pytest.mark.parametrize("parent_marks", [0, pytest.param(1, marks=THREADS_IN_CHILD)])
+def test_each_worker_has_a_report_of_its_own(live, parent_marks):
+    result = live(hazard("forks/workers", parent_marks))
+    found = sorted((p["totals"]["timed"], p["ended"], paths(p)) for p in result.profiles)
+    parent = [(0, "exit", [["parent"]])] * parent_marks
+    assert found == [*parent, (1, "_exit", [["worker"]]), (2, "_exit", [["worker"]])]
+    assert len({p["process"]["pid"] for p in result.profiles}) == len(found)
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        "exit",
+        *(
+            pytest.param(how, marks=pytest.mark.any_driver)
+            for how in ("_exit", "signal", "vfork", "system", "posix_spawn")
+        ),
+    ],
+)
+def test_children_of_a_launching_program_stay_silent(live, how):
+    result = live(hazard("forks/children_while_launching", how), GPUTIME_INTERVAL="10ms")
+    assert (result.totals["launches"], result.profile["ended"]) == (int(result.stdout), "exit")
+    assert set(untimed(result.profile)) <= {"backlog"}
+    assert result.stderr.count("gputime:") == 1
+    # The simulator gives a ledger to any child that calls the driver.
+    assert len(result.ledgers) <= 1
+
+
+@pytest.mark.any_driver
+@THREADS_IN_CHILD
+def test_child_that_marks_regions_reports_only_those(live):
+    result = live(hazard("forks/marking_child"))
+    found = sorted((p["totals"]["launches"], paths(p)) for p in result.profiles)
+    assert found == [(0, [["child"]]), (3, [["parent"]])]
+    assert len(result.ledgers) <= 1
+
+
+def test_daemon_leaves_its_profile_where_it_was_asked_for(live):
+    result = live(hazard("forks/daemon"), GPUTIME_DIR="profiles")
+    (profile,) = eventually(lambda: result.profiles)
+    assert (profile["totals"]["timed"], result.stderr) == (3, "")
