@@ -9,17 +9,15 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define EXPECT(condition) scenario_check(!(condition), #condition)
 
 /* One line on stdout, at once, and from a signal handler too. */
 static inline void say(const char *text) {
-    char line[256];
-    size_t length = strnlen(text, sizeof line - 1);
-    memcpy(line, text, length);
-    line[length++] = '\n';
-    EXPECT(write(STDOUT_FILENO, line, length) == (ssize_t)length);
+    struct iovec parts[] = {{(char *)text, strlen(text)}, {"\n", 1}};
+    EXPECT(writev(STDOUT_FILENO, parts, 2) > 0);
 }
 
 static inline bool argument_is(int index, const char *word) {
