@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Far above what a program that has just closed all its descriptors is given next, and within the
+ * usual limit of 1,024. */
+#define DISTANT_DESCRIPTOR 900
+
 static struct {
     bool open;
     dev_t device;
@@ -75,13 +79,33 @@ bool io_write(int fd, const char *bytes, size_t length) {
     return error == 0;
 }
 
+static bool is_same_file(int fd, const char *path) {
+    struct stat opened;
+    struct stat named;
+    return fstat(fd, &opened) != 0 || stat(path, &named) != 0 ||
+           (opened.st_dev == named.st_dev && opened.st_ino == named.st_ino);
+}
+
 int io_open(const char *path, int flags) {
     int fd = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
-    if (fd < 0 || fd > STDERR_FILENO) {
+    if (fd < 0) {
         return fd;
     }
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, DISTANT_DESCRIPTOR);
+    if (moved < 0 && errno != EBADF) {
+        moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    }
+    int error = errno;
+    if (moved >= 0 && !is_same_file(moved, path)) {
+        /* The program closed `fd` and has a file of its own there already. */
+        close(moved);
+        errno = EBADF;
+        return -1;
+    }
+    if (moved >= 0 || error != EBADF) {
+        close(fd);
+    }
+    errno = error;
     return moved;
 }
 

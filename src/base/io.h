@@ -14,8 +14,8 @@ bool io_stream_is_original(int fd);
 /* Writes it all, or returns false with errno set. Raises neither SIGPIPE nor SIGXFSZ. */
 bool io_write(int fd, const char *bytes, size_t length);
 
-/* Like open, with O_CLOEXEC, and never yields 0, 1 or 2: were one of those closed, the program's
- * own output would land in our file. */
+/* Like open, with O_CLOEXEC, but yields a high number. With a low one, a program that closes or
+ * replaces descriptors it never opened would get our bytes in its file, or its bytes in ours. */
 int io_open(const char *path, int flags);
 
 /* Reads a small file as a string. */

@@ -23,7 +23,7 @@ __attribute__((constructor)) static void find_next_definitions(void) {
 }
 
 EXPORTED void _exit(int status) {
-    ending_by_immediate_exit();
+    ending_by_immediate_exit("_exit");
     if (next_exit) {
         next_exit(status);
     }

@@ -62,9 +62,9 @@ static void end_urgently(const char *how, uint64_t work_ns) {
     reporter_finish(how, deadline);
 }
 
-void ending_by_immediate_exit(void) {
+void ending_by_immediate_exit(const char *call) {
     if (life_owes_report()) {
-        end_urgently("_exit", IMMEDIATE_EXIT_WORK_NS);
+        end_urgently(call, IMMEDIATE_EXIT_WORK_NS);
         give_way_to_signal();
     }
 }

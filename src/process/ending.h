@@ -8,7 +8,7 @@ void ending_drain_gpu(void);
 void ending_by_exit(void);
 
 /* Both are async-signal-safe, keep errno, and return within 2 s. */
-void ending_by_immediate_exit(void);
+void ending_by_immediate_exit(const char *call);
 void ending_by_signal(const char *name);
 
 void ending_reset_after_fork(void);

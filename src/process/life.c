@@ -14,6 +14,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 _Atomic enum life_stage life_stage;
@@ -37,8 +38,9 @@ static void begin_process(void) {
     STORE(first_thread_gone, false);
 }
 
+/* Any thread may dlopen the library, and that thread's end says nothing about the process. */
 static void watch_first_thread(void) {
-    if (has_first_thread_key) {
+    if (has_first_thread_key && syscall(SYS_gettid) == getpid()) {
         pthread_setspecific(first_thread_key, &first_thread_key);
     }
 }
@@ -123,15 +125,21 @@ bool life_first_thread_gone(void) {
     return LOAD(first_thread_gone);
 }
 
-/* The first thread stays in the kernel's count after it has ended. */
+/* The first thread stays in the kernel's count after it has ended. Ours are counted first, so that
+ * one which starts meanwhile is not mistaken for the program's last. */
 bool life_only_our_threads_remain(void) {
+    unsigned ours = threads_spawned();
     char status[1024];
     const char *field =
         io_read_file("/proc/self/stat", status, sizeof status) ? strrchr(status, ')') : NULL;
     for (int i = 0; field && i < 18; i++) {
         field = strchr(field + 1, ' ');
     }
-    return field && field[0] && strtoul(field, NULL, 10) == 1 + threads_spawned();
+    return field && field[0] && strtoul(field, NULL, 10) == 1 + ours;
+}
+
+static void on_quick_exit(void) {
+    ending_by_immediate_exit("quick_exit");
 }
 
 __attribute__((constructor)) static void on_load(void) {
@@ -139,6 +147,9 @@ __attribute__((constructor)) static void on_load(void) {
         has_first_thread_key = pthread_key_create(&first_thread_key, note_first_thread_gone) == 0;
         watch_first_thread();
         pthread_atfork(NULL, NULL, start_afresh_in_child);
+        /* libc's own call to _exit passes our wrapper by. Registered now, this handler runs last.
+         */
+        at_quick_exit(on_quick_exit);
     }
 }
 

@@ -75,7 +75,7 @@ bool collector_flush(const struct context *context, uint64_t deadline) {
     atomic_fetch_add(&flushers, 1);
     bool flushed = false;
     while (LOAD(running) && run_pass(deadline) && !(flushed = !harvest_left_work(context)) &&
-           !deadline_passed(deadline)) {
+           !deadline_passed(deadline) && !collector_has_left_driver()) {
         wait_until(deadline_in(FLUSH_PAUSE_NS));
     }
     atomic_fetch_sub(&flushers, 1);
@@ -98,6 +98,10 @@ void collector_close(uint64_t work_deadline, uint64_t deadline) {
         return; /* it has been stuck in the driver since an earlier call's deadline */
     }
     run_pass(deadline);
+}
+
+bool collector_has_left_driver(void) {
+    return LOAD(last_pass_wanted);
 }
 
 void collector_reset_after_fork(void) {

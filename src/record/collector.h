@@ -34,6 +34,9 @@ void collector_wait_out_of(const struct context *context, uint64_t deadline);
  * and then leaves the driver alone. Returns by `deadline`. */
 void collector_close(uint64_t work_deadline, uint64_t deadline);
 
+/* True once collector_close has stopped reading. Until then it still uses every context. */
+bool collector_has_left_driver(void);
+
 void collector_reset_after_fork(void);
 
 #endif

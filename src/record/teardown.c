@@ -35,6 +35,21 @@ static bool is_at_risk(const struct teardown_call *call, const struct context *c
     return !primary || primary == LOAD(context->handle);
 }
 
+/* The runtime's device for this thread. The driver is asked last: it refuses where the thread has
+ * no context, or one that was reset already. */
+static bool find_current_device(CUdevice *index) {
+    CUcontext current = NULL;
+    if (DRIVER(context_current, &current) != CUDA_SUCCESS) {
+        return false;
+    }
+    for (*index = 0; *index < DEVICE_LIMIT; ++*index) {
+        if (!current || LOAD(devices[*index].primary) == current) {
+            return true;
+        }
+    }
+    return DRIVER(context_device, index) == CUDA_SUCCESS;
+}
+
 /* Finds the call's target. False if it leaves every context alive. */
 static bool aim(struct teardown_call *call) {
     struct device *device = device_at(call->device);
@@ -45,7 +60,7 @@ static bool aim(struct teardown_call *call) {
             DRIVER(context_of_green, &handle, call->handle) == CUDA_SUCCESS ? handle : NULL;
         return call->handle;
     case TEARDOWN_CURRENT_DEVICE:
-        return DRIVER(context_device, &call->device) == CUDA_SUCCESS;
+        return LOAD(collector_state) != COLLECTOR_ABSENT && find_current_device(&call->device);
     case TEARDOWN_PRIMARY_RELEASE:
         if (device && atomic_fetch_sub(&device->primary_retains, 1) > 1) {
             return false;
@@ -64,7 +79,7 @@ bool teardown_before(struct teardown_call *call, const void *real, bool per_thre
     (void)per_thread;
     int saved_errno = errno;
     uint64_t deadline = deadline_in(WORK_WAIT_NS);
-    bool destroys = LOAD(collector_state) != COLLECTOR_CLOSED && aim(call);
+    bool destroys = !collector_has_left_driver() && aim(call);
     for (size_t i = 0; destroys && i < CONTEXT_LIMIT; i++) {
         call->at_risk[i] = is_at_risk(call, &contexts[i]) ? LOAD(contexts[i].serial) : 0;
         if (call->at_risk[i]) {

@@ -184,7 +184,8 @@ SCENARIO(graph_reused) {
     }
 }
 
-#define SHOW(call) (errno = EDOM, result = (call), printf("%s: %d, errno %d\n", #call, result, errno))
+#define SHOW(call) \
+    (errno = EDOM, result = (call), printf("%s: %d, errno %d\n", #call, result, errno))
 
 SCENARIO(failed_launch) {
     CUfunction kernel = do_some_work();

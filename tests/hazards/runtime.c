@@ -45,7 +45,8 @@ SCENARIO(reset_beside_a_busy_device) {
     CHECK(cudaDeviceSynchronize());
 }
 
-#define SHOW(call) (errno = EDOM, result = (call), printf("%s: %d, errno %d\n", #call, result, errno))
+#define SHOW(call) \
+    (errno = EDOM, result = (call), printf("%s: %d, errno %d\n", #call, result, errno))
 
 SCENARIO(errors) {
     const void *kernel = gpusim_register_kernel("spin");
