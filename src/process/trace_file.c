@@ -1,0 +1,82 @@
+#include "process/trace_file.h"
+
+#include "base/io.h"
+#include "base/log.h"
+#include "base/wait.h"
+#include "process/life.h"
+#include "process/own_file.h"
+#include "record/region.h"
+#include "record/trace.h"
+#include "report/trace_json.h"
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+/* An ending waits only so long for the reporter. The newest calls are written first, so a
+ * timeline that is cut short still shows the last moments. */
+#define EXIT_WRITING_NS (7 * SECOND_NS)
+#define URGENT_WRITING_NS (500 * MS_NS)
+#define CALLS_PER_CLOCK_READ 256
+
+static bool name_thread(uint32_t tid, char *name, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%" PRIu32 "/comm", tid);
+    bool known = io_read_file(path, name, size);
+    name[strcspn(name, "\n")] = '\0';
+    return known;
+}
+
+/* Returns how many calls are missing. */
+static uint64_t add_finished_calls(struct trace_json *json, const struct out *out,
+                                   struct trace_window window, uint64_t deadline) {
+    uint64_t written = 0;
+    for (uint64_t id = window.end; id-- > window.first && !out->error;) {
+        struct timeline_call call;
+        if (trace_read(id, &call)) {
+            trace_json_add(json, &call);
+            written++;
+        }
+        if ((window.end - id) % CALLS_PER_CLOCK_READ == 0 && id > window.first &&
+            deadline_passed(deadline)) {
+            LOG_ONCE("there was time to write only the last %" PRIu64 " calls of the timeline",
+                     written);
+            break;
+        }
+    }
+    return window.earlier + (window.end - window.first - written);
+}
+
+static int write_timeline(const struct profile *profile, struct out *out, struct arena *scratch) {
+    bool unhurried = profile->ended && strcmp(profile->ended, "exit") == 0;
+    uint64_t deadline = deadline_in(unhurried ? EXIT_WRITING_NS : URGENT_WRITING_NS);
+    struct trace_json *json = trace_json_begin(profile, life_start_ns, name_thread, out, scratch);
+    if (!json) {
+        return ENOMEM;
+    }
+    /* First, so that a call that ends meanwhile is missed, never shown twice. */
+    struct trace_window window = trace_window();
+    uint64_t now_ns = clock_now_ns();
+    trace_json_end(json, now_ns, add_finished_calls(json, out, window, deadline));
+    return 0;
+}
+
+void trace_file_save(const struct profile *profile, struct out *out, struct arena *scratch) {
+    if (!tracing()) {
+        return;
+    }
+    if (profile->complete) {
+        trace_freeze();
+    }
+    struct own_file file = {&profile->process, settings.dir, "trace"};
+    int error = own_file_begin(&file, out);
+    /* The profile goes to the same folder, and has had its warning. */
+    if (error) {
+        return;
+    }
+    error = write_timeline(profile, out, scratch);
+    out->error = error ? error : out->error;
+    if ((error = own_file_commit(&file, out))) {
+        LOG_ONCE("can't write the timeline in %.300s (GPUTIME_DIR): %s", settings.dir,
+                 log_error_text(error));
+    }
+}
