@@ -9,14 +9,17 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable
+from typing import Callable, TypeVar
 
-from .cases import ACCURACY, SLOWDOWN, Case
-from .judge import TOLERANCE, Comparison, judge
+from . import conformance, programs
+from .cases import ACCURACY, COPIES, SLOWDOWN, Case, CopyCase
+from .judge import TOLERANCE, Comparison, Verdict, judge, judge_copies
 from .machine import Machine, RowFailedError
 from .programs import RowSkippedError
 
 SLOWDOWN_RUNS = 3
+
+AnyCase = TypeVar("AnyCase", Case, CopyCase)
 
 
 @dataclass(frozen=True)
@@ -34,20 +37,31 @@ def percent(comparison: Comparison) -> str:
     return "none" if comparison.error is None else f"{comparison.error:+.1%}"
 
 
-def accuracy_row(machine: Machine, case: Case) -> Row:
-    command = case.command(machine)
-    plain, profiled = (machine.run(command, profiled=on) for on in (False, True))
-    verdict = judge(case, plain, profiled)
+def verdict_row(verdict: Verdict, *, times_judged: bool, more: Sequence[str] = ()) -> Row:
     figures = (
-        str(verdict.launches),
+        str(verdict.count),
         milliseconds(verdict.gpu.true_ns),
         milliseconds(verdict.gpu.reported_ns),
         percent(verdict.gpu),
         percent(verdict.wait),
+        *more,
     )
     if verdict.faults:
         return Row(figures, "FAIL: " + ", ".join(verdict.faults), failed=True)
-    return Row(figures, "pass" if case.times_judged else "pass (times not judged)")
+    return Row(figures, "pass" if times_judged else "pass (times not judged)")
+
+
+def accuracy_row(machine: Machine, case: Case) -> Row:
+    command = case.command(machine)
+    plain, profiled = (machine.run(command, profiled=on) for on in (False, True))
+    verdict = judge(case, plain, profiled)
+    busy = percent(verdict.busy) if verdict.busy else ""
+    return verdict_row(verdict, times_judged=case.times_judged, more=[busy])
+
+
+def copy_row(machine: Machine, case: CopyCase) -> Row:
+    verdict = judge_copies(case, machine.run(case.command(machine), profiled=True))
+    return verdict_row(verdict, times_judged=case.times_judged)
 
 
 def slowdown_row(machine: Machine, case: Case) -> Row:
@@ -71,8 +85,8 @@ def slowdown_row(machine: Machine, case: Case) -> Row:
 def print_table(
     machine: Machine,
     headings: Sequence[str],
-    cases: Sequence[Case],
-    measure: Callable[[Machine, Case], Row],
+    cases: Sequence[AnyCase],
+    measure: Callable[[Machine, AnyCase], Row],
 ) -> int:
     """Prints each row as it is measured, and returns how many failed."""
     print(f"| Case | {' | '.join(headings)} | Result |")
@@ -93,6 +107,51 @@ def print_table(
     return failures
 
 
+def check_accuracy(machine: Machine) -> int:
+    print(f"\nAccuracy; a judged time passes within {TOLERANCE:.0%}:\n")
+    headings = ("Launches", "True GPU time", "Reported", "Error", "Wait error", "Busy error")
+    return print_table(machine, headings, ACCURACY, accuracy_row)
+
+
+def check_copies(machine: Machine) -> int:
+    print("\nCopies of 64 MiB:\n")
+    headings = ("Copies", "True GPU time", "Reported", "Error", "Wait error")
+    return print_table(machine, headings, COPIES, copy_row)
+
+
+def check_slowdown(machine: Machine) -> int:
+    print(f"\nSlowdown of a loop of queued launches, median of {SLOWDOWN_RUNS} runs:\n")
+    headings = ("Launches", "Without", "With", "Per launch", "Slowdown")
+    return print_table(machine, headings, SLOWDOWN, slowdown_row)
+
+
+def check_conformance(machine: Machine) -> int:
+    answers = conformance.ask(machine)
+    others = [answer for answer in answers if answer.given != answer.simulated]
+    print(f"\nThe driver and the simulator agree on {len(answers) - len(others)}", end=" ")
+    print(f"of {len(answers)} questions.")
+    if others:
+        print("\n| Case | Simulator | Driver | Result |\n|---|---|---|---|")
+    for answer in others:
+        result = "pass (stricter on purpose)" if answer.conforms else "FAIL: they differ"
+        print(f"| {answer.question} | {answer.simulated} | {answer.given} | {result} |")
+    return sum(not answer.conforms for answer in others)
+
+
+PARTS = {
+    "accuracy": check_accuracy,
+    "copies": check_copies,
+    "slowdown": check_slowdown,
+    "conformance": check_conformance,
+}
+BUILDERS = {
+    "accuracy": [case.build for case in ACCURACY],
+    "copies": [programs.copies],
+    "slowdown": [case.build for case in SLOWDOWN],
+    "conformance": [programs.questions],
+}
+
+
 def describe(machine: Machine, gpu: str, driver_cuda: str) -> str:
     release = re.search(r"\bV([\d.]+)", machine.execute([machine.nvcc, "--version"]))
     toolkit = f"toolkit {release[1] if release else 'unknown'}"
@@ -106,23 +165,21 @@ def describe(machine: Machine, gpu: str, driver_cuda: str) -> str:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="tests/gpu", description=__doc__)
+    parser = argparse.ArgumentParser(prog="gpu-check", description=__doc__)
     for path in ("--library", "--nvcc", "--cuda-include", "--driver", "--folder"):
         parser.add_argument(path, type=Path, required=True)
     parser.add_argument("--simulator", type=Path)
     parser.add_argument("--gpu", required=True)
     parser.add_argument("--driver-cuda", required=True)
+    parser.add_argument("--only", action="append", choices=PARTS)
     options = vars(parser.parse_args())
     gpu, driver_cuda = options.pop("gpu"), options.pop("driver_cuda")
+    parts = options.pop("only") or PARTS
     machine = Machine(**options)
 
     print(describe(machine, gpu, driver_cuda))
-    print(f"\nAccuracy; a judged time passes within {TOLERANCE:.0%}:\n")
-    headings = ("Launches", "True GPU time", "Reported", "Error", "Wait error")
-    failures = print_table(machine, headings, ACCURACY, accuracy_row)
-    print(f"\nSlowdown of a loop of queued launches, median of {SLOWDOWN_RUNS} runs:\n")
-    headings = ("Launches", "Without", "With", "Per launch", "Slowdown")
-    failures += print_table(machine, headings, SLOWDOWN, slowdown_row)
+    programs.build_all(machine, (builder for part in parts for builder in BUILDERS[part]))
+    failures = sum(PARTS[part](machine) for part in parts)
     print(f"\nFailed rows: {failures}." if failures else "\nNo row failed.")
     return 1 if failures else 0
 

@@ -47,9 +47,35 @@ ACCURACY = (
     spin("captured graph, 4 x 1 ms", 50, 4 * MS, "graph"),
     Case("cuBLAS SGEMM", programs.cublas, 50),
     Case("PyTorch mm and relu", programs.pytorch, 50, least_launches=2),
+    spin("two streams, 1 ms", 200, 1 * MS, "pair"),
     spin("idle stream, 10 ms", 20, 10 * MS, "idle"),
     spin("queued, 20 us", 2000, 20 * US, judged=False),
     spin("idle stream, 5 us", 2000, 5 * US, "idle", judged=False),
+)
+
+
+@dataclass(frozen=True)
+class CopyCase:
+    """Copies back to back. Their true time is the span between the program's own two events."""
+
+    name: str
+    mode: str
+    kind: str
+    repeats: int = 20
+    bytes: int = 64 << 20
+    # Within the device a copy takes some 50 us, and the span includes the gaps between them.
+    times_judged: bool = True
+
+    def command(self, machine: Machine) -> list[object]:
+        return [*programs.copies(machine), self.mode, self.repeats, self.bytes]
+
+
+COPIES = (
+    CopyCase("pinned to the device", "htod", "htod"),
+    CopyCase("device to pinned", "dtoh", "dtoh"),
+    CopyCase("device to pageable, blocking", "pageable", "dtoh"),
+    CopyCase("within the device", "dtod", "dtod", times_judged=False),
+    CopyCase("memset", "memset", "memset", times_judged=False),
 )
 
 SLOWDOWN = (

@@ -21,6 +21,10 @@ COMMAND_LIMIT_S = 90
 class RowFailedError(Exception):
     """A command failed, so its row has no figures."""
 
+    def __init__(self, reason: str, stdout: str = "") -> None:
+        super().__init__(reason)
+        self.stdout = stdout
+
 
 @dataclass(frozen=True)
 class Run:
@@ -31,7 +35,7 @@ class Run:
     profile: dict[str, Any] | None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Machine:
     """The library to check, the tools to build with, and the GPU or the simulator to run on."""
 
@@ -66,18 +70,22 @@ class Machine:
         except OSError as error:
             raise RowFailedError(f"{name}: {error.strerror}") from None
         if result.returncode != 0:
-            raise RowFailedError(f"{name} ended with status {result.returncode}\n{result.stderr}")
+            reason = f"{name} ended with status {result.returncode}\n{result.stderr}"
+            raise RowFailedError(reason, result.stdout)
         return result.stdout
 
-    def run(self, command: Sequence[object], *, profiled: bool) -> Run:
-        folder = Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))
-        preload = [self.library] if profiled else []
-        settings = {"GPUTIME_DIR": str(folder), "GPUTIME_SUMMARY": str(folder / "summary.txt")}
+    def environment(self, *libraries: Path) -> dict[str, str]:
+        preload, settings = list(libraries), {}
         if self.simulator:
             # On the simulator's own clock, a busy machine can't change a result.
             preload.append(self.simulator / "libgpusim_clock.so")
-            settings.update(LD_LIBRARY_PATH=str(self.simulator), GPUTIME_CLOCK="monotonic")
-        settings["LD_PRELOAD"] = ":".join(map(str, preload))
+            settings = {"LD_LIBRARY_PATH": str(self.simulator), "GPUTIME_CLOCK": "monotonic"}
+        return {**settings, "LD_PRELOAD": ":".join(map(str, preload))}
+
+    def run(self, command: Sequence[object], *, profiled: bool) -> Run:
+        folder = Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))
+        settings = self.environment(self.library) if profiled else self.environment()
+        settings.update(GPUTIME_DIR=str(folder), GPUTIME_SUMMARY=str(folder / "summary.txt"))
 
         output, times_ns = [], {}
         for line in self.execute(command, settings).splitlines():

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from .machine import Machine
@@ -28,8 +31,16 @@ def build(machine: Machine, tool: object, name: str, source: str, *flags: object
     """Rows share programs; the machine's folder is new for each check."""
     path = machine.folder / name
     if not path.exists():
-        machine.execute([tool, "-O2", f"-I{PUBLIC_INCLUDE}", SOURCES / source, *flags, "-o", path])
+        sources = sorted(SOURCES.glob(source))
+        machine.execute([tool, "-O2", f"-I{PUBLIC_INCLUDE}", *sources, *flags, "-o", path])
     return [path]
+
+
+def build_all(machine: Machine, builders: Iterable[Callable[[Machine], object]]) -> None:
+    """Side by side. A builder that fails will fail again in its row, which reports it."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for builder in dict.fromkeys(builders):
+            pool.submit(builder, machine)
 
 
 def need_real_driver(machine: Machine, what: str) -> None:
@@ -51,9 +62,21 @@ def per_thread_stream(machine: Machine) -> list[object]:
     return nvcc(machine, "spin-per-thread", "spin.cu", *flags)
 
 
+def with_driver(machine: Machine, name: str, source: str) -> list[object]:
+    flags = ("-D_GNU_SOURCE", f"-I{machine.cuda_include}", machine.driver, "-pthread", "-ldl")
+    return build(machine, os.environ.get("CC", "cc"), name, source, *flags)
+
+
 def driver_api(machine: Machine) -> list[object]:
-    flags = (f"-I{machine.cuda_include}", machine.driver)
-    return build(machine, os.environ.get("CC", "cc"), "driver", "driver.c", *flags)
+    return with_driver(machine, "driver", "driver.c")
+
+
+def copies(machine: Machine) -> list[object]:
+    return with_driver(machine, "copies", "copies.c")
+
+
+def questions(machine: Machine) -> list[object]:
+    return with_driver(machine, "questions", "questions/*.c")
 
 
 def cublas(machine: Machine) -> list[object]:
@@ -63,12 +86,17 @@ def cublas(machine: Machine) -> list[object]:
     return nvcc(machine, "gemm", "gemm.cu", "-lcublas")
 
 
-def pytorch(machine: Machine) -> list[object]:
-    need_real_driver(machine, "PyTorch")
+@cache
+def has_pytorch(machine: Machine) -> bool:
     probe = (
         "import importlib.util as util;"
         "print(bool(util.find_spec('torch')) and __import__('torch').cuda.is_available())"
     )
-    if machine.execute([sys.executable, "-c", probe]).strip() != "True":
+    return machine.execute([sys.executable, "-c", probe]).strip() == "True"
+
+
+def pytorch(machine: Machine) -> list[object]:
+    need_real_driver(machine, "PyTorch")
+    if not has_pytorch(machine):
         raise RowSkippedError("python3 has no PyTorch that sees the GPU")
     return [sys.executable, SOURCES / "torch_layers.py"]

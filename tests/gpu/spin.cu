@@ -1,7 +1,8 @@
-// Kernels of known length through the runtime API. Usage: spin queued|idle|graph LAUNCHES NS
+// Kernels of known length through the runtime API. Usage: spin queued|idle|graph|pair LAUNCHES NS
 //   queued  launches them all, then waits
 //   idle    waits after each, so that every kernel meets an idle stream
 //   graph   each launch is a captured graph whose kernels add up to NS
+//   pair    launches into two streams in turn, whose kernels run side by side
 
 #include "workload.h"
 
@@ -44,7 +45,7 @@ static cudaGraphExec_t capture(uint64_t ns, unsigned *kernels_run) {
 
 int main(int argc, char **argv) {
     if (argc != 4) {
-        fprintf(stderr, "usage: spin queued|idle|graph LAUNCHES NS\n");
+        fprintf(stderr, "usage: spin queued|idle|graph|pair LAUNCHES NS\n");
         return 2;
     }
     const std::string mode = argv[1];
@@ -55,21 +56,26 @@ int main(int argc, char **argv) {
     CHECK(cudaMalloc(&kernels_run, sizeof *kernels_run));
     CHECK(cudaMemset(kernels_run, 0, sizeof *kernels_run));
     const cudaGraphExec_t graph = mode == "graph" ? capture(ns, kernels_run) : nullptr;
-    const auto launch = [&] {
+    cudaStream_t streams[2] = {};
+    if (mode == "pair") {
+        CHECK(cudaStreamCreate(&streams[0]));
+        CHECK(cudaStreamCreate(&streams[1]));
+    }
+    const auto launch = [&](long number) {
         if (graph) {
             CHECK(cudaGraphLaunch(graph, nullptr));
         } else {
-            spin<<<1, 1>>>(ns, kernels_run);
+            spin<<<1, 1, 0, streams[number % 2]>>>(ns, kernels_run);
         }
     };
 
-    launch();
+    launch(0);
     CHECK(cudaDeviceSynchronize());
 
     const bool wait_after_each = mode == "idle";
     measurement measured = measurement_begin();
     for (long i = 1; i <= launches; i++) {
-        launch();
+        launch(i);
         if (wait_after_each || i == launches) {
             WAIT(measured, cudaStreamSynchronize(nullptr));
         }

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from script_runner import BUILD, needs_nvcc_13, run_script, unsanitized
 
-from gpu.cases import Case
-from gpu.judge import judge
+from gpu import conformance
+from gpu.cases import Case, CopyCase
+from gpu.judge import judge, judge_copies
 from gpu.machine import Machine, RowFailedError
 from gpu.programs import driver_api
 
@@ -39,9 +40,15 @@ def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
         "captured graph, 4 x 1 ms": "pass",
         "cuBLAS SGEMM": "skipped: cuBLAS needs a real driver",
         "PyTorch mm and relu": "skipped: PyTorch needs a real driver",
+        "two streams, 1 ms": "pass",
         "idle stream, 10 ms": "pass",
         "queued, 20 us": "pass (times not judged)",
         "idle stream, 5 us": "pass (times not judged)",
+        "pinned to the device": "pass",
+        "device to pinned": "pass",
+        "device to pageable, blocking": "pass",
+        "within the device": "pass (times not judged)",
+        "memset": "pass (times not judged)",
         "empty kernels": "measured",
         "20 us kernels": "measured",
         "1 ms kernels": "measured",
@@ -53,7 +60,7 @@ def test_it_fails_on_a_library_whose_report_is_wrong(tmp_path):
     library = tmp_path / "libwrong.so"
     source = Path(__file__).with_name("wrong_report.c")
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
-    result = run_script("gpu-check", "--simulator", "--library", library)
+    result = run_script("gpu-check", "--simulator", "--library", library, "--only", "accuracy")
     assert result.returncode == 1, result.stdout + result.stderr
     rows = results(result.stdout)
     assert rows["shared runtime, 1 ms"].startswith("FAIL: wrong GPU time")
@@ -88,6 +95,7 @@ def runs(machine):
         ("region", "gpu_ns", lambda ns: None, "wrong GPU time"),
         ("region", "sync_ns", lambda ns: ns // 2, "wrong wait"),
         ("region", "launches", lambda count: count * 2, "wrong launch count"),
+        ("device", "busy_ns", lambda ns: ns * 104 // 100, "wrong busy time"),
         ("totals", "timed", lambda count: count - 1, "untimed launches"),
         ("kernel", "symbol", lambda symbol: "graph", "wrong kind of launch"),
         ("profile", "complete", lambda complete: False, "profile incomplete"),
@@ -99,11 +107,43 @@ def test_each_kind_of_wrong_figure_is_named(runs, part, key, spoil, fault):
     figures = {
         "profile": profile,
         "totals": profile["totals"],
+        "device": profile["devices"][0],
         "kernel": profile["kernels"][0],
         "region": next(row for row in profile["regions"] if row["path"] == ["measured"]),
     }[part]
     figures[key] = spoil(figures[key])
     assert judge(CASE, *runs).faults == [fault]
+
+
+@pytest.mark.parametrize(
+    ("key", "fault"),
+    [("calls", "wrong copy count"), ("bytes", "wrong bytes"), ("gpu_ns", "wrong GPU time")],
+)
+def test_each_wrong_figure_of_a_copy_is_named(machine, key, fault):
+    case = CopyCase("to the device", "htod", "htod", bytes=1 << 20)
+    profiled = machine.run(case.command(machine), profiled=True)
+    assert judge_copies(case, profiled).faults == []
+    (row,) = (row for row in profiled.profile["copies"] if row["kind"] == "htod")
+    row[key] *= 2
+    assert judge_copies(case, profiled).faults == [fault]
+
+
+def test_the_simulator_gives_the_answers_on_file(machine):
+    answers = conformance.ask(machine)
+    assert len(answers) > 90
+    assert [answer for answer in answers if answer.given != answer.simulated] == []
+
+
+def test_a_driver_that_answers_otherwise_or_fails_does_not_conform(machine, monkeypatch):
+    monkeypatch.setenv("GPUSIM_HIDE", "cuInit")
+    monkeypatch.setenv("GPUSIM_FAIL", "cuMemFree:1")
+    assert {a.question: a.given for a in conformance.ask(machine) if not a.conforms} == {
+        "look-up: 'cuInit' at 2000": "not found",
+        "waits: cuMemFree": "no answer",
+        "copies: how the program ended": (
+            "questions ended with status 1 cuMemFree_v2(other) returned 999"
+        ),
+    }
 
 
 def test_a_change_in_the_programs_output_is_a_fault(runs):

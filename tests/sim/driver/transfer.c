@@ -122,7 +122,7 @@ static uint64_t released_at(const struct transfer *transfer, bool asynchronous, 
         uint64_t early_ns = end_ns == NEVER ? 0 : time_at(last_part, settings.copy_bytes_per_us);
         return asynchronous && is_staged_whole(transfer) ? 0 : end_ns - early_ns;
     }
-    bool with_host = direction == DIRECTION_HTOD || direction == DIRECTION_DTOH;
+    bool with_host = direction == DIRECTION_HTOD || place_of(&transfer->to) != PLACE_DEVICE;
     bool waits =
         direction == DIRECTION_HTOH || (with_host && (!asynchronous || is_pageable(transfer)));
     return waits ? return_time(end_ns, NULL) : 0;
