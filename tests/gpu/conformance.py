@@ -36,6 +36,7 @@ def ask_about(machine: Machine, topic: str) -> dict[str, str]:
 
 
 def ask(machine: Machine) -> list[Answer]:
+    programs.build_all(machine, [programs.questions])
     given: dict[str, str] = {}
     with ThreadPoolExecutor() as pool:
         for answers in pool.map(lambda topic: ask_about(machine, topic), TOPICS):
