@@ -93,3 +93,9 @@ class Background:
     def close(self):
         with contextlib.suppress(BrokenPipeError), self.process:
             self.process.kill()
+
+
+def library_calls(result):
+    """What faults.c wrote to FAULT_LOG=calls, as (function, bytes, thread)."""
+    lines = (line.split() for line in (result.folder / "calls").read_text().splitlines())
+    return [(name, int(size), thread) for name, size, thread in lines]

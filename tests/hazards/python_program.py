@@ -1,0 +1,73 @@
+"""A Python program that uses the driver: python_program.py FUNCTION."""
+
+import ctypes
+import faulthandler
+import multiprocessing
+import os
+import resource
+import sys
+import time
+
+PTX = b""".version 6.0
+.target sm_50
+.address_size 64
+.visible .entry nothing() { ret; }
+"""
+
+
+def work(launches=3):
+    cuda = ctypes.CDLL("libcuda.so.1")
+    context, module, kernel = (ctypes.c_void_p() for _ in range(3))
+    assert cuda.cuInit(0) == 0
+    assert cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert cuda.cuCtxSetCurrent(context) == 0
+    assert cuda.cuModuleLoadData(ctypes.byref(module), PTX) == 0
+    assert cuda.cuModuleGetFunction(ctypes.byref(kernel), module, b"nothing") == 0
+    for _ in range(launches):
+        assert cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None) == 0
+    assert cuda.cuCtxSynchronize() == 0
+
+
+def idle():
+    work()
+    try:
+        print("ready", flush=True)
+        while True:
+            time.sleep(0.01)
+    finally:
+        print("unwound", flush=True)
+
+
+def catch():
+    try:
+        idle()
+    except KeyboardInterrupt:
+        work()
+
+
+def abort(dump_tracebacks=lambda: None):
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    work()
+    dump_tracebacks()
+    os.abort()
+
+
+def abort_with_early_faulthandler():
+    faulthandler.enable()
+    abort()
+
+
+def abort_with_late_faulthandler():
+    abort(faulthandler.enable)
+
+
+def workers():
+    for launches in (1, 2):
+        worker = multiprocessing.get_context("fork").Process(target=work, args=[launches])
+        worker.start()
+        worker.join()
+        assert worker.exitcode == 0
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -1,0 +1,83 @@
+"""Fails each call that the library makes, one at a time. The calls are found by watching a run."""
+
+import re
+import subprocess
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from harness import LIBRARY
+from hazards.programs import hazard, library_calls, untimed
+
+# The program makes these too, and tries again if one fails.
+SHARED_CALLS = {"cuCtxGetCurrent", "cuCtxSetCurrent"}
+
+
+@pytest.fixture
+def tour(run):
+    return partial(run, hazard("sweep/tour"), status=7)
+
+
+def faults(counts, lasting):
+    for name, count in counts.items():
+        yield from (f"{name}:{number}" for number in range(1, count + 1))
+        if name in lasting:
+            yield from {f"{name}:1+", f"{name}:{count // 2 + 1}+"}
+
+
+def test_no_failed_driver_call_changes_the_program(tour):
+    alone = tour(preload=False)
+    made = tour().ledger["calls"]
+    ours = {name: n for name, n in made.items() if n > alone.ledger["calls"].get(name, 0)}
+    assert set(ours) & set(alone.ledger["calls"]) <= SHARED_CALLS
+    assert {"cuEventCreate", "cuEventRecord", "cuEventQuery", "cuCtxPopCurrent"} <= set(ours)
+    harmed = set()
+    # Nothing can take a context off the stack for a driver that refuses every pop.
+    for fault in faults(ours, lasting=set(ours) - SHARED_CALLS - {"cuCtxPopCurrent"}):
+        print(fault)
+        result = tour(GPUSIM_FAIL=fault)
+        assert result.stdout == alone.stdout
+        if untimed(result.profile):
+            harmed.add(fault.partition(":")[0])
+        if not fault.startswith("cuStreamIsCapturing"):
+            assert result.totals["launches"] == alone.ledger["launches"]
+    assert {"cuEventCreate", "cuEventRecord"} <= harmed
+
+
+@pytest.mark.parametrize("summary", ["stderr", "summary.txt"])
+def test_no_failed_allocation_thread_or_write_changes_the_program(tour, summary):
+    alone = tour(preload=False)
+    watched = tour(FAULT_LOG="calls", GPUTIME_SUMMARY=summary)
+    made = Counter(name for name, _, _ in library_calls(watched))
+    assert {"mmap64", "pthread_create", "open64", "write", "rename", "__cxa_demangle"} <= set(made)
+    if summary != "stderr":
+        made = {name: made[name] for name in ("open64", "fcntl64", "write", "close")}
+    harmed = set()
+    for fault in faults(made, lasting=made):
+        print(fault)
+        result = tour(FAULT=fault, GPUTIME_SUMMARY=summary)
+        assert result.stdout == alone.stdout
+        assert list((result.folder / "profiles").glob(".*")) == []
+        if not result.profiles or untimed(result.profile):
+            harmed.add(fault.partition(":")[0])
+        if result.profiles:
+            assert result.totals["launches"] == alone.ledger["launches"]
+        else:
+            assert "gputime: " in result.stderr or fault.startswith("write")
+    assert harmed >= {"mmap64", "pthread_create", "open64", "write", "rename"} & set(made)
+
+
+def test_sweep_covers_every_way_the_library_gets_memory_threads_and_files():
+    listing = subprocess.check_output(["nm", "-D", "--undefined-only", LIBRARY], text=True)
+    imported = {line.split()[-1].partition("@")[0] for line in listing.splitlines()}
+    risky = re.compile(
+        r"(.*alloc|.*memalign|strn?dup|v?asprintf|qsort|mmap|mremap|s?brk|pthread_create|clone|"
+        r"f?open(at)?|creat|mk(dir|o?stemp)(at)?|p?writev?|fwrite|v?[fd]printf|rename(at2?)?|"
+        r"f(data)?sync|ftruncate)(64)?"
+    )
+    injected = re.findall(r"^INJECT\((\w+)", Path(__file__).with_name("faults.c").read_text(), re.M)
+    assert (
+        {"mmap64"} <= {n for n in imported if risky.fullmatch(n) and "san_" not in n} <= {*injected}
+    )
