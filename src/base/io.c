@@ -93,19 +93,20 @@ int io_open(const char *path, int flags) {
     }
     int moved = fcntl(fd, F_DUPFD_CLOEXEC, DISTANT_DESCRIPTOR);
     if (moved < 0 && errno != EBADF) {
+        if (fd > STDERR_FILENO) {
+            return fd;
+        }
         moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     }
-    int error = errno;
     if (moved >= 0 && !is_same_file(moved, path)) {
         /* The program closed `fd` and has a file of its own there already. */
         close(moved);
         errno = EBADF;
         return -1;
     }
-    if (moved >= 0 || error != EBADF) {
+    if (moved >= 0 || errno != EBADF) {
         close(fd);
     }
-    errno = error;
     return moved;
 }
 

@@ -157,6 +157,11 @@ SCENARIO(everything) {
         kernels[i] = kernel_of(i, argument(0, 0));
     }
     run_together(launch_once, kernels[0], 1100);
+    for (uint64_t i = 0; i < 30000; i++) {
+        gputime_begin(name_of("region", i / 30, argument(0, 0) / 8));
+        gpusim_spend(UINT64_C(16) << (i % 30));
+        gputime_end();
+    }
     for (uint64_t round = 0; round < 8; round++) {
         for (uint64_t i = 0; i < REGIONS; i++) {
             gputime_step();

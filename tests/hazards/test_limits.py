@@ -108,5 +108,5 @@ def test_usual_run_stays_under_16_mib(measured):
 def test_every_limit_at_once_still_gives_a_report(measured, length):
     result = measured("everything", length, GPUTIME_TOP=1000, GPUSIM_DRIVER_VERSION=12020)
     notes = result.profile["notes"]
-    assert all(notes[f"folded_{what}"] for what in ("region_calls", "kernel_launches", "waits"))
+    assert all(notes[f"folded_{what}"] for what in ("region_calls", "kernel_launches", "share_launches"))
     assert "Coverage" in result.prose
