@@ -8,9 +8,10 @@
 
 static struct arena memory = {.quota_bytes = ARENA_CHUNK_BYTES};
 
-/* A function that ends by jumping to us leaves its own caller's return address, which may belong
- * to an object with no CUDA at all. This thread's latest direct caller is then the best clue. */
-static THREAD_LOCAL const void *latest_caller;
+_Atomic uint64_t binding_epoch = 1;
+
+/* This thread's latest direct caller of the runtime: the best clue to who has jumped to us. */
+THREAD_LOCAL const void *binding_latest_caller;
 
 static void *find_in_library(void *library, const char *symbol) {
     void *found = library ? symbols_find(library, symbol) : NULL;
@@ -76,7 +77,7 @@ static struct binding *binding_of(const struct entry *entry, const struct object
 
 struct answer {
     void *real;
-    bool guessed;
+    enum binding_evidence evidence;
 };
 
 SLOW_PATH static struct answer resolve(const struct entry *entry, const void *caller,
@@ -87,33 +88,38 @@ SLOW_PATH static struct answer resolve(const struct entry *entry, const void *ca
         object = (struct object){
             .start = (uintptr_t)caller & ~(uintptr_t)0xfff, .size = 0x1000, .file = ""};
     }
-    struct answer answer = {find_global(entry->symbol, &object), false};
-    bool permanent = answer.real;
+    struct answer answer = {find_global(entry->symbol, &object),
+                            object_mentions(&object, entry->symbol) ? IMPORTED : FOUND_IN_SCOPE};
+    bool pinned = answer.real && answer.evidence == IMPORTED;
     if (!answer.real && !(answer.real = find_local(entry->symbol, &object))) {
-        answer = (struct answer){find_anywhere(entry->symbol), true};
+        answer = (struct answer){find_anywhere(entry->symbol), FOUND_ELSEWHERE};
     }
-    /* There is one driver, so its binding can't go stale as long as it stays loaded. */
-    permanent = permanent || (answer.real && entry->since > 0);
-    if (permanent) {
+    /* There is one driver, so it doesn't matter who calls it. */
+    pinned = pinned || (answer.real && entry->since > 0);
+    if (pinned) {
         symbols_open_owner(answer.real);
     }
     struct binding *binding = answer.real ? binding_of(entry, &object) : NULL;
     if (binding) {
+        STORE(binding->epoch, 0);
         STORE(binding->real, answer.real);
-        STORE(binding->guessed, answer.guessed);
+        STORE(binding->evidence, answer.evidence);
+        STORE(binding->pinned, pinned);
         STORE(binding->generation, generation);
-        STORE(binding->permanent, permanent);
     }
     return answer;
 }
 
-static struct answer answer_for(const struct entry *entry, const void *caller,
-                                uint64_t generation) {
-    for (const struct binding *binding = LOAD(entry->state->bindings); binding;
-         binding = binding->next) {
+static struct answer answer_for(const struct entry *entry, const void *caller) {
+    uint64_t epoch = LOAD(binding_epoch);
+    uint64_t generation = objects_generation();
+    for (struct binding *binding = LOAD(entry->state->bindings); binding; binding = binding->next) {
         if ((uintptr_t)caller - binding->start < binding->size &&
             LOAD(binding->generation) == generation) {
-            return (struct answer){LOAD(binding->real), LOAD(binding->guessed)};
+            if (LOAD(binding->pinned)) {
+                STORE(binding->epoch, epoch);
+            }
+            return (struct answer){LOAD(binding->real), LOAD(binding->evidence)};
         }
     }
     int saved_errno = errno;
@@ -123,12 +129,12 @@ static struct answer answer_for(const struct entry *entry, const void *caller,
 }
 
 void *binding_find(const struct entry *entry, const void *caller) {
-    uint64_t generation = objects_generation();
-    struct answer answer = answer_for(entry, caller, generation);
-    if (!answer.guessed) {
-        latest_caller = caller;
-    } else if (latest_caller) {
-        answer = answer_for(entry, latest_caller, generation);
+    struct answer answer = answer_for(entry, caller);
+    if (entry->since == 0 && answer.evidence == IMPORTED) {
+        binding_latest_caller = caller;
+    } else if (entry->since == 0 && binding_latest_caller) {
+        struct answer clue = answer_for(entry, binding_latest_caller);
+        answer = clue.evidence > answer.evidence ? clue : answer;
     }
     return answer.real;
 }

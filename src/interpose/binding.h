@@ -7,15 +7,30 @@
 
 #include "interpose/entry.h"
 
+/* How sure it is that the object at the return address made the call, and so meant this function.
+ * One that ends by jumping to us leaves its own caller's address. */
+enum binding_evidence {
+    FOUND_ELSEWHERE,
+    FOUND_IN_SCOPE,
+    IMPORTED
+};
+
 struct binding {
     uintptr_t start; /* the calling object's addresses */
     uintptr_t size;
     _Atomic(void *) real;
-    _Atomic bool permanent; /* else it holds only while no library comes or goes */
-    _Atomic bool guessed;
-    _Atomic uint64_t generation;
+    _Atomic(enum binding_evidence) evidence;
+    _Atomic bool pinned;         /* the function stays loaded, and no other clue is needed */
+    _Atomic uint64_t generation; /* of the objects, when it was found */
+    _Atomic uint64_t epoch;      /* when a pinned one was last checked */
     struct binding *next;
 };
+
+/* Counts the program's dlsym calls. A library may be loaded where an unloaded one was, with another
+ * runtime. Asking the dynamic linker takes its lock, so a pinned binding is checked only after a
+ * dlsym, which is how a program gets into a new library. */
+extern _Atomic uint64_t binding_epoch;
+extern THREAD_LOCAL const void *binding_latest_caller;
 
 void *binding_find(const struct entry *entry, const void *caller);
 
@@ -23,7 +38,11 @@ void *binding_find(const struct entry *entry, const void *caller);
 static inline void *binding_for(const struct entry *entry, const void *caller) {
     for (const struct binding *binding = LOAD(entry->state->bindings); binding;
          binding = binding->next) {
-        if ((uintptr_t)caller - binding->start < binding->size && LOAD(binding->permanent)) {
+        if ((uintptr_t)caller - binding->start < binding->size &&
+            LOAD(binding->epoch) == LOAD(binding_epoch)) {
+            if (entry->since == 0) {
+                binding_latest_caller = caller;
+            }
             return LOAD(binding->real);
         }
     }

@@ -9,9 +9,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-/* Read by the assembly, which takes the short way once it is set. */
-dlsym_function dlsym_next;
-
 /* A definition that precedes ours is the program's own choice; ours stands for what it hides. */
 static void *find_real(void *handle, const char *symbol, const void *caller) {
     void *found = handle == RTLD_NEXT ? NULL : symbols_real_dlsym()(handle, symbol);
@@ -52,7 +49,7 @@ __attribute__((noinline)) static struct dlsym_route route_ours(void *handle, con
 __attribute__((no_sanitize("address", "thread", "undefined"))) struct dlsym_route
 dlsym_route(void *handle, const char *symbol, const void *caller) {
     dlsym_function next = symbols_real_dlsym();
-    __atomic_store_n(&dlsym_next, next, __ATOMIC_RELAXED);
+    atomic_fetch_add_explicit(&binding_epoch, 1, memory_order_relaxed);
     const char *rest = symbol[0] == '_' && symbol[1] == '_' ? symbol + 2 : symbol;
     if (rest[0] != 'c' || rest[1] != 'u') {
         return (struct dlsym_route){.next = next};

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
+#define PER_THREAD_STREAMS_SINCE 7000
+
 const struct entry *look_up_symbol(const char *symbol) {
     for (size_t i = 0; i < entry_count; i++) {
         if (strcmp(entries[i]->symbol, symbol) == 0) {
@@ -38,8 +40,7 @@ void *look_up_wrapper(const struct entry *entry, void *real) {
 }
 
 /* The newest signature that is no newer than asked, in the flavour asked for if it has two. */
-static const struct entry *entry_for(const struct look_up_call *call) {
-    bool per_thread = call->flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+static const struct entry *entry_for(const struct look_up_call *call, bool per_thread) {
     const struct entry *best = NULL;
     for (size_t i = 0; i < entry_count; i++) {
         const struct entry *entry = entries[i];
@@ -52,24 +53,24 @@ static const struct entry *entry_for(const struct look_up_call *call) {
     return best;
 }
 
-static bool is_known_signature(const struct look_up_call *call, const struct entry *entry) {
+/* Whether the driver gives the same function for another version and flags. */
+static bool is_same_function(const struct look_up_call *call, int version, uint64_t flags) {
     typedef int (*old_form)(const char *, void **, int, uint64_t);
     typedef int (*new_form)(const char *, void **, int, uint64_t, int *);
-    if (call->flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) {
-        return false;
-    }
-    if (call->version <= CALLS_KNOWN_UP_TO) {
-        return true;
-    }
-    void *known = NULL;
+    void *other = NULL;
     int status = 0;
     int saved_errno = errno;
-    int result =
-        call->has_status
-            ? ((new_form)call->real)(entry->name, &known, CALLS_KNOWN_UP_TO, call->flags, &status)
-            : ((old_form)call->real)(entry->name, &known, CALLS_KNOWN_UP_TO, call->flags);
+    int result = call->has_status
+                     ? ((new_form)call->real)(call->name, &other, version, flags, &status)
+                     : ((old_form)call->real)(call->name, &other, version, flags);
     errno = saved_errno;
-    return result == CUDA_SUCCESS && known == *call->found;
+    return result == CUDA_SUCCESS && other == *call->found;
+}
+
+static bool is_known_signature(const struct look_up_call *call) {
+    return call->flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM &&
+           (call->version <= CALLS_KNOWN_UP_TO ||
+            is_same_function(call, CALLS_KNOWN_UP_TO, call->flags));
 }
 
 bool look_up_before(struct look_up_call *call, const void *real, bool per_thread) {
@@ -79,9 +80,16 @@ bool look_up_before(struct look_up_call *call, const void *real, bool per_thread
 }
 
 void look_up_after(struct look_up_call *call, int result) {
-    const struct entry *entry = result == CUDA_SUCCESS && *call->found ? entry_for(call) : NULL;
+    bool per_thread = call->flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    const struct entry *entry =
+        result == CUDA_SUCCESS && *call->found ? entry_for(call, per_thread) : NULL;
+    /* Asked for a version without per-thread streams, a driver may give the legacy function. */
+    if (entry && entry->per_thread && call->version < PER_THREAD_STREAMS_SINCE &&
+        is_same_function(call, call->version, CU_GET_PROC_ADDRESS_LEGACY_STREAM)) {
+        entry = entry_for(call, false);
+    }
     if (entry) {
-        *call->found = is_known_signature(call, entry) ? look_up_wrapper(entry, *call->found)
-                                                       : leave_unwrapped(entry, *call->found);
+        *call->found = is_known_signature(call) ? look_up_wrapper(entry, *call->found)
+                                                : leave_unwrapped(entry, *call->found);
     }
 }

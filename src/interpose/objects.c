@@ -1,8 +1,45 @@
 #include "interpose/objects.h"
 
+#include "base/counter.h"
+#include "base/wait.h"
+#include <pthread.h>
 #include <string.h>
 
 #define RUNTIME_VERSION_PREFIX "libcudart.so."
+
+/* dl_iterate_phdr takes a lock that glibc doesn't reset in a forked child, whose first dlopen would
+ * then hang. So a fork waits for our walks, and the frequent one is left out during a fork. */
+static _Atomic unsigned walks;
+static _Atomic unsigned forks;
+
+static int walk(int (*visitor)(struct dl_phdr_info *, size_t, void *), void *data) {
+    atomic_fetch_add(&walks, 1);
+    int result = dl_iterate_phdr(visitor, data);
+    atomic_fetch_sub(&walks, 1);
+    return result;
+}
+
+/* Not for ever: a signal handler may fork from within a walk. */
+static void before_fork(void) {
+    atomic_fetch_add(&forks, 1);
+    uint64_t deadline = deadline_in(SECOND_NS);
+    while (atomic_load(&walks) > 0 && !deadline_passed(deadline)) {
+        wait_until(deadline_in(MS_NS / 20));
+    }
+}
+
+static void after_fork_in_parent(void) {
+    atomic_fetch_sub(&forks, 1);
+}
+
+static void after_fork_in_child(void) {
+    STORE(forks, 0);
+    STORE(walks, 0);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
 
 struct search {
     const void *address; /* NULL to search by position */
@@ -34,36 +71,56 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data) {
 }
 
 bool object_holding(const void *address, struct object *object) {
-    return address &&
-           dl_iterate_phdr(visit, &(struct search){.address = address, .object = object});
+    return address && walk(visit, &(struct search){.address = address, .object = object});
 }
 
 bool object_at(size_t position, struct object *object) {
-    return dl_iterate_phdr(visit, &(struct search){.position = position, .object = object});
+    return walk(visit, &(struct search){.position = position, .object = object});
 }
 
-static int count_changes(struct dl_phdr_info *info, size_t size, void *data) {
+static int count_unloads(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
-    *(uint64_t *)data = info->dlpi_adds + info->dlpi_subs;
+    STORE(*(_Atomic uint64_t *)data, 1 + info->dlpi_subs);
     return 1;
 }
 
 uint64_t objects_generation(void) {
-    uint64_t generation = 0;
-    dl_iterate_phdr(count_changes, &generation);
-    return generation;
+    static _Atomic uint64_t generation = 1;
+    if (LOAD(forks) == 0) {
+        /* Counted before the second look, so that either it sees the fork or the fork sees it. */
+        atomic_fetch_add(&walks, 1);
+        if (atomic_load(&forks) == 0) {
+            dl_iterate_phdr(count_unloads, &generation);
+        }
+        atomic_fetch_sub(&walks, 1);
+    }
+    return LOAD(generation);
+}
+
+static const ElfW(Dyn) * dynamic_entry(const struct object *object, ElfW(Sxword) tag) {
+    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == tag) {
+            return entry;
+        }
+    }
+    return NULL;
 }
 
 /* The dynamic linker relocates some of these entries and leaves others as offsets. */
 static const char *dynamic_pointer(const struct object *object, ElfW(Sxword) tag) {
-    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == tag) {
-            uintptr_t value = entry->d_un.d_ptr;
-            return (const char *)(value - object->start < object->size ? value
-                                                                       : value + object->bias);
-        }
+    const ElfW(Dyn) *entry = dynamic_entry(object, tag);
+    if (!entry) {
+        return NULL;
     }
-    return NULL;
+    uintptr_t value = entry->d_un.d_ptr;
+    return (const char *)(value - object->start < object->size ? value : value + object->bias);
+}
+
+/* The linker may store a name as the end of a longer one, so no start is asked for. */
+bool object_mentions(const struct object *object, const char *symbol) {
+    const char *strings = dynamic_pointer(object, DT_STRTAB);
+    const ElfW(Dyn) *size = dynamic_entry(object, DT_STRSZ);
+    return strings && size && memmem(strings, size->d_un.d_val, symbol, strlen(symbol) + 1);
 }
 
 static bool is_runtime_version(const char *name) {

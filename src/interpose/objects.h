@@ -17,8 +17,11 @@ struct object {
 bool object_holding(const void *address, struct object *object);
 bool object_at(size_t position, struct object *object);
 
-/* Changes whenever a library is loaded or unloaded; never 0. */
+/* Changes whenever a library is unloaded; never 0. */
 uint64_t objects_generation(void);
+
+/* Whether it imports or defines the symbol. */
+bool object_mentions(const struct object *object, const char *symbol);
 
 /* The symbol version of the runtime that it was linked with, such as "libcudart.so.13", or NULL. */
 const char *object_runtime_version(const struct object *object);
