@@ -1,105 +1,182 @@
+/* A label that is too long keeps the name's start and the words at which it parts from the other
+ * names. Each cut is between words, and is marked. */
 #include "report/kernel_label.h"
 
 #include "base/text.h"
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define ANONYMOUS "(anonymous namespace)::"
+#define CUT "..."
+#define CUT_COLUMNS 3
 /* Names are compared in pairs, so a table longer than this is labelled a part at a time. */
 #define COMPARED_TOGETHER 256
+#define SPAN_LIMIT 6
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
+struct span {
+    size_t from;
+    size_t to;
+};
 
-static bool is_word(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' ||
+/* The parts of a text that are shown. They may overlap, and are in order of importance. */
+struct excerpt {
+    const char *text;
+    size_t length;
+    size_t columns;
+    size_t count;
+    struct span spans[SPAN_LIMIT];
+};
+
+static bool is_letter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '#' ||
            (c & 0x80);
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
+/* Two words of this length, and two cuts, always fit. */
+static size_t word_limit(const struct excerpt *excerpt) {
+    return excerpt->columns / 2 - CUT_COLUMNS;
 }
 
-static const char *after_parentheses(const char *text) {
-    int depth = 0;
-    do {
-        depth += (*text == '(') - (*text == ')');
-    } while (*++text && depth > 0);
-    return text;
-}
-
-/* "void at::native::add<at::Half, (bool)1>(int)" becomes "add<Half, 1>". */
-static void drop_decoration(char *out, const char *name) {
+/* The end of the first word at or after `at`. */
+static size_t word_end(const struct excerpt *excerpt, size_t at) {
+    const char *text = excerpt->text + at;
     size_t length = 0;
-    name += starts_with(name, "void ") ? strlen("void ") : 0;
-    while (*name) {
-        if (starts_with(name, ANONYMOUS)) {
-            name += strlen(ANONYMOUS);
-        } else if (*name == '(' && length > 0 &&
-                   (out[length - 1] != ' ' || out[length - 2] == ',')) {
-            name = after_parentheses(name);
-        } else if (starts_with(name, "::") && length > 0 && is_word(out[length - 1]) &&
-                   is_word(name[-1])) {
-            while (length > 0 && is_word(out[length - 1])) {
-                length--;
-            }
-            name += 2;
-        } else if (*name == ' ' && (name[1] == '>' || length == 0)) {
-            name++;
-        } else {
-            out[length++] = *name++;
+    while (text[length] && !is_letter(text[length])) {
+        length++;
+    }
+    while (is_letter(text[length])) {
+        length++;
+    }
+    return at + (length > word_limit(excerpt) ? text_clip(text, word_limit(excerpt)) : length);
+}
+
+/* The start of the last word at or before `at`. */
+static size_t word_start(const struct excerpt *excerpt, size_t at) {
+    size_t from = at;
+    while (from > 0 && !is_letter(excerpt->text[from])) {
+        from--;
+    }
+    while (from > 0 && is_letter(excerpt->text[from - 1])) {
+        from--;
+    }
+    size_t limit = word_limit(excerpt);
+    return at - from < limit ? from : text_clip(excerpt->text, at - limit / 4);
+}
+
+static size_t append(char *out, size_t length, const char *text, size_t size) {
+    if (out) {
+        memcpy(out + length, text, size);
+        out[length + size] = '\0';
+    }
+    return length + size;
+}
+
+/* Returns the length, which no valid text's columns exceed. `out` may be NULL. */
+static size_t render(const struct excerpt *excerpt, char *out) {
+    size_t length = 0;
+    for (size_t at = 0; at < excerpt->length;) {
+        struct span next = {excerpt->length, excerpt->length};
+        for (const struct span *span = excerpt->spans; span < excerpt->spans + excerpt->count;
+             span++) {
+            next = span->to > at && span->from < next.from ? *span : next;
+        }
+        if (next.from > at + CUT_COLUMNS) {
+            length = append(out, length, CUT, CUT_COLUMNS);
+            at = next.from;
+        }
+        length = append(out, length, excerpt->text + at, next.to - at);
+        at = next.to;
+    }
+    return length;
+}
+
+/* Sets a span, or adds one, unless it is nothing new or the label would be too long. */
+static bool show(struct excerpt *excerpt, size_t index, size_t from, size_t to) {
+    struct excerpt tried = *excerpt;
+    if (index == SPAN_LIMIT || (tried.spans[index].from == from && tried.spans[index].to == to)) {
+        return false;
+    }
+    tried.spans[index] = (struct span){from, to};
+    tried.count += index == tried.count;
+    if (render(&tried, NULL) > tried.columns) {
+        return false;
+    }
+    *excerpt = tried;
+    return true;
+}
+
+static bool grow_right(struct excerpt *excerpt, size_t index) {
+    struct span span = excerpt->spans[index];
+    return show(excerpt, index, span.from, word_end(excerpt, span.to));
+}
+
+static bool grow_left(struct excerpt *excerpt, size_t index) {
+    struct span span = excerpt->spans[index];
+    return span.from > 0 && show(excerpt, index, word_start(excerpt, span.from - 1), span.to);
+}
+
+/* Half an identifier reads badly, so the rest of it comes before anything new. */
+static void finish_identifier(struct excerpt *excerpt, size_t index) {
+    struct span span = excerpt->spans[index];
+    const char *text = excerpt->text;
+    while (span.from > 0 && (is_letter(text[span.from - 1]) || text[span.from - 1] == '_')) {
+        span.from--;
+    }
+    while (is_letter(text[span.to]) || text[span.to] == '_') {
+        span.to++;
+    }
+    show(excerpt, index, span.from, span.to);
+}
+
+/* The latest of `partings` before `limit`, or 0. */
+static size_t latest_parting(const size_t *partings, size_t count, size_t limit) {
+    size_t latest = 0;
+    for (size_t i = 0; i < count; i++) {
+        latest = partings[i] > latest && partings[i] < limit ? partings[i] : latest;
+    }
+    return latest;
+}
+
+/* PyTorch's elementwise kernels name their operation last, in a functor. */
+static void show_operation(struct excerpt *excerpt) {
+    const char *last = NULL;
+    for (const char *at = excerpt->text; (at = strstr(at, "Functor")); at++) {
+        last = at;
+    }
+    if (last) {
+        size_t from = word_start(excerpt, (size_t)(last - excerpt->text));
+        show(excerpt, excerpt->count, from, word_end(excerpt, from));
+    }
+}
+
+/* `start` is where the function's own name begins, and `partings` where other names differ. */
+static void shorten(char *out, const char *text, size_t start, const size_t *partings, size_t count,
+                    size_t columns) {
+    struct excerpt excerpt = {.text = text, .length = strlen(text), .columns = columns};
+    show(&excerpt, 0, start, word_end(&excerpt, start));
+    for (size_t at = SIZE_MAX; (at = latest_parting(partings, count, at)) > 0;) {
+        size_t from = is_letter(text[at]) || !text[at] ? word_start(&excerpt, at) : at;
+        /* A name that stops where another goes on is known by its last word. */
+        from = from == at && is_letter(text[at - 1]) ? word_start(&excerpt, at - 1) : from;
+        show(&excerpt, excerpt.count, from, word_end(&excerpt, from));
+        while (excerpt.spans[0].to - start < columns / 4 && grow_right(&excerpt, 0)) {
         }
     }
-    out[length] = '\0';
-}
-
-/* The C++ library refuses to demangle a symbol of over 1,024 characters. Its identifiers, each
- * behind its length, are still readable: this gives "kernel<other identifiers>". */
-static void list_identifiers(char *out, const char *symbol) {
-    size_t length = 0;
-    bool in_arguments = false;
-    for (const char *at = symbol + 2; *at;) {
-        char *start = NULL;
-        size_t size = is_digit(*at) ? strtoul(at, &start, 10) : 0;
-        if (size > 0 && *start != '_' && strnlen(start, size) == size) {
-            length = in_arguments ? length : 0;
-            memcpy(out + length, start, size);
-            length += size;
-            out[length++] = ' ';
-            at = start + size;
-        } else if (size > 0 && starts_with(start, "_GLOBAL_") && strnlen(start, size) == size) {
-            at = start + size;
-        } else if (*at == 'L' && at[1] >= 'a' && at[1] <= 'z' && is_digit(at[2])) {
-            for (at += 2; is_digit(*at); at++) {
-                out[length++] = *at; /* a template's number */
-            }
-            out[length++] = ' ';
-        } else if (length > 0 && !in_arguments) {
-            if (*at != 'I') {
-                break;
-            }
-            out[length - 1] = '<';
-            in_arguments = true;
-        } else {
-            /* A back-reference such as S12_ holds digits that are no length. */
-            size_t digits = strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-            at += strchr("ST", *at) && digits <= 2 && at[1 + digits] == '_' ? digits + 2 : 1;
+    show_operation(&excerpt);
+    for (size_t i = 1; i <= excerpt.count; i++) {
+        finish_identifier(&excerpt, i % excerpt.count);
+    }
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (size_t i = 1; i <= excerpt.count; i++) {
+            grew |= grow_right(&excerpt, i % excerpt.count);
+        }
+        for (size_t i = 0; !grew && i < excerpt.count; i++) {
+            grew = grow_left(&excerpt, i);
         }
     }
-    if (length > 0) {
-        length -= out[length - 1] == ' ';
-        out[length] = in_arguments ? '>' : '\0';
-    }
-}
-
-const char *kernel_plain_name(const char *name, struct arena *scratch) {
-    char *plain = arena_alloc(scratch, strlen(name) + 2);
-    if (plain) {
-        (starts_with(name, "_Z") ? list_identifiers : drop_decoration)(plain, name);
-    }
-    return plain && plain[0] ? plain : name;
+    char label[KERNEL_LABEL_MAX_COLUMNS + 1];
+    render(&excerpt, label);
+    text_display(out, label, columns);
 }
 
 static size_t common_length(const char *a, const char *b) {
@@ -110,46 +187,24 @@ static size_t common_length(const char *a, const char *b) {
     return length;
 }
 
-/* Shows the start of `text`, then the stretch that begins at the word holding byte `at`. */
-static void show_around(char *out, const char *start, const char *text, size_t at, size_t columns) {
-    size_t head = text_clip(start, strcspn(start, "<("));
-    head = head > columns / 2 ? text_clip(start, columns / 2) : head;
-    size_t from = at;
-    while (from > 0 && at - from < columns / 4 && is_word(text[from - 1])) {
-        from--;
-    }
-    size_t room = columns - head - 3;
-    size_t length = strlen(text);
-    from = text_clip(text, length - from < room ? excess(length, room) : from);
-    snprintf(out, columns + 1, "%.*s...%.*s", (int)head, start, (int)text_clip(text + from, room),
-             text + from);
-}
-
 static void label_one(char *out, size_t self, const char **full, const char **plain, size_t count,
                       size_t columns) {
-    size_t differs_at = 0;
-    size_t twins_differ_at = 0;
     bool has_twin = false;
     for (size_t other = 0; other < count; other++) {
-        if (other == self) {
-            continue;
-        }
-        bool twin = strcmp(plain[self], plain[other]) == 0;
-        const char **texts = twin ? full : plain;
-        size_t *latest = twin ? &twins_differ_at : &differs_at;
-        size_t common = common_length(texts[self], texts[other]);
-        *latest = common > *latest ? common : *latest;
-        has_twin = has_twin || twin;
+        has_twin |= strcmp(plain[self], plain[other]) == 0 && strcmp(full[self], full[other]) != 0;
     }
-    const char *text = has_twin ? full[self] : plain[self];
-    differs_at = has_twin ? twins_differ_at : differs_at;
+    const char **texts = has_twin ? full : plain;
+    const char *text = texts[self];
     if (text_columns(text) <= columns) {
         text_display(out, text, columns);
-    } else if (differs_at + columns / 4 > columns - 3) {
-        show_around(out, plain[self], text, differs_at, columns);
-    } else {
-        snprintf(out, columns + 1, "%.*s...", (int)text_clip(text, columns - 3), text);
+        return;
     }
+    size_t partings[COMPARED_TOGETHER];
+    for (size_t other = 0; other < count; other++) {
+        partings[other] = strcmp(text, texts[other]) ? common_length(text, texts[other]) : 0;
+    }
+    const char *own = memmem(text, strlen(text), plain[self], strcspn(plain[self], "<"));
+    shorten(out, text, own ? (size_t)(own - text) : 0, partings, count, columns);
 }
 
 static void label_together(const char **names, size_t count, size_t columns,
@@ -157,7 +212,7 @@ static void label_together(const char **names, size_t count, size_t columns,
     const char *full[COMPARED_TOGETHER];
     const char *plain[COMPARED_TOGETHER];
     for (size_t i = 0; i < count; i++) {
-        full[i] = names[i];
+        full[i] = names[i] + (strncmp(names[i], "void ", 5) == 0 ? 5 : 0);
         plain[i] = kernel_plain_name(names[i], scratch);
     }
     for (size_t i = 0; i < count; i++) {
@@ -168,7 +223,8 @@ static void label_together(const char **names, size_t count, size_t columns,
             same++;
         }
         if (same < i) {
-            snprintf(label + text_clip(label, columns - 5), 6, " #%u", (unsigned)(i + 1) % 1000);
+            label_one(label, i, full, plain, count, columns - 5);
+            snprintf(label + strlen(label), 6, " #%u", (unsigned)(i + 1) % 1000);
         }
         const char *copy = arena_copy_text(scratch, label, strlen(label));
         names[i] = copy ? copy : names[i];

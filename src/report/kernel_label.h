@@ -8,7 +8,7 @@
 
 /* Replaces each name by a label that differs from all the others within `columns` (16 to 100).
  * The return type, parameters and namespaces go first, unless they are all that tells two kernels
- * apart. A name stays as it is if `scratch` runs out. */
+ * apart. Then words are cut, each cut marked "...". A name stays as it is if `scratch` runs out. */
 void kernel_labels(const char **names, size_t count, size_t columns, struct arena *scratch);
 
 /* The label of a single name, of any length. */

@@ -1,0 +1,7 @@
+if cmocka.found()
+  foreach name : ['figure', 'histogram', 'kernel_label', 'settings', 'table', 'text']
+    test(name, executable(name, name + '.c', link_with: core, include_directories: source_include,
+                          dependencies: [cmocka, threads]),
+         suite: 'unit', timeout: 120)
+  endforeach
+endif
