@@ -138,6 +138,15 @@ def test_rtld_default_in_an_extension_finds_its_own_runtime(machine):
     assert machine.probe(*steps).totals["syncs"] == 1
 
 
+def test_more_runtimes_than_there_are_wrappers_are_all_reached_and_counted(native, tmp_path):
+    steps = []
+    for number in range(6):
+        copy = shutil.copy(native.build / "tests/sim/libcudart.so.13", tmp_path / f"{number}.so")
+        steps += [("local", copy), ("call", number, "cudaDeviceSynchronize")]
+    result = native.probe(*steps)
+    assert result.totals["syncs"] == result.ledger["syncs"] == 6
+
+
 def test_names_that_only_begin_like_ours_are_untouched(machine):
     names = ["cudnnCreate", "curl_easy_init", "cuLaunchKernelHelper", "cuLaunchKerne"]
     steps = [("dlsym", 0, name) for name in [*names, "__cudaLaunch", "", "_", "__", "c", "cu"]]

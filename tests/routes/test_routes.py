@@ -55,6 +55,19 @@ def test_an_older_runtime_on_the_11_8_driver(native, flavour, launch, wait):
     assert_work_is_measured(result, flavour, wait)
 
 
+@pytest.mark.parametrize(("launch", "wait"), RUNTIME_CALLS)
+@pytest.mark.parametrize("flavour", ["", "_ptsz"])
+def test_a_runtime_call_that_reaches_no_driver_is_counted_as_untimed(native, flavour, launch, wait):
+    others = [native.path("libdriverless_runtime.so")]
+    result = native.run(f"runtime_13{flavour}", launch, wait, after=others)
+    # The kernels meant for the graphs are launches too, since no driver captures them.
+    launches = 7 if launch == "cudaGraphLaunch" else 4
+    totals = result.totals
+    assert (totals["launches"], totals["launch_ns"]) == (launches, launches * 3 * US)
+    assert (totals["syncs"], totals["sync_ns"]) == (2, 14 * US)
+    assert (totals["gpu_ns"], sum(result.profile["untimed"].values())) == (None, launches)
+
+
 def test_the_hidden_runtime_shows_no_cuda_symbol(native):
     assert "cuda" not in output_of("nm", "--dynamic", native.path("runtime_hidden")).lower()
 

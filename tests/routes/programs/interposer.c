@@ -22,9 +22,9 @@ int creat(const char *path, int mode) {
     return pass_on("creat", path, mode);
 }
 
-char *cuserid(char *name) {
+char *cuserid(char *s) {
     char *(*next)(char *) = dlsym(RTLD_NEXT, "cuserid");
-    return next(name);
+    return next(s);
 }
 
 int cudaDeviceSynchronize(void) {

@@ -24,6 +24,7 @@ inner_driver = shared_library('inner_driver', sim_driver_exports, kwargs: sim_dr
 shared_library('outer_driver', 'outer_driver.c', link_depends: inner_driver,
                link_args: ['-Wl,-Bsymbolic', '-Wl,--no-as-needed', inner_driver.full_path()],
                kwargs: route_options)
+shared_module('driverless_runtime', 'driverless_runtime.c', kwargs: route_options)
 shared_module('future_driver', 'future_driver.c', link_args: '-Wl,-Bsymbolic',
               kwargs: route_options)
 
