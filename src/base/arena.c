@@ -8,6 +8,16 @@ static size_t round_up(size_t value, size_t step) {
     return (value + step - 1) / step * step;
 }
 
+static struct pool {
+    size_t limit_bytes;
+    _Atomic size_t used_bytes;
+} recording = {.limit_bytes = SIZE_MAX}, reports = {.limit_bytes = SIZE_MAX};
+
+void arenas_limit(size_t recording_bytes, size_t report_bytes) {
+    recording.limit_bytes = recording_bytes;
+    reports.limit_bytes = report_bytes;
+}
+
 void *pages_map(size_t bytes) {
     int saved_errno = errno;
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -16,18 +26,43 @@ void *pages_map(size_t bytes) {
 }
 
 void pages_unmap(void *memory, size_t bytes) {
+    int saved_errno = errno;
     munmap(memory, bytes);
+    errno = saved_errno;
+}
+
+static struct pool *pool_of(const struct arena *arena) {
+    return arena->for_reports ? &reports : &recording;
+}
+
+static char *pool_map(struct pool *pool, size_t bytes) {
+    size_t used = LOAD(pool->used_bytes);
+    do {
+        if (bytes > excess(pool->limit_bytes, used)) {
+            return NULL;
+        }
+    } while (!atomic_compare_exchange_weak(&pool->used_bytes, &used, used + bytes));
+    char *memory = pages_map(bytes);
+    if (!memory) {
+        atomic_fetch_sub(&pool->used_bytes, bytes);
+    }
+    return memory;
+}
+
+static void pool_unmap(struct pool *pool, char *memory, size_t bytes) {
+    pages_unmap(memory, bytes);
+    atomic_fetch_sub(&pool->used_bytes, bytes);
 }
 
 static char *map_chunks(struct arena *arena, size_t first, size_t count) {
-    char *memory = pages_map(count * ARENA_CHUNK_BYTES);
+    char *memory = pool_map(pool_of(arena), count * ARENA_CHUNK_BYTES);
     if (!memory) {
         return NULL;
     }
     /* Only a single chunk can be raced for: a run of them belongs to one allocation. */
     char *winner = NULL;
     if (!atomic_compare_exchange_strong(&arena->chunks[first], &winner, memory)) {
-        pages_unmap(memory, ARENA_CHUNK_BYTES);
+        pool_unmap(pool_of(arena), memory, ARENA_CHUNK_BYTES);
         return winner;
     }
     for (size_t i = 1; i < count; i++) {
@@ -69,7 +104,7 @@ void arena_release(struct arena *arena) {
     for (size_t i = 0; i < LENGTH(arena->chunks); i++) {
         char *chunk = atomic_exchange(&arena->chunks[i], NULL);
         if (chunk) {
-            pages_unmap(chunk, ARENA_CHUNK_BYTES);
+            pool_unmap(pool_of(arena), chunk, ARENA_CHUNK_BYTES);
         }
     }
     STORE(arena->used_bytes, 0);

@@ -4,6 +4,7 @@
 #define BASE_ARENA_H
 
 #include "base/counter.h"
+#include <stdbool.h>
 #include <stddef.h>
 
 #define MIB ((size_t)1 << 20)
@@ -12,18 +13,23 @@
 
 struct arena {
     size_t quota_bytes; /* at most ARENA_MAX_BYTES */
+    bool for_reports;   /* it draws on the pool that recording can't use up */
     _Atomic size_t used_bytes;
     _Atomic(char *) chunks[ARENA_MAX_BYTES / ARENA_CHUNK_BYTES];
 };
 
-/* Both return NULL when the quota is spent or the kernel refuses. */
+/* Both return NULL when the quota or the pool is spent, or the kernel refuses. */
 void *arena_alloc(struct arena *arena, size_t bytes);
 char *arena_copy_text(struct arena *arena, const char *text, size_t length);
 
 /* Frees everything. No other thread may be using the arena or its memory. */
 void arena_release(struct arena *arena);
 
-/* Whole pages outside any quota; NULL when the kernel refuses. */
+/* Bounds all arenas together, whatever their quotas add up to. There is no bound until
+ * this is called, which must be before a second thread allocates. */
+void arenas_limit(size_t recording_bytes, size_t report_bytes);
+
+/* Whole pages outside any quota or pool; NULL when the kernel refuses. */
 void *pages_map(size_t bytes);
 void pages_unmap(void *memory, size_t bytes);
 

@@ -1,5 +1,6 @@
 #include "process/life.h"
 
+#include "base/arena.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/settings.h"
@@ -16,6 +17,11 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* Of the 64 MiB that the library promises to stay under, these leave 7 for its tables' slots, its
+ * static data and the stacks of its threads. */
+#define RECORDING_BYTES (38 * MIB)
+#define REPORT_BYTES (19 * MIB)
 
 _Atomic enum life_stage life_stage;
 _Atomic bool life_exit_hooked;
@@ -68,6 +74,7 @@ bool life_read_settings(void) {
     enum life_stage expected = LIFE_UNREAD;
     if (atomic_compare_exchange_strong(&life_stage, &expected, LIFE_READING)) {
         int saved_errno = errno;
+        arenas_limit(RECORDING_BYTES, REPORT_BYTES);
         settings_read(&settings, environ);
         io_remember_standard_streams();
         output_remember_identity();

@@ -166,7 +166,7 @@ SCENARIO(everything) {
         for (uint64_t i = 0; i < REGIONS; i++) {
             gputime_step();
             gputime_begin(name_of("region", i, argument(0, 0) / 8));
-            spin(kernels[(i + round * 4500) % KERNELS], NULL, scattered_ns(i + round));
+            spin(kernels[(i + round * 100) % 8000], NULL, scattered_ns(i + round));
             if (round > 0) {
                 gputime_begin("inner");
             }
@@ -177,6 +177,8 @@ SCENARIO(everything) {
             gputime_end();
         }
     }
-    spin_times(kernels[0], NULL, 100000, US);
+    for (uint64_t i = 0; i < 100000; i++) {
+        spin(kernels[i % KERNELS], NULL, US);
+    }
     CHECK(cuCtxSynchronize());
 }

@@ -39,7 +39,8 @@ class Program:
             self.renew: 3,
             self.launch_badly: 1,
         }
-        self.launch()
+        for context in range(CONTEXTS):
+            self.warm_up(context)
         for action in self.random.choices(list(actions), list(actions.values()), k=400):
             action()
         for thread, stack in enumerate(self.stacks):
@@ -71,6 +72,13 @@ class Program:
         ns = self.length_ns()
         self.add(thread, "launch", context, stream, self.random.randrange(KERNELS), ns)
         self.charge(thread, ns)
+
+    def warm_up(self, context):
+        """The gap between queued launches shows the library what an event costs. Were the first gap
+        a short wait for another stream, it would take that for the cost."""
+        for _ in range(3):
+            self.add(0, "launch", context, amount=MS)
+            self.charge(0, MS)
 
     def launch_badly(self):
         thread, context, stream = self.somewhere()
@@ -129,6 +137,7 @@ class Program:
         self.add(thread, action, context, 2 + stream % 2, amount=shift, alone=True)
         if action != "new_stream":
             self.graph_ns.pop(context, None)
+            self.warm_up(context)
 
 
 def by_symbol(rows, key):
