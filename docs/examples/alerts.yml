@@ -9,7 +9,7 @@ groups:
       - record: device:gputime_busy:ratio_rate5m
         expr: |
           rate(gputime_device_busy_seconds_total[5m])
-            / ignoring (device) group_left
+            / ignoring (device) group_left ()
           (rate(gputime_recorded_seconds_total[5m]) > 0)
             and on (instance, process) process:gputime_alive
 
@@ -37,7 +37,7 @@ groups:
       - alert: GpuStraggler
         expr: |
           quantile by (run, command) (0.5, process:gputime_collective:ratio_rate5m)
-            - on (run, command) group_right
+            - on (run, command) group_right ()
           process:gputime_collective:ratio_rate5m > 0.1
         for: 10m
         labels:
