@@ -1,0 +1,17 @@
+"use strict";
+
+addHeading();
+addStuckWork();
+addBreakdown();
+addRanks();
+addFlameGraph();
+addRegions();
+addKernels("kernels", "Kernels", profile.kernels, words.labels);
+addKernels("graph-kernels", "Kernels in graphs", profile.graph_kernels, words.graph_labels,
+  "Their time is already in that of their graphs, above.");
+addWaits();
+addGaps();
+addCopies();
+addTimers();
+addDevices();
+addCoverage();
