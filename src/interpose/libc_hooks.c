@@ -13,11 +13,13 @@
 /* Found at load, since these are called from signal handlers and after vfork. Until then the
  * system calls stand in. */
 static void (*next_exit)(int);
+static void (*next_abort)(void);
 static int (*next_kill)(pid_t, int);
 static int (*next_raise)(int);
 
 __attribute__((constructor)) static void find_next_definitions(void) {
     next_exit = (void (*)(int))symbols_find(RTLD_NEXT, "_exit");
+    next_abort = (void (*)(void))symbols_find(RTLD_NEXT, "abort");
     next_kill = (int (*)(pid_t, int))symbols_find(RTLD_NEXT, "kill");
     next_raise = (int (*)(int))symbols_find(RTLD_NEXT, "raise");
 }
@@ -34,6 +36,14 @@ EXPORTED void _exit(int status) {
 
 EXPORTED void _Exit(int status) {
     _exit(status);
+}
+
+/* Not declared as never returning, so that the compiler ends it with a jump and a core dump shows
+ * no frame of ours. */
+EXPORTED void wrap_abort(void) __asm__("abort");
+void wrap_abort(void) {
+    signals_before_abort();
+    (next_abort ? next_abort : (void (*)(void))symbols_find(RTLD_NEXT, "abort"))();
 }
 
 EXPORTED int kill(pid_t pid, int sig) {

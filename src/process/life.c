@@ -154,8 +154,7 @@ __attribute__((constructor)) static void on_load(void) {
         has_first_thread_key = pthread_key_create(&first_thread_key, note_first_thread_gone) == 0;
         watch_first_thread();
         pthread_atfork(NULL, NULL, start_afresh_in_child);
-        /* libc's own call to _exit passes our wrapper by. Registered now, this handler runs last.
-         */
+        /* libc's own call to _exit passes our wrapper by. The first handler runs last. */
         at_quick_exit(on_quick_exit);
     }
 }

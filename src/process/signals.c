@@ -114,3 +114,9 @@ void signals_before_self_signal(int number) {
     }
     errno = saved_errno;
 }
+
+void signals_before_abort(void) {
+    if (LOAD(installed) && !action_is(SIGABRT, on_signal)) {
+        ending_by_signal(name_of(SIGABRT));
+    }
+}

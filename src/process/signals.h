@@ -10,4 +10,7 @@ void signals_uninstall(void);
  * Python does after Ctrl-C, this is the last chance to report. Async-signal-safe. */
 void signals_before_self_signal(int number);
 
+/* abort ends the process even if the program ignores SIGABRT, or its handler returns. */
+void signals_before_abort(void);
+
 #endif

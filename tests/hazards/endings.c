@@ -145,6 +145,13 @@ SCENARIO(own_handler) {
     say("went on");
 }
 
+/* Arguments: how it ends; what its SIGABRT handler does, as above. */
+SCENARIO(own_abort_handler) {
+    do_some_work();
+    CHECK(sigaction(SIGABRT, &(struct sigaction){.sa_handler = handle}, &previous));
+    end_by(text_argument(0));
+}
+
 SCENARIO(ignoring) {
     signal(SIGTERM, SIG_IGN);
     do_some_work();

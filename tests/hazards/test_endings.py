@@ -185,6 +185,17 @@ def test_programs_own_handler_decides(start, when, action, status, ended, launch
 
 
 @pytest.mark.any_driver
+@pytest.mark.parametrize(
+    ("how", "action"),
+    [("abort", "return"), ("abort", "chain"), ("assert", "default"), ("assert", "restore")],
+)
+def test_abort_is_reported_past_the_programs_own_handler(live, how, action):
+    result = live(hazard("endings/own_abort_handler", how, action), status=None)
+    assert_reported(result, -SIGABRT, "SIGABRT")
+    assert (result.stdout, result.totals["timed"]) == ("handled\n", 3)
+
+
+@pytest.mark.any_driver
 @pytest.mark.parametrize("program", ["ignoring", "sigwait 0", "sigwait 1"])
 def test_signal_that_the_program_survives_is_no_ending(live, program):
     result = live(hazard(*f"endings/{program}".split()))

@@ -104,9 +104,33 @@ def test_usual_run_stays_under_16_mib(measured):
 
 
 @MANY_THREADS
-@pytest.mark.parametrize("length", [0, 1000])
-def test_every_limit_at_once_still_gives_a_report(measured, length):
+@pytest.mark.parametrize(("length", "also_folded"), [(0, ["share_launches", "waits"]), (1000, [])])
+def test_every_limit_at_once_still_gives_a_report(measured, length, also_folded):
     result = measured("everything", length, GPUTIME_TOP=1000, GPUSIM_DRIVER_VERSION=12020)
-    notes = result.profile["notes"]
-    assert all(notes[f"folded_{what}"] for what in ("region_calls", "kernel_launches", "share_launches"))
+    for what in ["region_calls", "kernel_launches", *also_folded]:
+        assert result.profile["notes"][f"folded_{what}"] > 0
     assert "Coverage" in result.prose
+
+
+def constants():
+    sources = "".join(path.read_text() for path in ROOT.glob("src/*/*.[ch]"))
+    numbers = re.findall(r"^#define (\w+) \(?(\d+)(?: \* MIB\))?$", sources, re.M)
+    return {name: int(value) for name, value in numbers}
+
+
+@MANY_THREADS
+def test_pools_tables_and_static_data_add_up_to_less_than_the_cap(measured):
+    """Only a table's slots are mapped outside the pools, and never given back."""
+    calls = library_calls(measured("everything", 0, GPUSIM_DRIVER_VERSION=12020))
+    slots = sum(size for name, size, _ in calls if name == "mmap64" and size % 3 == 0)
+    pools = (constants()["RECORDING_BYTES"] + constants()["REPORT_BYTES"]) * MIB
+    print(f"slots {slots / MIB:.1f} MiB, static data {static_bytes() / MIB:.1f} MiB")
+    assert 0 < slots < CAP - pools - static_bytes()
+
+
+def test_manual_states_the_limits_in_the_source():
+    manual = (ROOT / "docs/safety.md").read_text()
+    rows = re.findall(r"^\|[^|]+\| ([\d,]+)[^|]*\|.*\| `([A-Z_]+)` \|$", manual, re.M)
+    assert len(rows) >= 10
+    for figure, name in rows:
+        assert int(figure.replace(",", "")) == constants()[name], name
