@@ -1,5 +1,73 @@
 #include "process/rank.h"
 
+#include "base/counter.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct launcher {
+    const char *rank;
+    const char *sizes[2]; /* the first that is set */
+    const char *job[5];   /* together they tell one job from another, alike on all its hosts */
+};
+
+/* The innermost launcher comes first: torchrun's workers inherit the variables of the srun or
+ * mpirun that started torchrun. Each host's torchrun may be a Slurm step of its own, and may spell
+ * MASTER_ADDR in its own way, so neither is part of its job. */
+static const struct launcher launchers[] = {
+    {"RANK", {"WORLD_SIZE"}, {"TORCHELASTIC_RUN_ID", "MASTER_PORT", "SLURM_JOB_ID"}},
+    {"OMPI_COMM_WORLD_RANK",
+     {"OMPI_COMM_WORLD_SIZE"},
+     {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports",
+      "SLURM_JOB_ID"}},
+    {"PMI_RANK", {"PMI_SIZE"}, {"PMI_JOBID", "PMI_KVSNAME", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}},
+    {"SLURM_PROCID", {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}, {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+    {"PMIX_RANK", {NULL}, {"PMIX_NAMESPACE"}},
+};
+
+static bool read_number(const char *name, uint64_t *number) {
+    const char *text = name ? getenv(name) : NULL;
+    size_t digits = text ? strspn(text, "0123456789") : 0;
+    if (digits == 0 || digits > 9 || text[digits] != '\0') {
+        return false;
+    }
+    *number = 0;
+    for (size_t i = 0; i < digits; i++) {
+        *number = *number * 10 + (uint64_t)(text[i] - '0');
+    }
+    return true;
+}
+
+/* A hash (FNV-1a), since profiles get passed around and these variables may hold keys. */
+static const char *job_of(const struct launcher *launcher) {
+    static char job[17];
+    uint64_t hash = 0xcbf29ce484222325;
+    bool known = false;
+    for (size_t i = 0; i < LENGTH(launcher->job) && launcher->job[i]; i++) {
+        const char *text = getenv(launcher->job[i]);
+        text = text ? text : "";
+        known = known || *text;
+        do {
+            hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+        } while (*text++);
+    }
+    snprintf(job, sizeof job, "%016" PRIx64, hash);
+    return known ? job : NULL;
+}
+
 void rank_read(struct profile_process *process) {
-    (void)process;
+    for (const struct launcher *launcher = launchers; launcher < launchers + LENGTH(launchers);
+         launcher++) {
+        uint64_t rank = 0;
+        uint64_t size = 0;
+        bool sized = read_number(launcher->sizes[0], &size) || read_number(launcher->sizes[1], &size);
+        if (read_number(launcher->rank, &rank) && (!sized || rank < size)) {
+            process->ranked = true;
+            process->rank = rank;
+            process->world_size = size;
+            process->job = job_of(launcher);
+            return;
+        }
+    }
 }

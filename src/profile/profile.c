@@ -105,6 +105,11 @@ void profile_sort(struct profile *profile) {
     for (size_t i = 0; i < profile->kernel_count; i++) {
         profile->kernels[i]->index = i;
     }
+    size_t index = 0;
+    for (struct profile_region *region = &profile->root; region;
+         region = profile_next_region(region)) {
+        region->index = index++;
+    }
     sort_pointers(profile->graph_kernels, profile->graph_kernel_count, kernel_before);
     sort_pointers(profile->gaps, profile->gap_count, gap_before);
     sort_pointers(profile->waits, profile->wait_count, wait_before);

@@ -61,6 +61,7 @@ struct profile_region {
     uint64_t syncs;
     uint64_t sync_ns;
     uint64_t idle_ns; /* the root's is what fell outside every region */
+    size_t index;     /* in the walk of the tree, from 1; the root's is 0 */
 };
 
 struct profile_wait {
@@ -154,10 +155,48 @@ struct profile_process {
     const char *host;
     const char *command;
     uint64_t started_unix_ms;
+    uint64_t written_unix_ms; /* the time of the profile */
     bool ranked;
     uint64_t rank;
     uint64_t world_size; /* 0 if not known */
     const char *job;     /* the same in all ranks of a job; NULL if not known */
+};
+
+/* One process's part of a merged region, with the region's children. */
+struct member_region {
+    const struct profile_region *region;
+    uint64_t wall_ns;
+    uint64_t gpu_ns;
+    uint64_t launch_ns;
+    uint64_t sync_ns;
+    uint64_t own_gpu_ns; /* without collectives */
+    uint64_t own_cpu_ns; /* without waits */
+};
+
+struct member_kernel {
+    const struct profile_kernel *kernel;
+    uint64_t gpu_ns;
+};
+
+/* What a merged profile keeps of each of its processes. analysis/ranks.h reads it. */
+struct profile_member {
+    struct profile_process process;
+    bool complete;
+    const char *ended;
+    uint64_t wall_ns;
+    uint64_t steps;
+    uint64_t span_ns; /* the time in steps; without steps, wall_ns */
+    struct launches launches;
+    uint64_t collective_calls;
+    uint64_t collective_ns;
+    uint64_t sync_ns;
+    uint64_t own_cpu_ns;                      /* span_ns without waits */
+    const struct profile_region *open_region; /* the deepest that had not ended, or the root */
+    struct profile_hang hang;
+    struct member_region *regions; /* those it entered, by index */
+    size_t region_count;
+    struct member_kernel *kernels; /* those it launched, by index */
+    size_t kernel_count;
 };
 
 struct profile {
@@ -196,6 +235,14 @@ struct profile {
     struct profile_tracker *trackers;
     size_t tracker_count;
     struct profile_hang hang;
+    enum time_unit summary_unit; /* GPUTIME_UNIT and GPUTIME_TOP, to print the same text again */
+    uint64_t summary_top;
+    const char *focus; /* the region that `gputime report --region` cut it down to, or NULL */
+    /* Empty unless it is merged. Then each count and time above is the sum over these, wall_ns and
+     * steps.count too, so that shares and figures per step are those of the mean process. Device N
+     * is the sum of each one's Nth busiest device, and `hang` is empty. */
+    struct profile_member *members; /* by rank */
+    size_t member_count;
 };
 
 void launches_add(struct launches *into, const struct launches *more);
@@ -221,7 +268,7 @@ uint64_t profile_region_self_ns(const struct profile_region *region);
 /* Walks the tree, parents first. Start from the root; NULL follows the last region. */
 struct profile_region *profile_next_region(const struct profile_region *region);
 
-/* Puts kernels, waits and gaps in the order stated above. */
+/* Puts kernels, waits and gaps in the order stated above, and numbers kernels and regions. */
 void profile_sort(struct profile *profile);
 
 #endif

@@ -1,0 +1,114 @@
+#include "analysis/ranks.h"
+
+#include "profile/fields.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct rank_set ranks_of(const struct profile *profile, struct pool *pool) {
+    struct rank_set set = {.ranks = pool_alloc(pool, profile->member_count, sizeof(void *)),
+                           .ranked = profile->member_count > 0 && profile->members->process.ranked};
+    for (size_t i = 0; i < profile->member_count; i++) {
+        const struct profile_member *member = &profile->members[i];
+        const struct profile_process *process = &member->process;
+        const struct profile_member *previous = set.count > 0 ? set.ranks[set.count - 1] : NULL;
+        if (process->ranked != set.ranked) {
+            continue;
+        }
+        if (!set.ranked || !previous || previous->process.rank != process->rank) {
+            set.ranks[set.count++] = member;
+        } else if (member->launches.calls > previous->launches.calls) {
+            set.ranks[set.count - 1] = member;
+        }
+        uint64_t size = process->world_size > process->rank ? process->world_size : process->rank + 1;
+        set.world_size = size > set.world_size ? size : set.world_size;
+    }
+    set.world_size = set.ranked ? set.world_size : set.count;
+    return set;
+}
+
+struct rank_name rank_name(const struct profile_member *member) {
+    struct rank_name name;
+    if (member->process.ranked) {
+        snprintf(name.text, sizeof name.text, "rank %" PRIu64, member->process.rank);
+    } else {
+        snprintf(name.text, sizeof name.text, "pid %d", member->process.pid);
+    }
+    return name;
+}
+
+static int compare_region(const void *region, const void *part) {
+    size_t a = ((const struct profile_region *)region)->index;
+    size_t b = ((const struct member_region *)part)->region->index;
+    return (a > b) - (a < b);
+}
+
+static int compare_kernel(const void *kernel, const void *part) {
+    size_t a = ((const struct profile_kernel *)kernel)->index;
+    size_t b = ((const struct member_kernel *)part)->kernel->index;
+    return (a > b) - (a < b);
+}
+
+struct member_region member_region_of(const struct profile_member *member,
+                                      const struct profile_region *region) {
+    const struct member_region *part =
+        bsearch(region, member->regions, member->region_count, sizeof *part, compare_region);
+    return part ? *part : (struct member_region){.region = region};
+}
+
+uint64_t member_kernel_ns(const struct profile_member *member,
+                          const struct profile_kernel *kernel) {
+    const struct member_kernel *part =
+        bsearch(kernel, member->kernels, member->kernel_count, sizeof *part, compare_kernel);
+    return part ? part->gpu_ns : 0;
+}
+
+struct spread_sum {
+    struct rank_spread spread;
+    unsigned __int128 sum_ns;
+    size_t count;
+};
+
+static void spread_add(struct spread_sum *sum, const struct profile_member *member, uint64_t ns,
+                       bool per_step) {
+    if (per_step && member->steps == 0) {
+        return;
+    }
+    struct rank_spread *spread = &sum->spread;
+    ns = per_step ? ns / member->steps : ns;
+    spread->min_ns = sum->count == 0 || ns < spread->min_ns ? ns : spread->min_ns;
+    if (sum->count == 0 || ns > spread->max_ns) {
+        spread->max_ns = ns;
+        spread->highest = member;
+    }
+    sum->sum_ns += ns;
+    spread->mean_ns = (uint64_t)(sum->sum_ns / ++sum->count);
+}
+
+struct rank_spread ranks_region_spread(const struct rank_set *set,
+                                       const struct profile_region *region, size_t offset,
+                                       bool per_step) {
+    struct spread_sum sum = {0};
+    for (size_t i = 0; i < set->count; i++) {
+        struct member_region part = member_region_of(set->ranks[i], region);
+        spread_add(&sum, set->ranks[i], FIELD_AT(uint64_t, &part, offset), per_step);
+    }
+    return sum.spread;
+}
+
+struct rank_spread ranks_kernel_spread(const struct rank_set *set,
+                                       const struct profile_kernel *kernel, bool per_step) {
+    struct spread_sum sum = {0};
+    for (size_t i = 0; i < set->count; i++) {
+        spread_add(&sum, set->ranks[i], member_kernel_ns(set->ranks[i], kernel), per_step);
+    }
+    return sum.spread;
+}
+
+bool ranks_have_steps(const struct rank_set *set) {
+    size_t stepped = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        stepped += set->ranks[i]->steps > 0;
+    }
+    return 2 * stepped > set->count;
+}

@@ -1,0 +1,326 @@
+#include "profile/merge.h"
+
+#include "base/sort.h"
+#include "profile/fields.h"
+#include "profile/member.h"
+#include <stdio.h>
+
+/* One profile on its way into the sum. */
+struct addition {
+    struct merge *merge;
+    struct profile *into;
+    struct pool *pool;
+    const struct profile *from;
+    struct profile_region **regions; /* the sum's rows, by the index of `from`'s */
+    struct profile_kernel **kernels;
+};
+
+static void add_fields(struct addition *add, const struct shape *shape, void *into,
+                       const void *from, bool first);
+
+static uint64_t combine(struct addition *add, enum field_merge rule, uint64_t a, uint64_t b) {
+    switch (rule) {
+    case MERGE_SUM:
+        add->merge->overflowed |= a + b > INT64_MAX;
+        return a + b;
+    case MERGE_MAX:
+    case MERGE_ANY:
+        return a > b ? a : b;
+    case MERGE_MIN:
+    case MERGE_ALL:
+        return a < b ? a : b;
+    case MERGE_FIRST:
+    case MERGE_APART:
+        break;
+    }
+    return a;
+}
+
+static void add_launches(struct addition *add, struct launches *into, const struct launches *from) {
+    launches_add(into, from);
+    add->merge->overflowed |= (into->calls | into->timed | into->estimated | into->launch_ns |
+                               into->gpu_ns | into->margin_ns) > INT64_MAX;
+}
+
+static struct histogram *add_histogram(struct addition *add, const struct histogram *sum,
+                                       const struct histogram *from) {
+    struct histogram *into = (struct histogram *)sum;
+    if (from) {
+        into = into ? into : pool_alloc(add->pool, 1, sizeof *into);
+        histogram_merge(into, from, pool_arena(add->pool));
+        add->merge->overflowed |= (LOAD(into->count) | LOAD(into->sum_ns)) > INT64_MAX;
+    }
+    return into;
+}
+
+static struct profile_region *our_region(const struct addition *add,
+                                         const struct profile_region *region) {
+    return region ? add->regions[region->index] : NULL;
+}
+
+static struct profile_work our_work(const struct addition *add, struct profile_work work) {
+    return work.kernel ? (struct profile_work){add->kernels[work.kernel->index], COPY_KIND_COUNT}
+                       : work;
+}
+
+/* For the fields that keep the first value. */
+static void copy_field(struct addition *add, const struct field *field, void *into,
+                       const void *from) {
+    size_t at = field->offset;
+    if (field->type == FIELD_INT || field->type == FIELD_CHOICE) {
+        FIELD_AT(int, into, at) = FIELD_AT(int, from, at);
+    } else if (field->type == FIELD_NAME || field->type == FIELD_TEXT) {
+        FIELD_AT(const char *, into, at) = pool_text(add->pool, FIELD_AT(const char *, from, at));
+    } else if (field->type == FIELD_REGION) {
+        FIELD_AT(const struct profile_region *, into, at) =
+            our_region(add, FIELD_AT(const struct profile_region *, from, at));
+    } else if (field->type == FIELD_WORK) {
+        FIELD_AT(struct profile_work, into, at) =
+            our_work(add, FIELD_AT(struct profile_work, from, at));
+    } else if (field->type == FIELD_LIST) {
+        size_t count = FIELD_AT(size_t, into, field->other) = FIELD_AT(size_t, from, field->other);
+        FIELD_AT(void *, into, at) = pool_alloc(add->pool, count, field->inner->bytes);
+        for (size_t i = 0; i < count; i++) {
+            add_fields(add, field->inner, field_list_row(field, into, i),
+                       field_list_row(field, from, i), true);
+        }
+    }
+}
+
+static void add_field(struct addition *add, const struct field *field, void *into, const void *from,
+                      bool first) {
+    size_t at = field->offset;
+    if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL ||
+        field->type == FIELD_COUNTS) {
+        uint64_t *ours = &FIELD_AT(uint64_t, into, at);
+        const uint64_t *theirs = &FIELD_AT(uint64_t, from, at);
+        for (size_t i = 0; i < (field->type == FIELD_COUNTS ? field->label_count : 1); i++) {
+            ours[i] = first ? theirs[i] : combine(add, field->merge, ours[i], theirs[i]);
+        }
+    } else if (field->type == FIELD_FLAG) {
+        bool theirs = FIELD_AT(bool, from, at);
+        FIELD_AT(bool, into, at) =
+            first ? theirs : combine(add, field->merge, FIELD_AT(bool, into, at), theirs);
+    } else if (field->type == FIELD_LAUNCHES) {
+        add_launches(add, &FIELD_AT(struct launches, into, at), &FIELD_AT(struct launches, from, at));
+    } else if (field->type == FIELD_SERIES) {
+        FIELD_AT(struct histogram *, into, at) = add_histogram(
+            add, FIELD_AT(struct histogram *, into, at), FIELD_AT(struct histogram *, from, at));
+    } else if (field->type == FIELD_OBJECT) {
+        add_fields(add, field->inner, (char *)into + at, (const char *)from + at, first);
+    } else if (first) {
+        copy_field(add, field, into, from);
+    }
+    if (field->guard == GUARD_FLAG) {
+        FIELD_AT(bool, into, field->other) |= FIELD_AT(bool, from, field->other);
+    }
+}
+
+static void add_fields(struct addition *add, const struct shape *shape, void *into,
+                       const void *from, bool first) {
+    FOR_EACH_FIELD(field, shape) {
+        if (field->merge != MERGE_APART) {
+            add_field(add, field, into, from, first);
+        }
+    }
+}
+
+/* Adds `from` to the row with that key in a list of pointers, which gets the row if it is new. */
+static void *add_row(struct addition *add, void *list, size_t *count, const struct shape *shape,
+                     const char *key, const void *from) {
+    void **place = lookup_place(&add->merge->rows, add->pool, list, NULL, key);
+    bool first = !*place;
+    if (first) {
+        void **rows = FIELD_AT(void *, list, 0) =
+            pool_grow(add->pool, FIELD_AT(void *, list, 0), *count, sizeof *rows);
+        *place = rows[(*count)++] = pool_alloc(add->pool, 1, shape->bytes);
+    }
+    add_fields(add, shape, *place, from, first);
+    return *place;
+}
+
+/* The same for an array of named rows. They move as it grows, so the table holds their numbers. */
+static void add_named(struct addition *add, void *list, size_t *count, const struct shape *shape,
+                      const char *name, const void *from) {
+    void **place = lookup_place(&add->merge->rows, add->pool, list, NULL, name);
+    bool first = !*place;
+    if (first) {
+        FIELD_AT(void *, list, 0) =
+            pool_grow(add->pool, FIELD_AT(void *, list, 0), *count, shape->bytes);
+        *place = (void *)++*count;
+    }
+    char *rows = FIELD_AT(void *, list, 0);
+    add_fields(add, shape, rows + ((size_t)*place - 1) * shape->bytes, from, first);
+}
+
+static struct profile_kernel *add_kernel(struct addition *add, struct profile_kernel ***list,
+                                         size_t *count, const struct profile_kernel *from) {
+    struct profile_kernel *into = add_row(add, list, count, &kernel_shape, from->symbol, from);
+    into->gpu = add_histogram(add, into->gpu, from->gpu);
+    if (!into->graph_region) {
+        into->graph_region = our_region(add, from->graph_region);
+        into->graph_nodes = from->graph_nodes;
+    }
+    return into;
+}
+
+static void add_regions_and_kernels(struct addition *add) {
+    struct profile *into = add->into;
+    const struct profile *from = add->from;
+    add->regions[0] = &into->root;
+    for (const struct profile_region *region = from->root.first_child; region;
+         region = profile_next_region(region)) {
+        struct profile_region *row = add->regions[region->index] =
+            builder_region(&add->merge->sum, our_region(add, region->parent), region->name);
+        add_fields(add, &region_shape, row, region, false);
+        row->wall = add_histogram(add, row->wall, region->wall);
+        row->children_ns += profile_region_wall_ns(region) - profile_region_self_ns(region);
+    }
+    for (size_t i = 0; i < from->kernel_count; i++) {
+        add->kernels[i] = add_kernel(add, &into->kernels, &into->kernel_count, from->kernels[i]);
+    }
+    for (size_t i = 0; i < from->graph_kernel_count; i++) {
+        add_kernel(add, &into->graph_kernels, &into->graph_kernel_count, from->graph_kernels[i]);
+    }
+    for (const struct profile_region *region = from->root.first_child; region;
+         region = profile_next_region(region)) {
+        for (const struct profile_share *share = region->shares; share; share = share->next) {
+            struct profile_share *row =
+                builder_share(&add->merge->sum, our_region(add, region),
+                              share->kernel ? add->kernels[share->kernel->index] : NULL);
+            add_fields(add, &share_shape, row, share, false);
+        }
+    }
+}
+
+static void add_waits_and_gaps(struct addition *add) {
+    struct profile *into = add->into;
+    char key[128];
+    for (size_t i = 0; i < add->from->wait_count; i++) {
+        const struct profile_wait *wait = add->from->waits[i];
+        struct profile_work after = our_work(add, wait->after);
+        snprintf(key, sizeof key, "%p %p %d %d %d %d", (void *)our_region(add, wait->region),
+                 (const void *)after.kernel, after.copy, wait->kind, wait->other_thread,
+                 wait->unfinished);
+        add_row(add, &into->waits, &into->wait_count, &wait_shape, key, wait);
+    }
+    for (size_t i = 0; i < add->from->gap_count; i++) {
+        const struct profile_gap *gap = add->from->gaps[i];
+        struct profile_work before = our_work(add, gap->before);
+        struct profile_work after = our_work(add, gap->after);
+        snprintf(key, sizeof key, "%p %d %p %d", (const void *)before.kernel, before.copy,
+                 (const void *)after.kernel, after.copy);
+        add_row(add, &into->gaps, &into->gap_count, &gap_shape, key, gap);
+    }
+}
+
+static bool is_busier(const void *left, const void *right) {
+    const struct profile_device *a = left;
+    const struct profile_device *b = right;
+    return a->busy_ns != b->busy_ns ? a->busy_ns > b->busy_ns : a < b;
+}
+
+/* Not by index: each rank has a device of its own, and many also touch device 0. */
+static void add_devices(struct addition *add, struct pool *scratch) {
+    struct profile *into = add->into;
+    size_t count = add->from->device_count;
+    const struct profile_device **devices = pool_alloc(scratch, count, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        devices[i] = &add->from->devices[i];
+    }
+    sort_pointers(devices, count, is_busier);
+    for (size_t i = 0; i < count; i++) {
+        bool first = i == into->device_count;
+        if (first) {
+            into->devices =
+                pool_grow(add->pool, into->devices, into->device_count++, sizeof *into->devices);
+        }
+        struct profile_device *row = &into->devices[i];
+        bool measured = devices[i]->measured && (first || row->measured);
+        add_fields(add, &device_shape, row, devices[i], first);
+        row->index = (int)i;
+        row->measured = measured;
+        row->name = strcmp(row->name, devices[i]->name) == 0 ? row->name : "several models";
+    }
+}
+
+static void add_member(struct addition *add, const struct profile_member *from) {
+    struct profile *into = add->into;
+    into->members = pool_grow(add->pool, into->members, into->member_count, sizeof *from);
+    struct profile_member *member = &into->members[into->member_count++];
+    add_fields(add, &member_shape, member, from, true);
+    member->regions = pool_alloc(add->pool, from->region_count, sizeof *member->regions);
+    member->kernels = pool_alloc(add->pool, from->kernel_count, sizeof *member->kernels);
+    for (size_t i = 0; i < from->region_count; i++) {
+        member->regions[i] = from->regions[i];
+        member->regions[i].region = our_region(add, from->regions[i].region);
+    }
+    for (size_t i = 0; i < from->kernel_count; i++) {
+        member->kernels[i] = from->kernels[i];
+        member->kernels[i].kernel = add->kernels[from->kernels[i].kernel->index];
+    }
+    member->region_count = from->region_count;
+    member->kernel_count = from->kernel_count;
+}
+
+static void add_head(struct addition *add) {
+    struct profile *into = add->into;
+    const struct profile *from = add->from;
+    add_fields(add, &profile_head_shape, into, from, into->member_count == 0);
+    into->backend = into->backend == BACKEND_CPU ? from->backend : into->backend;
+    into->ended = into->complete ? "exit" : NULL;
+    into->process.ranked = false;
+    into->process.rank = 0;
+}
+
+void merge_add(struct merge *merge, const struct profile *profile) {
+    struct pool scratch = {0};
+    struct profile *into = &merge->sum.profile;
+    struct addition add = {.merge = merge,
+                           .into = into,
+                           .pool = &merge->sum.pool,
+                           .from = profile,
+                           .regions = pool_alloc(&scratch, profile->region_count + 1, sizeof(void *)),
+                           .kernels = pool_alloc(&scratch, profile->kernel_count, sizeof(void *))};
+    add_head(&add);
+    add_fields(&add, &profile_tail_shape, into, profile, false);
+    add_regions_and_kernels(&add);
+    add_waits_and_gaps(&add);
+    add_devices(&add, &scratch);
+    for (size_t kind = 0; kind < COPY_KIND_COUNT; kind++) {
+        add_fields(&add, &copies_shape, &into->copies[kind][0], &profile->copies[kind][0], false);
+        add_fields(&add, &copies_shape, &into->copies[kind][1], &profile->copies[kind][1], false);
+    }
+    for (size_t i = 0; i < profile->timer_count; i++) {
+        add_named(&add, &into->timers, &into->timer_count, &timer_shape, profile->timers[i].name,
+                  &profile->timers[i]);
+    }
+    for (size_t i = 0; i < profile->tracker_count; i++) {
+        add_named(&add, &into->trackers, &into->tracker_count, &tracker_shape,
+                  profile->trackers[i].name, &profile->trackers[i]);
+    }
+    for (size_t i = 0; i < profile->member_count; i++) {
+        add_member(&add, &profile->members[i]);
+    }
+    if (profile->member_count == 0) {
+        struct profile_member member = member_of(profile, &scratch);
+        add_member(&add, &member);
+    }
+    pool_release(&scratch);
+}
+
+struct profile *merge_finish(struct merge *merge) {
+    struct profile *profile = &merge->sum.profile;
+    builder_finish(&merge->sum);
+    /* Whichever file came first. */
+    const struct profile_process *first = &profile->members[0].process;
+    profile->process.pid = first->pid;
+    profile->process.host = first->host;
+    profile->process.command = first->command;
+    return profile;
+}
+
+void merge_release(struct merge *merge) {
+    builder_release(&merge->sum);
+    *merge = (struct merge){0};
+}

@@ -1,0 +1,21 @@
+/* Many profiles summed into one, which profile.h describes under `members`. For the command. */
+#ifndef PROFILE_MERGE_H
+#define PROFILE_MERGE_H
+
+#include "profile/builder.h"
+
+/* Start from zeros, and don't move it. */
+struct merge {
+    struct builder sum;
+    struct lookup rows;
+    bool overflowed; /* a sum no longer fits the file format's 63 bits */
+};
+
+/* `profile` is sorted, and may be merged itself. Nothing of it is needed afterwards. */
+void merge_add(struct merge *merge, const struct profile *profile);
+
+/* After the last merge_add. The result lives until merge_release. */
+struct profile *merge_finish(struct merge *merge);
+void merge_release(struct merge *merge);
+
+#endif

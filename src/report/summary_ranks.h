@@ -1,0 +1,33 @@
+/* The parts of the summary that only a merged profile has. For the command. */
+#ifndef REPORT_SUMMARY_RANKS_H
+#define REPORT_SUMMARY_RANKS_H
+
+#include "analysis/ranks.h"
+#include "report/summary.h"
+
+/* The heading, then the ranks that are missing, unfinished, stuck or slow. Sentences only. */
+void summary_ranks_findings(const struct profile *profile, struct page *page);
+/* The lowest, mean and highest of each region and kernel. */
+void summary_ranks_tables(const struct profile *profile, struct page *page);
+
+/* Returns false, and prints nothing, if no rank is stuck. */
+bool summary_ranks_stuck(const struct rank_set *set, struct page *page, struct pool *pool);
+
+/* Ranks as people list them: "rank 3", "ranks 0-2, 5", "ranks 0, 2, 4 and 90 more". Start from
+ * zeros, and add in rising order. */
+struct rank_list {
+    struct {
+        uint64_t first;
+        uint64_t last;
+    } runs[12];
+    size_t run_count;
+    uint64_t count;
+    uint64_t unlisted;
+    bool pids;
+    char text[640];
+};
+void rank_list_add(struct rank_list *list, const struct profile_member *member);
+struct rank_list rank_list_of_missing(const struct rank_set *set);
+const char *rank_list_text(struct rank_list *list);
+
+#endif
