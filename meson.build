@@ -32,7 +32,12 @@ libgputime = shared_library('gputime', library_sources, link_with: core,
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic'],
   dependencies: [cuda_headers, threads, libdl], gnu_symbol_visibility: 'hidden', install: true)
 
-foreach folder : ['src/cli', 'src/python']
+# Declared here, so that it is built beside the library.
+subdir('src/cli')
+gputime_command = executable('gputime', cli_sources, include_directories: source_include,
+  c_args: [source_args, cli_args], dependencies: cli_dependencies, install: true)
+
+foreach folder : ['src/python']
   if import('fs').exists(folder / 'meson.build')
     subdir(folder)
   endif

@@ -20,7 +20,8 @@ struct rank_set ranks_of(const struct profile *profile, struct pool *pool) {
         } else if (member->launches.calls > previous->launches.calls) {
             set.ranks[set.count - 1] = member;
         }
-        uint64_t size = process->world_size > process->rank ? process->world_size : process->rank + 1;
+        uint64_t size =
+            process->world_size > process->rank ? process->world_size : process->rank + 1;
         set.world_size = size > set.world_size ? size : set.world_size;
     }
     set.world_size = set.ranked ? set.world_size : set.count;

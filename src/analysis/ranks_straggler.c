@@ -59,9 +59,10 @@ static struct comparison prepare(const struct rank_set *set, struct pool *pool) 
     double span_ns = comparison.count > 0 ? median(&comparison) : 0;
     for (size_t i = 0; i < comparison.count; i++) {
         const struct profile_member *member = comparison.ranks[i];
-        comparison.scales[i] = stepped                                ? 1 / (double)member->steps
-                               : only_complete || member->span_ns == 0 ? 1
-                                                                      : span_ns / (double)member->span_ns;
+        comparison.scales[i] = stepped ? 1 / (double)member->steps
+                               : only_complete || member->span_ns == 0
+                                   ? 1
+                                   : span_ns / (double)member->span_ns;
     }
     return comparison;
 }
@@ -88,7 +89,8 @@ static double own_work(const struct comparison *comparison, size_t i, enum measu
 }
 
 static double median_work(const struct comparison *comparison, enum measure measure,
-                          const struct profile_region *region, const struct profile_kernel *kernel) {
+                          const struct profile_region *region,
+                          const struct profile_kernel *kernel) {
     for (size_t i = 0; i < comparison->count; i++) {
         comparison->values[i] = own_work(comparison, i, measure, region, kernel);
     }
@@ -103,7 +105,8 @@ static double median_deviation(const struct comparison *comparison, double middl
     return median(comparison);
 }
 
-static void find_kernel(const struct comparison *comparison, size_t slow, struct stragglers *found) {
+static void find_kernel(const struct comparison *comparison, size_t slow,
+                        struct stragglers *found) {
     const struct profile_member *member = comparison->ranks[slow];
     for (size_t i = 0; i < member->kernel_count; i++) {
         const struct profile_kernel *kernel = member->kernels[i].kernel;

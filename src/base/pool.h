@@ -18,7 +18,8 @@ char *pool_text(struct pool *pool, const char *text);
 struct arena *pool_arena(struct pool *pool);
 void pool_release(struct pool *pool);
 
-/* For an array of `count` items that only this call has grown: returns it with room for one more. */
+/* For an array of `count` items that only this call has grown: returns it with room for one more.
+ */
 void *pool_grow(struct pool *pool, void *items, size_t count, size_t bytes);
 
 struct lookup {

@@ -7,7 +7,9 @@
 /* The ranks of one job may run different programs, so the command counts only for want of an id. */
 static int compare_launches(const struct profile_process *a, const struct profile_process *b) {
     int order = ORDER(a->job != NULL, b->job != NULL);
-    order = order ? order : a->job && b->job ? strcmp(a->job, b->job) : strcmp(a->command, b->command);
+    order = order              ? order
+            : a->job && b->job ? strcmp(a->job, b->job)
+                               : strcmp(a->command, b->command);
     order = order ? order : ORDER(a->world_size, b->world_size);
     return order ? order : ORDER(a->ranked, b->ranked);
 }
@@ -52,8 +54,8 @@ static struct rank_history number_runs(struct sighting **sorted, size_t limit) {
         const struct profile_process *process = &sighting->process;
         sighting->repeated = history.count > 0 &&
                              compare_processes(process, &sorted[history.count - 1]->process) == 0;
-        if (history.runs == 0 ||
-            (process->started_unix_ms >= history.end_ms && process->started_unix_ms > history.start_ms)) {
+        if (history.runs == 0 || (process->started_unix_ms >= history.end_ms &&
+                                  process->started_unix_ms > history.start_ms)) {
             history.runs++;
             history.start_ms = process->started_unix_ms;
         }

@@ -19,7 +19,7 @@ struct loader {
     struct pool pool;
     struct sighting *sightings;
     size_t sighting_count;
-    size_t taken;     /* files in the result so far */
+    size_t taken;      /* files in the result so far */
     uint64_t shown_ns; /* when the progress line was drawn; 0 if it is not there */
 };
 

@@ -46,7 +46,8 @@ static void print_option(const struct option_row *row) {
             putchar('\n');
             column = 0;
         }
-        column += printf("%*s%.*s", column < HELP_INDENT ? HELP_INDENT - column : 1, "", length, word);
+        column +=
+            printf("%*s%.*s", column < HELP_INDENT ? HELP_INDENT - column : 1, "", length, word);
         word += length;
         fresh = false;
     }
@@ -69,7 +70,8 @@ int options_dispatch(const struct subcommand *command, int argc, char **argv) {
     for (size_t i = 0; i < command->option_count && i < OPTION_LIMIT; i++) {
         const char *value = command->options[i].value;
         int argument = !value ? no_argument : *value == '[' ? optional_argument : required_argument;
-        known[i + 1] = (struct option){command->options[i].name, argument, NULL, FIRST_OPTION + (int)i};
+        known[i + 1] =
+            (struct option){command->options[i].name, argument, NULL, FIRST_OPTION + (int)i};
     }
     const char *letters = command->options_come_first ? "+:h" : ":h";
     for (int found; (found = getopt_long(argc, argv, letters, known, NULL)) != -1;) {

@@ -108,8 +108,8 @@ struct profile_region *read_path(struct reader *reader, const json_t *object, co
         return region;
     }
     for (size_t i = 0; i < json_array_size(names); i++) {
-        region = builder_region(reader->builder, region,
-                                text_of(reader, json_array_get(names, i), key));
+        region =
+            builder_region(reader->builder, region, text_of(reader, json_array_get(names, i), key));
     }
     return region;
 }

@@ -21,7 +21,9 @@ static const struct launcher launchers[] = {
      {"OMPI_COMM_WORLD_SIZE"},
      {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports",
       "SLURM_JOB_ID"}},
-    {"PMI_RANK", {"PMI_SIZE"}, {"PMI_JOBID", "PMI_KVSNAME", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}},
+    {"PMI_RANK",
+     {"PMI_SIZE"},
+     {"PMI_JOBID", "PMI_KVSNAME", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}},
     {"SLURM_PROCID", {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}, {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
     {"PMIX_RANK", {NULL}, {"PMIX_NAMESPACE"}},
 };
@@ -61,7 +63,8 @@ void rank_read(struct profile_process *process) {
          launcher++) {
         uint64_t rank = 0;
         uint64_t size = 0;
-        bool sized = read_number(launcher->sizes[0], &size) || read_number(launcher->sizes[1], &size);
+        bool sized =
+            read_number(launcher->sizes[0], &size) || read_number(launcher->sizes[1], &size);
         if (read_number(launcher->rank, &rank) && (!sized || rank < size)) {
             process->ranked = true;
             process->rank = rank;

@@ -3,10 +3,10 @@
 #include <stddef.h>
 
 /* ROW names the struct of the table being declared. */
-#define FIELD(name, member, kind, rule, ...)                           \
-    {                                                                  \
-        .key = name, .offset = offsetof(ROW, member), .type = FIELD_##kind, \
-        .merge = MERGE_##rule, __VA_ARGS__                             \
+#define FIELD(name, member, kind, rule, ...)                                                       \
+    {                                                                                              \
+        .key = name, .offset = offsetof(ROW, member), .type = FIELD_##kind, .merge = MERGE_##rule, \
+        __VA_ARGS__                                                                                \
     }
 #define SAME(member, kind, rule, ...) FIELD(#member, member, kind, rule, __VA_ARGS__)
 #define IF(kind, member) .guard = GUARD_##kind, .other = offsetof(ROW, member)
@@ -16,8 +16,8 @@
 /* An object in the file whose fields lie in ROW itself. */
 #define GROUP(name, shape) \
     { .key = name, .type = FIELD_OBJECT, .inner = &shape }
-#define SHAPE(name, ...)                                                         \
-    const struct shape name = {(const struct field[]){__VA_ARGS__},              \
+#define SHAPE(name, ...)                                            \
+    const struct shape name = {(const struct field[]){__VA_ARGS__}, \
                                LENGTH(((const struct field[]){__VA_ARGS__})), sizeof(ROW)}
 
 static const struct label backend_labels[] = {[BACKEND_EVENTS] = {.key = "events"},

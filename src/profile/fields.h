@@ -62,13 +62,15 @@ struct shape {
 };
 
 #define FIELD_AT(type, row, offset) (*(type *)((char *)(row) + (offset)))
-#define FOR_EACH_FIELD(field, shape) \
-    for (const struct field *field = (shape)->fields; field < (shape)->fields + (shape)->count; field++)
+#define FOR_EACH_FIELD(field, shape)                                                            \
+    for (const struct field *field = (shape)->fields; field < (shape)->fields + (shape)->count; \
+         field++)
 
 /* The head comes before the regions and kernels, to which the tail refers. */
 extern const struct shape profile_head_shape;
 extern const struct shape profile_tail_shape;
-/* These lack what points into the tree, and the histograms that share a count with another field. */
+/* These lack what points into the tree, and the histograms that share a count with another field.
+ */
 extern const struct shape region_shape;
 extern const struct shape kernel_shape;
 extern const struct shape share_shape;

@@ -102,7 +102,8 @@ static void add_field(struct addition *add, const struct field *field, void *int
         FIELD_AT(bool, into, at) =
             first ? theirs : combine(add, field->merge, FIELD_AT(bool, into, at), theirs);
     } else if (field->type == FIELD_LAUNCHES) {
-        add_launches(add, &FIELD_AT(struct launches, into, at), &FIELD_AT(struct launches, from, at));
+        add_launches(add, &FIELD_AT(struct launches, into, at),
+                     &FIELD_AT(struct launches, from, at));
     } else if (field->type == FIELD_SERIES) {
         FIELD_AT(struct histogram *, into, at) = add_histogram(
             add, FIELD_AT(struct histogram *, into, at), FIELD_AT(struct histogram *, from, at));
@@ -280,7 +281,8 @@ void merge_add(struct merge *merge, const struct profile *profile) {
                            .into = into,
                            .pool = &merge->sum.pool,
                            .from = profile,
-                           .regions = pool_alloc(&scratch, profile->region_count + 1, sizeof(void *)),
+                           .regions =
+                               pool_alloc(&scratch, profile->region_count + 1, sizeof(void *)),
                            .kernels = pool_alloc(&scratch, profile->kernel_count, sizeof(void *))};
     add_head(&add);
     add_fields(&add, &profile_tail_shape, into, profile, false);

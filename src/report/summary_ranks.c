@@ -106,13 +106,12 @@ static void write_stragglers(const struct rank_set *set, struct page *page, stru
     char text[1024];
     const struct straggler *slowest = found.slow;
     describe_place(&found, page, text, sizeof text);
-    page_sentence(page, "Straggler: %s, on %.64s, is slow%s. Its %s %s%s; the median is %s.",
-                  rank_name(slowest->member).text, slowest->member->process.host, text,
-                  slowest->on_gpu ? "kernels other than collectives take"
-                                  : "CPU work outside waits takes",
-                  figure_time(slowest->own_ns, page->unit).text,
-                  ranks_have_steps(set) ? " a step" : "",
-                  figure_time(slowest->median_ns, page->unit).text);
+    page_sentence(
+        page, "Straggler: %s, on %.64s, is slow%s. Its %s %s%s; the median is %s.",
+        rank_name(slowest->member).text, slowest->member->process.host, text,
+        slowest->on_gpu ? "kernels other than collectives take" : "CPU work outside waits takes",
+        figure_time(slowest->own_ns, page->unit).text, ranks_have_steps(set) ? " a step" : "",
+        figure_time(slowest->median_ns, page->unit).text);
     size_t length = 0;
     for (size_t i = 1; i < found.count && i <= OTHER_STRAGGLERS_SHOWN; i++) {
         const struct straggler *slow = &found.slow[i];

@@ -88,7 +88,8 @@ static void describe_free_rank(char state[STATE_BYTES], const struct profile_mem
 }
 
 /* The kernel in which ranks wait for each other: the collective that holds the most of them. Other
- * libraries' collectives have no known name, so failing that, a kernel that holds half the ranks. */
+ * libraries' collectives have no known name, so failing that, a kernel that holds half the ranks.
+ */
 static const struct profile_kernel *awaited_kernel(const struct rank_set *set, struct pool *pool) {
     struct lookup counts = {0};
     const struct profile_kernel *awaited = NULL;
@@ -110,7 +111,8 @@ static const struct profile_kernel *awaited_kernel(const struct rank_set *set, s
     return awaited;
 }
 
-static uint64_t progress(const struct profile_member *member, const struct profile_kernel *awaited) {
+static uint64_t progress(const struct profile_member *member,
+                         const struct profile_kernel *awaited) {
     return is_collective(awaited) ? member->collective_calls : member->launches.calls;
 }
 

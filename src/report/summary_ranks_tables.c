@@ -91,18 +91,20 @@ static void write_regions(const struct profile *profile, const struct rank_set *
     struct spread_table table = {.count = count < page->top ? count : page->top, .pool = pool};
     table.hidden = count - table.count;
     table.rows = pool_alloc(pool, table.count, sizeof *table.rows);
-    size_t offset = gpu ? offsetof(struct member_region, gpu_ns) : offsetof(struct member_region, wall_ns);
+    size_t offset =
+        gpu ? offsetof(struct member_region, gpu_ns) : offsetof(struct member_region, wall_ns);
     for (size_t i = 0; i < table.count; i++) {
-        table.rows[i] =
-            (struct spread_row){pool_text(pool, summary_path(regions[i]).text),
-                                ranks_region_spread(set, regions[i], offset, ranks_have_steps(set))};
+        table.rows[i] = (struct spread_row){
+            pool_text(pool, summary_path(regions[i]).text),
+            ranks_region_spread(set, regions[i], offset, ranks_have_steps(set))};
     }
     write_table(set, page, gpu ? "Region's GPU time" : "Region's wall time", &table);
 }
 
 static void write_kernels(const struct profile *profile, const struct rank_set *set,
                           struct page *page, struct pool *pool) {
-    struct spread_table table = {.rows = pool_alloc(pool, profile->kernel_count, sizeof *table.rows),
+    struct spread_table table = {.rows =
+                                     pool_alloc(pool, profile->kernel_count, sizeof *table.rows),
                                  .kernels = true,
                                  .pool = pool};
     for (size_t i = 0; i < profile->kernel_count && table.count < page->top; i++) {
