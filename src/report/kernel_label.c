@@ -136,11 +136,23 @@ static size_t latest_parting(const size_t *partings, size_t count, size_t limit)
     return latest;
 }
 
-/* PyTorch's elementwise kernels name their operation last, in a functor. */
+static void show_parting(struct excerpt *excerpt, size_t at) {
+    if (at > 0) {
+        const char *text = excerpt->text;
+        /* A name that stops where another goes on is known by its last word. */
+        size_t from = !text[at] || is_letter(text[at - 1]) ? word_start(excerpt, at - 1) : at;
+        show(excerpt, excerpt->count, from, word_end(excerpt, from));
+    }
+}
+
+/* PyTorch's elementwise kernels name their operation last, in a functor or a lambda's function. */
 static void show_operation(struct excerpt *excerpt) {
+    static const char *const signs[] = {"Functor", "_kernel_impl", "_kernel_cuda"};
     const char *last = NULL;
-    for (const char *at = excerpt->text; (at = strstr(at, "Functor")); at++) {
-        last = at;
+    for (size_t i = 0; i < LENGTH(signs); i++) {
+        for (const char *at = last ? last : excerpt->text; (at = strstr(at, signs[i])); at++) {
+            last = at;
+        }
     }
     if (last) {
         size_t from = word_start(excerpt, (size_t)(last - excerpt->text));
@@ -153,15 +165,14 @@ static void shorten(char *out, const char *text, size_t start, const size_t *par
                     size_t columns) {
     struct excerpt excerpt = {.text = text, .length = strlen(text), .columns = columns};
     show(&excerpt, 0, start, word_end(&excerpt, start));
-    for (size_t at = SIZE_MAX; (at = latest_parting(partings, count, at)) > 0;) {
-        size_t from = is_letter(text[at]) || !text[at] ? word_start(&excerpt, at) : at;
-        /* A name that stops where another goes on is known by its last word. */
-        from = from == at && is_letter(text[at - 1]) ? word_start(&excerpt, at - 1) : from;
-        show(&excerpt, excerpt.count, from, word_end(&excerpt, from));
-        while (excerpt.spans[0].to - start < columns / 4 && grow_right(&excerpt, 0)) {
-        }
+    size_t at = latest_parting(partings, count, SIZE_MAX);
+    show_parting(&excerpt, at);
+    while (excerpt.spans[0].to - start < columns / 4 && grow_right(&excerpt, 0)) {
     }
     show_operation(&excerpt);
+    while ((at = latest_parting(partings, count, at)) > 0) {
+        show_parting(&excerpt, at);
+    }
     for (size_t i = 1; i <= excerpt.count; i++) {
         finish_identifier(&excerpt, i % excerpt.count);
     }

@@ -109,6 +109,18 @@ static void list_identifiers(char *out, const char *symbol) {
     }
 }
 
+/* A template's name comes with its return type, which may be "enable_if<...>::type". */
+static void drop_return_type(char *plain) {
+    int depth = 0;
+    for (char *at = plain; *at; at++) {
+        depth += (*at == '<') - (*at == '>');
+        if (*at == ' ' && depth == 0 && at[1 + strcspn(at + 1, " <")] == '<') {
+            memmove(plain, at + 1, strlen(at));
+            return;
+        }
+    }
+}
+
 /* CUTLASS calls every kernel Kernel<NAME> or Kernel2<NAME>, and NAME is the one that people use. */
 static void drop_wrapper(char *plain) {
     char *inner = strchr(plain, '<');
@@ -125,6 +137,7 @@ const char *kernel_plain_name(const char *name, struct arena *scratch) {
     char *plain = arena_alloc(scratch, strlen(name) + 2);
     if (plain) {
         (starts_with(name, "_Z") ? list_identifiers : drop_decoration)(plain, name);
+        drop_return_type(plain);
         drop_wrapper(plain);
     }
     return plain && plain[0] ? plain : name;

@@ -28,6 +28,8 @@ TEST(decoration_is_dropped) {
     assert_string_equal(plain("void at::native::add<at::Half, (bool)1>(int)"), "add<Half, 1>");
     assert_string_equal(plain("(anonymous namespace)::pool(void (*)(int))"), "pool");
     assert_string_equal(plain("void f<a::b<int> >(int)"), "f<b<int>>");
+    assert_string_equal(plain("std::enable_if<!(false), void>::type gemvx::kernel<int, 7>(int)"),
+                        "kernel<int, 7>");
     assert_string_equal(plain(KERNEL2(CUTLASS("64x64_16x6"))), CUTLASS("64x64_16x6"));
 }
 
@@ -60,11 +62,16 @@ TEST(names_with_a_long_common_start_show_where_they_part) {
 }
 
 TEST(an_elementwise_kernel_keeps_its_operation) {
-    const char *name = ELEMENTWISE("at::native::BinaryFunctor<float, float, float, "
-                                   "at::native::binary_internal::MulFunctor<float> >");
-    kernel_labels(&name, 1, 54, &scratch);
-    assert_non_null(strstr(name, "vectorized_elementwise"));
-    assert_non_null(strstr(name, "MulFunctor"));
+    const char *names[] = {
+        ELEMENTWISE("at::native::BinaryFunctor<float, float, float, at::MulFunctor<float> >"),
+        ELEMENTWISE("at::native::CUDAFunctor_add<float>"), "vectorized_elementwise_kernel<8>"};
+    kernel_labels(names, LENGTH(names), 54, &scratch);
+    assert_string_equal(names[0], "vectorized_elementwise...BinaryFunctor...MulFunctor...");
+    assert_string_equal(names[1], "vectorized_elementwise_kernel<4, CUDAFunctor_add...");
+    names[0] = ELEMENTWISE("BinaryFunctor<float, float, float, threshold_kernel_impl<float>(int)::"
+                           "{lambda(float)#1}>");
+    kernel_labels(names, 1, 54, &scratch);
+    assert_non_null(strstr(names[0], "...threshold_kernel_impl"));
 }
 
 TEST(parameters_and_namespaces_stay_where_they_are_the_only_difference) {
