@@ -118,3 +118,32 @@ SCENARIO(threads) {
         CHECK(pthread_join(threads[i], NULL));
     }
 }
+
+/* Ten steps of a job's rank. Arguments: in ns, its loading and its wait in the collective; how many
+ * tiny kernels of different names it also launches. */
+SCENARIO(rank) {
+    use_device(0);
+    CUfunction compute = spin_kernel("_Z12spin_computeILi4EEvPf");
+    CUfunction reduce = spin_kernel("ncclDevKernel_spin_AllReduce");
+    gputime_step();
+    for (uint64_t step = 0; step < 10; step++) {
+        gputime_begin("load");
+        gpusim_spend(argument(0, 10 * MS));
+        gputime_end();
+        gputime_begin("train");
+        gputime_begin("compute");
+        spin(compute, NULL, 30 * MS);
+        for (uint64_t i = step; i < argument(2, 0); i += 10) {
+            char name[32];
+            snprintf(name, sizeof name, "spin_tiny_%u", (unsigned)i);
+            spin(spin_kernel(name), NULL, US);
+        }
+        gputime_end();
+        gputime_begin("reduce");
+        spin(reduce, NULL, argument(1, 10 * MS));
+        gputime_end();
+        CHECK(cuCtxSynchronize());
+        gputime_end();
+        gputime_step();
+    }
+}
