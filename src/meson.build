@@ -9,3 +9,5 @@ core = static_library('core', files(run_command('sh', '-c', 'cd "$0" && ls base/
 
 library_sources = files(run_command('sh', '-c', 'cd "$0" && ls record/*.c process/*.c interpose/*.c', meson.current_source_dir(), check: true).stdout().split(),
   'interpose/dlsym_' + host_machine.cpu_family() + '.S')
+
+subdir('report/web')

@@ -1,6 +1,7 @@
 #include "cli/formats.h"
 
 #include "cli/options.h"
+#include "report/html.h"
 #include "report/profile_json.h"
 #include "report/summary_ranks.h"
 #include <errno.h>
@@ -19,6 +20,22 @@ static void write_text(const struct profile *profile, struct page *page) {
 
 static void write_json(const struct profile *profile, struct page *page) {
     profile_write_json(profile, page->out);
+}
+
+static void write_findings(const struct profile *profile, struct page *page) {
+    if (profile->member_count > 0) {
+        summary_ranks_findings(profile, page);
+    }
+}
+
+static void write_html(const struct profile *profile, struct page *page) {
+    if (isatty(page->out->fd)) {
+        fail("the page is for a browser; send it to a file with `> report.html`");
+    }
+    int error = html_write(profile, write_findings, page);
+    if (error) {
+        fail("can't make the page: %s", strerror(error));
+    }
 }
 
 void format_write(size_t format, const struct profile *profile, struct page *page) {

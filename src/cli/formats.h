@@ -6,7 +6,7 @@
 #include "report/page.h"
 
 /* name, the function that writes it */
-#define FORMATS(X) X(text, write_text) X(json, write_json)
+#define FORMATS(X) X(text, write_text) X(json, write_json) X(html, write_html)
 
 #define FORMAT_WORD(name, write) ", " #name
 #define FORMAT_WORDS (&FORMATS(FORMAT_WORD)[2])

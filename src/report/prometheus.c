@@ -1,5 +1,6 @@
 #include "report/prometheus.h"
 
+#include "analysis/top_regions.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/kernel_label.h"
@@ -226,25 +227,6 @@ static uint64_t region_id(const struct profile_region *region) {
     return region->parent ? hash_text(region_id(region->parent), region->name) : HASH_START;
 }
 
-/* A region that only launches takes little wall time, and still matters. */
-static uint64_t region_weight(const struct profile_region *region) {
-    uint64_t wall_ns = profile_region_wall_ns(region);
-    return wall_ns > region->launches.gpu_ns ? wall_ns : region->launches.gpu_ns;
-}
-
-static size_t top_regions(const struct profile *profile, const struct profile_region **top) {
-    size_t count = 0;
-    for (const struct profile_region *region = profile->root.first_child; region;
-         region = profile_next_region(region)) {
-        size_t at = count < PROMETHEUS_TOP ? count++ : count;
-        for (; at > 0 && region_weight(top[at - 1]) < region_weight(region); at--) {
-            top[at] = top[at - 1];
-        }
-        top[at] = region;
-    }
-    return count;
-}
-
 /* A cut or mended name may equal another, and one repeated series fails the whole scrape. So each
  * row has an id too. False for the second row with an id, such as a region that is named like the
  * folded one. */
@@ -262,9 +244,9 @@ static bool label_row(struct labels *labels, const char *noun, const char *name,
 }
 
 static void write_regions(struct writer *writer) {
-    const struct profile_region *top[PROMETHEUS_TOP + 1];
+    const struct profile_region *top[PROMETHEUS_TOP];
     uint64_t ids[PROMETHEUS_TOP];
-    size_t count = top_regions(writer->profile, top);
+    size_t count = top_regions(writer->profile, top, PROMETHEUS_TOP);
     for (enum metric metric = METRIC_REGION_CALLS; metric <= METRIC_REGION_IDLE; metric++) {
         for (size_t i = 0; i < count; i++) {
             const struct profile_region *region = top[i];

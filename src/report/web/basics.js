@@ -1,7 +1,8 @@
 // The data, and what every part of the page uses to show it.
 "use strict";
 
-const { profile, processes, words } = JSON.parse(document.getElementById("data").textContent);
+const { profile, processes, rankRegions, words } =
+  JSON.parse(document.getElementById("data").textContent);
 
 const COLOURS = {
   kernel: "#7cc495", collective: "#b7a3e6", copy: "#6fc6d6", rest: "#cfd5dc", wait: "#e8cf7a",

@@ -9,7 +9,7 @@ const FLAME_MEASURES = [
   { title: "GPU time", key: "gpu_ns", kernels: true, whole: profile.totals.gpu_ns },
   { title: "Wall time", key: "wall_ns", whole: wallNs },
   { title: "GPU idle", key: "idle_ns", whole: sum(measuredDevices, (device) => device.idle_ns) },
-  { title: "Launch calls", key: "launch_ns", kernels: true, whole: profile.totals.launch_ns },
+  { title: "Launch time", key: "launch_ns", kernels: true, whole: profile.totals.launch_ns },
   { title: "Waiting", key: "sync_ns", whole: profile.totals.sync_ns },
 ];
 

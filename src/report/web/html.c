@@ -1,5 +1,6 @@
 #include "report/html.h"
 
+#include "analysis/top_regions.h"
 #include "report/json_writer.h"
 #include "report/kernel_label.h"
 #include "report/profile_json.h"
@@ -9,36 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define REGIONS_PER_PROCESS 24
+#define RANK_REGIONS 12
 #define LABEL_COLUMNS 72
-
-/* The page's data gathers in a file in memory, to be escaped on its way out. */
-struct html {
-    struct out data;
-    char buffer[16 * OUT_MIN_CAPACITY];
-    size_t process_count;
-    struct arena scratch;
-};
-
-struct html *html_new(void) {
-    struct html *html = calloc(1, sizeof *html);
-    int fd = html ? memfd_create("gputime-html", MFD_CLOEXEC) : -1;
-    if (fd < 0) {
-        free(html);
-        return NULL;
-    }
-    html->data = (struct out){.bytes = html->buffer, .capacity = sizeof html->buffer, .fd = fd};
-    html->scratch.quota_bytes = ARENA_MAX_BYTES;
-    return html;
-}
-
-void html_free(struct html *html) {
-    if (html) {
-        close(html->data.fd);
-        arena_release(&html->scratch);
-        free(html);
-    }
-}
 
 static void write_names(struct json_writer *json, const struct profile_region *region) {
     if (region->parent) {
@@ -47,69 +20,60 @@ static void write_names(struct json_writer *json, const struct profile_region *r
     }
 }
 
-static void write_top_regions(struct json_writer *json, const struct profile *profile) {
-    const struct profile_region *top[REGIONS_PER_PROCESS + 1];
-    size_t count = 0;
-    for (const struct profile_region *region = profile->root.first_child; region;
-         region = profile_next_region(region)) {
-        size_t at = count < REGIONS_PER_PROCESS ? count++ : count;
-        for (; at > 0 && profile_region_wall_ns(top[at - 1]) < profile_region_wall_ns(region);
-             at--) {
-            top[at] = top[at - 1];
-        }
-        top[at] = region;
-    }
+static void write_member(struct json_writer *json, const struct profile *profile,
+                         const struct profile_member *member,
+                         const struct profile_region *const *regions, size_t region_count) {
+    bool gpu_known = profile_gpu_known(profile, &member->launches);
+    jw_open(json, NULL, '{');
+    jw_number_or_null(json, "rank", member->process.ranked, member->process.rank);
+    jw_number(json, "world_size", member->process.world_size);
+    jw_string(json, "host", member->process.host);
+    jw_number(json, "pid", (uint64_t)member->process.pid);
+    jw_string(json, "ended", member->ended);
+    jw_bool(json, "stuck", member->hang.work_count > 0);
+    jw_number(json, "steps", member->steps);
+    jw_number(json, "span_ns", member->span_ns);
+    jw_number(json, "cpu_ns", member->own_cpu_ns);
+    jw_number(json, "sync_ns", member->sync_ns);
+    jw_number_or_null(json, "gpu_ns", gpu_known,
+                      excess(member->launches.gpu_ns, member->collective_ns));
+    jw_number_or_null(json, "collective_ns", gpu_known, member->collective_ns);
     jw_open(json, "regions", '[');
+    for (size_t i = 0; i < region_count; i++) {
+        struct member_region part = {0};
+        for (size_t j = 0; j < member->region_count && !part.region; j++) {
+            part = member->regions[j].region == regions[i] ? member->regions[j] : part;
+        }
+        jw_open(json, NULL, '[');
+        jw_number(json, NULL, part.own_cpu_ns);
+        jw_number_or_null(json, NULL, gpu_known, part.own_gpu_ns);
+        jw_close(json, ']');
+    }
+    jw_close(json, ']');
+    jw_close(json, '}');
+}
+
+/* A few figures of each process: all of them would take gigabytes for a large job. */
+static void write_members(struct json_writer *json, const struct profile *profile) {
+    const struct profile_region *regions[RANK_REGIONS];
+    size_t count = top_regions(profile, regions, RANK_REGIONS);
+    jw_open(json, "rankRegions", '[');
     for (size_t i = 0; i < count; i++) {
         jw_open(json, NULL, '[');
-        jw_number(json, NULL, profile_region_wall_ns(top[i]));
-        write_names(json, top[i]);
+        write_names(json, regions[i]);
         jw_close(json, ']');
+    }
+    jw_close(json, ']');
+    jw_open(json, "processes", '[');
+    for (size_t i = 0; i < profile->member_count; i++) {
+        write_member(json, profile, &profile->members[i], regions, count);
     }
     jw_close(json, ']');
 }
 
-/* The mean over the process's devices, so that it compares with the wall time. */
-static void write_device_times(struct json_writer *json, const struct profile *profile) {
-    struct profile_device sum = {0};
-    for (size_t i = 0; i < profile->device_count; i++) {
-        sum.busy_ns += profile->devices[i].busy_ns;
-        sum.idle_ns += profile->devices[i].idle_ns;
-        sum.collective_only_ns += profile->devices[i].collective_only_ns;
-    }
-    bool known = profile_idle_known(profile);
-    size_t count = profile->device_count ? profile->device_count : 1;
-    jw_number_or_null(json, "work_ns", known, excess(sum.busy_ns, sum.collective_only_ns) / count);
-    jw_number_or_null(json, "collective_ns", known, sum.collective_only_ns / count);
-    jw_number_or_null(json, "idle_ns", known, sum.idle_ns / count);
-}
-
-void html_add_process(struct html *html, const struct profile *profile) {
-    struct json_writer json = {.out = &html->data};
-    const struct histogram *steps = profile->steps.wall;
-    out_text(json.out, html->process_count++ ? "," : "");
-    jw_open(&json, NULL, '{');
-    jw_number_or_null(&json, "rank", profile->process.ranked, profile->process.rank);
-    jw_number(&json, "world_size", profile->process.world_size);
-    jw_string(&json, "host", profile->process.host);
-    jw_number(&json, "pid", (uint64_t)profile->process.pid);
-    jw_string(&json, "ended", profile->ended);
-    jw_bool(&json, "stuck", profile->hang.work_count > 0);
-    jw_number(&json, "wall_ns", profile->wall_ns);
-    jw_number(&json, "steps", profile->steps.count);
-    jw_number_or_null(&json, "step_ns", steps && LOAD(steps->count) > 0,
-                      steps && LOAD(steps->count) ? LOAD(steps->sum_ns) / LOAD(steps->count) : 0);
-    jw_number(&json, "launch_ns", profile->launches.launch_ns);
-    jw_number(&json, "sync_ns", profile->sync_ns);
-    write_device_times(&json, profile);
-    write_top_regions(&json, profile);
-    jw_close(&json, '}');
-}
-
 /* Moves the gathered bytes to `out`, with `less_than` for each "<" and `ampersand` for each "&". */
-static void move_escaped(struct html *html, const char *less_than, const char *ampersand,
+static void move_escaped(struct out *data, const char *less_than, const char *ampersand,
                          struct out *out) {
-    struct out *data = &html->data;
     ssize_t length = 0;
     out_flush(data);
     for (off_t at = 0; (length = pread(data->fd, data->bytes, data->capacity, at)) > 0;
@@ -158,42 +122,60 @@ static void write_words(struct json_writer *json, const char *key, const struct 
     jw_close(json, '}');
 }
 
-static void write_extras(struct html *html, const struct profile *profile, enum time_unit unit) {
+static void write_wording(struct json_writer *json, const struct profile *profile,
+                          enum time_unit unit, struct arena *scratch) {
     static const char *const units[] = {
         [UNIT_AUTO] = NULL, [UNIT_S] = "s", [UNIT_MS] = "ms", [UNIT_US] = "us"};
-    struct json_writer json = {.out = &html->data};
+    jw_open(json, "words", '{');
+    jw_string(json, "unit", units[unit]);
+    write_labels(json, "labels", profile->kernels, profile->kernel_count, scratch);
+    write_labels(json, "graph_labels", profile->graph_kernels, profile->graph_kernel_count,
+                 scratch);
+    write_words(json, "untimed", untimed_labels, UNTIMED_REASON_COUNT);
+    write_words(json, "waits", wait_labels, WAIT_KIND_COUNT);
+    write_words(json, "copies", copy_labels, COPY_KIND_COUNT);
+    write_words(json, "idle", idle_labels, IDLE_CAUSE_COUNT);
+    write_words(json, "phases", phase_labels, TRACKER_PHASE_COUNT);
+    write_words(json, "notes", note_labels, NOTE_COUNT);
+    jw_close(json, '}');
+}
+
+static void write_data(struct out *data, const struct profile *profile, const struct page *page) {
+    struct json_writer json = {.out = data};
+    struct profile sums = *profile;
+    sums.member_count = 0;
     jw_open(&json, NULL, '{');
-    jw_string(&json, "unit", units[unit]);
-    write_labels(&json, "labels", profile->kernels, profile->kernel_count, &html->scratch);
-    write_labels(&json, "graph_labels", profile->graph_kernels, profile->graph_kernel_count,
-                 &html->scratch);
-    write_words(&json, "untimed", untimed_labels, UNTIMED_REASON_COUNT);
-    write_words(&json, "waits", wait_labels, WAIT_KIND_COUNT);
-    write_words(&json, "copies", copy_labels, COPY_KIND_COUNT);
-    write_words(&json, "idle", idle_labels, IDLE_CAUSE_COUNT);
-    write_words(&json, "phases", phase_labels, TRACKER_PHASE_COUNT);
-    write_words(&json, "notes", note_labels, NOTE_COUNT);
+    write_members(&json, profile);
+    write_wording(&json, profile, page->unit, page->scratch);
+    out_text(data, ",\n \"profile\": ");
+    profile_write_json(&sums, data);
     jw_close(&json, '}');
 }
 
-int html_write(struct html *html, const struct profile *profile,
-               void (*conclude)(struct page *page, const void *argument), const void *argument,
-               enum time_unit unit, struct out *out) {
+int html_write(const struct profile *profile,
+               void (*conclude)(const struct profile *, struct page *), struct page *page) {
+    struct out *out = page->out;
+    char buffer[16 * OUT_MIN_CAPACITY];
+    /* The page's data gathers in a file in memory, to be escaped on its way out. */
+    struct out data = {
+        .bytes = buffer, .capacity = sizeof buffer, .fd = memfd_create("page", MFD_CLOEXEC)};
+    if (data.fd < 0) {
+        return errno;
+    }
     out_text(out, template_before_data);
 
     /* In JSON a "<" can only be within a string. Without it no name can end the script. */
-    out_text(out, "<script id=\"data\" type=\"application/json\">{\"processes\": [");
-    out_text(&html->data, "], \"words\": ");
-    write_extras(html, profile, unit);
-    out_text(&html->data, ", \"profile\": ");
-    profile_write_json(profile, &html->data);
-    move_escaped(html, "\\u003c", "&", out);
-    out_text(out, "}</script>\n<pre id=\"sentences\">");
+    out_text(out, "<script id=\"data\" type=\"application/json\">");
+    write_data(&data, profile, page);
+    move_escaped(&data, "\\u003c", "&", out);
+    out_text(out, "</script>\n<pre id=\"sentences\">");
 
-    conclude(&(struct page){.out = &html->data, .scratch = &html->scratch, .unit = unit, .top = 5},
-             argument);
-    move_escaped(html, "&lt;", "&amp;", out);
+    struct page sentences = *page;
+    sentences.out = &data;
+    conclude(profile, &sentences);
+    move_escaped(&data, "&lt;", "&amp;", out);
     out_text(out, "</pre>");
     out_text(out, template_after_data);
-    return html->data.error ? html->data.error : out->error;
+    close(data.fd);
+    return data.error;
 }

@@ -4,8 +4,17 @@
 const measuredDevices = profile.devices.filter((device) => device.busy_ns != null);
 const processCount = Math.max(processes.length, 1);
 // A job's figures are sums over its processes.
-const wallNs = processes.length > 0 ? sum(processes, (each) => each.wall_ns) : profile.totals.wall_ns;
-const stepCount = processes.length > 0 ? sum(processes, (each) => each.steps) : profile.steps.count;
+const wallNs = profile.totals.wall_ns;
+
+// Dividing by the steps is right only if nearly all that was recorded happened in them. A start-up
+// without GPU work or regions is then left out.
+const stepsHoldAll = profile.steps.count > 0 && [
+  ...measuredDevices.map((device) => device.busy_ns + device.idle_ns),
+  sum(regionTree.children, (region) => region.wall_ns),
+  profile.totals.launch_ns + profile.totals.sync_ns,
+].every((ns) => ns <= 1.05 * (profile.steps.wall_ns ?? wallNs));
+const stepCount = stepsHoldAll ? profile.steps.count : 0;
+const spanNs = (stepsHoldAll && profile.steps.wall_ns) || wallNs;
 
 function describeRun() {
   const { process } = profile;
@@ -24,7 +33,8 @@ function describeRun() {
 
 function alarms() {
   return [
-    profile.hang && "GPU work is stuck.",
+    (profile.hang || processes.some((each) => each.stuck)) && "GPU work is stuck.",
+    profile.focus && `Only the region ${profile.focus} is shown.`,
     !profile.complete && "This was written while the program still ran.",
     profile.ended && profile.ended !== "exit" && `The run was ended by ${profile.ended}.`,
   ].filter(Boolean).map((text) => element("p", { className: "alarm" }, text));
@@ -99,7 +109,7 @@ function cpuParts() {
     ["waiting for the GPU", profile.totals.sync_ns + waited(["poll"]), COLOURS.wait],
     ["allocating and freeing", waited(["allocate", "free"]), COLOURS.idle[3]],
   ];
-  return [["the program's own code", wallNs - sum(calls, ([, ns]) => ns), COLOURS.regions[1]], ...calls];
+  return [["the program's own code", spanNs - sum(calls, ([, ns]) => ns), COLOURS.regions[1]], ...calls];
 }
 
 // One region around the whole step would say nothing, so its children are shown instead.
@@ -113,7 +123,7 @@ function regionParts() {
   }
   const ranked = byWall(outer);
   const shown = outer.children.filter((region) => ranked.indexOf(region) < 8);
-  const rest = (outer.wall_ns ?? wallNs) - sum(ranked, (region) => region.wall_ns);
+  const rest = (outer.wall_ns ?? spanNs) - sum(ranked, (region) => region.wall_ns);
   return shown.length === 0 ? [] : [
     ...shown.map((region, index) =>
       [region.path.at(-1), region.wall_ns, COLOURS.regions[index % COLOURS.regions.length]]),
@@ -124,12 +134,14 @@ function regionParts() {
 
 function addBreakdown() {
   const divisor = stepCount || processCount;
-  const devicesEach = Math.max(1, measuredDevices.length / processCount);
+  const devicesEach = Math.max(1, measuredDevices.length);
   addSection("time", stepCount ? "Where a step's time goes" : "Where the time goes", "Time",
     splitBar("GPU", gpuParts(), divisor * devicesEach) ||
       faint("The GPU's busy and idle time were not measured."),
     splitBar("CPU", cpuParts(), divisor),
-    splitBar("Regions", regionParts(), divisor));
+    splitBar("Regions", regionParts(), divisor),
+    profile.steps.count > 0 && !stepsHoldAll && faint(
+      "These are totals, since much happened outside the steps. GPUTIME_WARMUP=1 leaves out a start-up."));
 }
 
 function addCoverage() {

@@ -1,7 +1,6 @@
 // A job's processes side by side: a heat map of one figure, and a table of them all.
 "use strict";
 
-const RANK_REGIONS = 8;
 const FEW_RANKS = 32;
 const MISSING_RANKS_SHOWN = 4096;
 // A cell is at its darkest this far from the median, as a share of the step or run. A scale from
@@ -18,24 +17,22 @@ const rankName = (each) => (each.rank != null ? `rank ${each.rank}` : `pid ${eac
 function rankMeasures() {
   const perStep = processes.every((each) => each.steps > 0);
   const scaled = (value) => (each) => ratio(value(each), perStep ? each.steps : 1);
-  const length = (each) => (perStep ? each.step_ns ?? each.wall_ns / each.steps : each.wall_ns);
-  for (const each of processes) {
-    each.regionNs = new Map(each.regions.map(([ns, ...path]) => [pathKey(path), ns]));
-  }
-  const regions = [...profile.regions].sort((a, b) => b.wall_ns - a.wall_ns).slice(0, RANK_REGIONS);
+  const length = scaled((each) => each.span_ns);
   const fullNs = FULL_COLOUR * median(processes.map(length));
+  // The others' waiting shows that there is a straggler, but not which rank it is: it is no cause.
   const measures = [
-    [perStep ? "Step" : "Wall time", length],
-    ["GPU work", scaled((each) => each.work_ns)],
-    ["GPU idle", scaled((each) => each.idle_ns)],
-    ...regions.map(({ path }) => {
-      const key = pathKey(path);
-      return [pathText(path), scaled((each) => each.regionNs.get(key))];
-    }),
-    ["NCCL alone", scaled((each) => each.collective_ns)],
-    ["Waiting", scaled((each) => each.sync_ns)],
-    ["Launch calls", scaled((each) => each.launch_ns)],
-  ].map(([title, value]) => {
+    { title: perStep ? "Step" : "Wall time", value: length },
+    { title: "CPU work", value: scaled((each) => each.cpu_ns), isCause: true },
+    { title: "GPU work", value: scaled((each) => each.gpu_ns), isCause: true },
+    { title: "NCCL kernels", value: scaled((each) => each.collective_ns) },
+    { title: "CPU waiting", value: scaled((each) => each.sync_ns) },
+    ...rankRegions.flatMap((path, index) => ["CPU", "GPU"].map((side, column) => ({
+      title: `${side} work in ${pathText(path)}`,
+      value: scaled((each) => each.regions[index][column]),
+      isRegion: true,
+    }))),
+  ].map((measure) => {
+    const { value } = measure;
     const middle = median(processes.map(value));
     const offset = (each) => (value(each) == null ? 0 : value(each) - middle);
     const background = (each) => {
@@ -43,9 +40,10 @@ function rankMeasures() {
       return `rgb(var(${offset(each) > 0 ? "--hot" : "--cold"}) / ${(0.8 * strength).toFixed(2)})`;
     };
     const highest = processes.reduce((best, each) => (offset(each) > offset(best) ? each : best));
-    return { title, value, format: time, background, middle, highest, excess: offset(highest) };
+    return { ...measure, format: time, background, middle, highest, excess: offset(highest) };
   });
-  return { measures: measures.filter((measure) => measure.value(measure.highest) > 0), perStep, fullNs };
+  const isUsed = ({ value }) => processes.some((each) => value(each) > 0);
+  return { measures: measures.filter(isUsed), perStep, fullNs };
 }
 
 // In order of rank, with a stand-in for each rank that left no profile.
@@ -72,6 +70,7 @@ function addRanks() {
   const few = slots.length <= FEW_RANKS;
   const cells = element("div", { id: "cells", className: few ? "few" : "" });
   const caption = faint("");
+  const list = element("div");
   cells.style.setProperty("--columns", few ? Math.min(slots.length, 8) : slots.length <= 128 ? 16 : 32);
 
   function cell(each, measure) {
@@ -92,22 +91,20 @@ function addRanks() {
       `${perStep ? "Per step. " : ""}The median is ${time(measure.middle)}; the highest is ` +
       `${rankName(measure.highest)} on ${measure.highest.host}, ${time(measure.value(measure.highest))}. ` +
       `Red is above the median and blue below, darkest from ${time(fullNs)} away.`);
+    list.replaceChildren(...table("rank", processes, [
+      textColumn("Process", rankName),
+      textColumn("Host", (each) => each.host),
+      textColumn("State", rankState, { format: (state) => state ?? "" }),
+      ...measures.filter((each) => !each.isRegion || each === measure),
+    ], measure.title));
   }
 
-  // The others' waiting shows that there is a straggler, but not which rank it is.
-  const causes = measures.filter(({ title }) => title !== "NCCL alone" && title !== "Waiting");
-  const first = causes.reduce((best, each) => (each.excess > 1.05 * best.excess ? each : best), measures[0]);
+  const causes = measures.filter((each) => each.isCause);
+  const first = causes.sort((a, b) => b.excess - a.excess)[0] ?? measures[0];
   const choice = element(
     "select",
     { ariaLabel: "Figure", onchange: () => draw(measures[choice.selectedIndex]) },
     measures.map((each) => element("option", { selected: each === first }, clip(each.title, 80))));
   draw(first);
-  addSection("ranks", "Ranks", "Ranks",
-    element("div", { className: "controls" }, choice), cells, caption,
-    table("rank", processes, [
-      textColumn("Process", rankName),
-      textColumn("Host", (each) => each.host),
-      textColumn("State", rankState, { format: (state) => state ?? "" }),
-      ...measures,
-    ], first.title));
+  addSection("ranks", "Ranks", "Ranks", element("div", { className: "controls" }, choice), cells, caption, list);
 }

@@ -37,7 +37,7 @@ function addKernels(id, title, kernels, labels, note) {
     field("Median", "gpu_p50_ns"),
     field("p99", "gpu_p99_ns"),
     field("Longest", "gpu_max_ns"),
-    field("Launch calls", "launch_ns"),
+    field("Launch time", "launch_ns"),
   ], "GPU time", note);
 }
 
