@@ -25,16 +25,21 @@ SCENARIO(reuses_descriptor) {
     gputime_end();
 }
 
-/* Whatever it prints now goes nowhere, and must not go into a profile. */
+static void print_before_a_write(const char *call) {
+    for (int fd = 0; fd <= STDERR_FILENO && strcmp(call, "write") == 0; fd++) {
+        if (write(fd, "stray", 5) > 0) {
+            return;
+        }
+    }
+}
+
+/* What it prints while a profile is open goes nowhere, and must not go into the profile. */
 SCENARIO(prints_to_closed_streams) {
-    do_some_work();
+    before_library_call = print_before_a_write;
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {
         CHECK(close(fd));
     }
-    for (int i = 0; i < 100; i++) {
-        EXPECT(write(i % 3, "stray", 5) <= 5);
-        sleep_ms(1);
-    }
+    do_some_work();
 }
 
 static atomic_bool drafting;

@@ -82,7 +82,7 @@ def test_file_that_takes_a_standard_streams_number_gets_nothing(run, descriptor,
 
 @unsanitized("writing to a closed descriptor is a race in itself")
 def test_output_to_closed_streams_stays_out_of_the_profile(run):
-    result = run(hazard("surroundings/prints_to_closed_streams"), GPUTIME_INTERVAL="10ms")
+    result = run(hazard("surroundings/prints_to_closed_streams"))
     assert result.totals["timed"] == 3
 
 
