@@ -31,8 +31,8 @@ def show(browser, tmp_path):
         contexts.append(browser.new_context(offline=True, **browser_options))
         page = contexts[-1].new_page()
         page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
-        page.on("console", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message))
         page.on("request", lambda request: request.url == path.as_uri() or faults.append(request))
         page.goto(path.as_uri())
         return page

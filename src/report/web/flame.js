@@ -153,5 +153,6 @@ function addFlameGraph() {
   frames.onkeydown = ({ key }) => { if (key === "Escape") zoom(root); };
   choose(measures[0]);
   addSection("flame", "Flame graph", "Flame graph",
+    processCount > 1 && faint(`From here on, figures are sums over all ${count(processCount)} processes.`),
     element("div", { className: "controls" }, buttons, search, found), frames, chosen);
 }

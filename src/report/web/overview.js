@@ -40,10 +40,11 @@ function alarms() {
   ].filter(Boolean).map((text) => element("p", { className: "alarm" }, text));
 }
 
-// The command wraps its sentences, and indents the later lines of each.
+// The command wraps its sentences, and indents the later lines of each. Its heading repeats ours.
 function takeConclusion() {
   const source = document.getElementById("sentences");
-  const sentences = source.textContent.replace(/\n +/g, " ").split("\n").filter((line) => line.trim());
+  const sentences = source.textContent.replace(/\n +/g, " ").split("\n")
+    .filter((line) => line.trim() && !line.startsWith("gputime: "));
   source.remove();
   return sentences.length > 0 &&
     element("div", { id: "conclusion" }, sentences.map((text) => element("p", {}, text)));
@@ -158,7 +159,6 @@ function addCoverage() {
       ? "The warm-up has not ended, so nothing is left out."
       : `Left out as warm-up: ${plural(steps.warmup, "step")}.`),
     totals.paused_ns > 0 && `Left out in pauses: ${time(totals.paused_ns)}.`,
-    processCount > 1 && "The flame graph and the tables below it sum all processes.",
   ];
   addSection("coverage", "Coverage", "Coverage", lines.filter(Boolean).map((text) => element("p", {}, text)));
 }
