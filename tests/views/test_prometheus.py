@@ -186,7 +186,7 @@ def test_a_process_at_rest_is_not_stuck(job, folder):
 def test_the_next_process_removes_only_abandoned_files(job, run, folder):
     killed = job("views/names", "a").ready()
     text = text_after_launches(folder, 1)
-    assert 60 <= value(text, "expiry_timestamp_seconds") - value(text, "update_timestamp_seconds")
+    assert value(text, "expiry_timestamp_seconds") - value(text, "update_timestamp_seconds") >= 60
     (abandoned,) = folder.glob("*.prom")
     killed.end(signal.SIGKILL)
     now = int(time.time())
