@@ -6,8 +6,8 @@ from signal import SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGTERM
 
 import pytest
 
-from harness import LIBRARY, MS, unsanitized
-from hazards.programs import PROGRAMS, hazard, untimed
+from harness import LIBRARY, MS
+from hazards.programs import PROGRAMS, hazard, untimed, without_tsan
 
 # What a scenario is told to do, its status, and what the report calls it.
 SELF_ENDINGS = [
@@ -223,7 +223,7 @@ def test_signals_can_be_left_alone(start):
     assert (result.status, result.stderr, result.profiles) == (-SIGTERM, "", [])
 
 
-@unsanitized("a sanitizer's own thread keeps the process alive")
+@without_tsan("the sanitizer's own thread keeps the process alive")
 def test_process_ends_with_its_last_thread(live):
     result = live(hazard("endings/first_thread_exits"), timeout=30)
     assert_reported(result, 0, "exit")

@@ -1,10 +1,9 @@
 import pytest
 
-from harness import unsanitized
-from hazards.programs import eventually, hazard, untimed
+from hazards.programs import eventually, hazard, untimed, without_tsan
 
 # ThreadSanitizer ends a child that starts a thread, if its parent had several.
-THREADS_IN_CHILD = unsanitized("the child of a threaded process starts threads")
+THREADS_IN_CHILD = without_tsan("the child of a threaded process starts threads")
 
 
 def paths(profile):

@@ -7,11 +7,11 @@ from itertools import accumulate
 import pytest
 
 from harness import LIBRARY, ROOT, SANITIZER, US, unsanitized
-from hazards.programs import hazard, library_calls, untimed
+from hazards.programs import hazard, library_calls, untimed, without_tsan
 
 MIB = 1 << 20
 CAP, USUAL_CAP = 64 * MIB, 16 * MIB
-MANY_THREADS = unsanitized("a thousand instrumented threads take gigabytes")
+MANY_THREADS = without_tsan("a thousand instrumented threads take gigabytes")
 
 
 def static_bytes():
@@ -118,7 +118,7 @@ def constants():
     return {name: int(value) for name, value in numbers}
 
 
-@MANY_THREADS
+@unsanitized("a sanitizer pads static data")
 def test_pools_tables_and_static_data_add_up_to_less_than_the_cap(measured):
     """Only a table's slots are mapped outside the pools, and never given back."""
     calls = library_calls(measured("everything", 0, GPUSIM_DRIVER_VERSION=12020))

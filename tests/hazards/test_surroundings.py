@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import MS, unsanitized
-from hazards.programs import PROGRAMS, eventually, hazard, library_calls
+from hazards.programs import PROGRAMS, eventually, hazard, library_calls, without_tsan
 
 WAITING = hazard("surroundings/waits_in_a_region")
 
@@ -80,13 +80,13 @@ def test_file_that_takes_a_standard_streams_number_gets_nothing(run, descriptor,
     assert ("Coverage" in result.stderr) == (descriptor == 1)
 
 
-@unsanitized("writing to a closed descriptor is a race in itself")
+@without_tsan("writing to a closed descriptor is a race in itself")
 def test_output_to_closed_streams_stays_out_of_the_profile(run):
     result = run(hazard("surroundings/prints_to_closed_streams"))
     assert result.totals["timed"] == 3
 
 
-@unsanitized("closing another thread's descriptor is a race in itself")
+@without_tsan("closing another thread's descriptor is a race in itself")
 @pytest.mark.parametrize("moment", ["fcntl64", "write", "rename"])
 def test_program_that_closes_every_descriptor_keeps_its_files(run, moment):
     result = run(hazard("surroundings/closes_every_descriptor", moment), GPUTIME_INTERVAL="10ms")
