@@ -81,7 +81,11 @@ struct span alignment_resolve(struct alignment *alignment, struct stream_tail *t
     int64_t offset_ns = offset_at(alignment, cpu->returned_ns);
     int64_t arrival_ns = (int64_t)cpu->returned_ns + offset_ns;
     struct span span = {.queued = bracket->start_ns > arrival_ns};
-    if (span.queued && tail->known) {
+    if (!span.queued || alignment->tied_at_ns == 0) {
+        alignment->tied_at_ns = cpu->returned_ns;
+    }
+    span.slack_ns = 2 * excess(cpu->returned_ns, alignment->tied_at_ns) / DRIFT_DIVISOR;
+    if (span.queued && tail->known && bracket->adjacent) {
         learn_event_cost(alignment, bracket->start_ns - tail->end_ns);
     }
 
@@ -104,6 +108,7 @@ struct span alignment_resolve(struct alignment *alignment, struct stream_tail *t
     int64_t unclaimed_ns = end_ns - start_ns;
     claim(tail, &start_ns, &end_ns);
     span.start_ns = (uint64_t)larger(0, start_ns - offset_ns);
+    span.event_ns = (uint64_t)alignment->event_ns;
     span.length_ns = (uint64_t)(end_ns - start_ns);
     span.limit_ns = end_ns - start_ns < unclaimed_ns ? span.length_ns
                                                      : (uint64_t)larger(0, end_ns - earliest_ns);

@@ -19,6 +19,7 @@ struct bracket {
     int64_t start_ns; /* the two events, on the GPU's clock */
     int64_t end_ns;
     bool blocking; /* the call returned only after the work had begun */
+    bool adjacent; /* no untimed work of its thread lies between it and the bracket before */
 };
 
 /* What is known of one context's clock. */
@@ -26,6 +27,7 @@ struct alignment {
     bool known;
     int64_t offset_ns;     /* GPU time minus CPU time: the lowest bound so far... */
     uint64_t offset_at_ns; /* ...and the CPU time for which it held */
+    uint64_t tied_at_ns;   /* when a start event last met a stream that was idle */
     int64_t record_ns;     /* an undisturbed event record's CPU cost */
     bool event_known;
     int64_t event_ns; /* an event's own time on the GPU */
@@ -48,6 +50,8 @@ struct span {
     uint64_t start_ns; /* on the CPU's clock */
     uint64_t length_ns;
     uint64_t limit_ns;
+    uint64_t event_ns; /* what each of its two events cost the GPU */
+    uint64_t slack_ns; /* how far the clocks may have drifted since they were last tied */
     enum span_quality quality;
     bool queued; /* the stream was still busy when the call returned */
 };

@@ -27,5 +27,10 @@ void driver_find(const void *some_call) {
 #undef FIND
     int release = 0;
     STORE(driver.release, DRIVER(version, &release) == CUDA_SUCCESS ? release : 0);
+    /* A compatibility layer may export the newer call over a driver that refuses it. */
+    if (release != 0 && release < 12080) {
+        STORE(driver.event_elapsed,
+              (CUresult(*)(float *, CUevent, CUevent))symbols_find(library, "cuEventElapsedTime"));
+    }
     STORE(driver.loaded, true);
 }

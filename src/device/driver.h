@@ -16,6 +16,16 @@
     X(context_push, "cuCtxPushCurrent_v2", "cuCtxPushCurrent", (CUcontext))                      \
     X(context_pop, "cuCtxPopCurrent_v2", "cuCtxPopCurrent", (CUcontext *))                       \
     X(context_device, "cuCtxGetDevice", NULL, (CUdevice *))                                      \
+    X(context_id, "cuCtxGetId", NULL, (CUcontext, unsigned long long *))                         \
+    X(context_wait, "cuCtxSynchronize", NULL, (void))                                            \
+    X(event_wait, "cuEventSynchronize", NULL, (CUevent))                                         \
+    X(memory_info, "cuMemGetInfo_v2", NULL, (size_t *, size_t *))                                \
+    X(pointer_attribute, "cuPointerGetAttribute", NULL,                                          \
+      (void *, CUpointer_attribute, CUdeviceptr))                                                \
+    X(pointer_attributes, "cuPointerGetAttributes", NULL,                                        \
+      (unsigned, CUpointer_attribute *, void **, CUdeviceptr))                                   \
+    X(array_descriptor, "cuArray3DGetDescriptor_v2", NULL, (CUDA_ARRAY3D_DESCRIPTOR *, CUarray)) \
+    X(graph_nodes, "cuGraphGetNodes", NULL, (CUgraph, CUgraphNode *, size_t *))                  \
     X(context_of_green, "cuCtxFromGreenCtx", NULL, (CUcontext *, void *))                        \
     X(stream_context, "cuStreamGetCtx", NULL, (CUstream, CUcontext *))                           \
     X(stream_capturing, "cuStreamIsCapturing", NULL, (CUstream, CUstreamCaptureStatus *))        \

@@ -5,14 +5,15 @@
  *
  * `name` is what cuGetProcAddress is asked for, and `name` + `suffix` the exported symbol. `since`
  * is the CUDA version that brought this signature, as in cudaTypedefs.h; 0 for the runtime.
- * `flavours` is ONE, or PTSZ where a twin has the per-thread default stream. `kind` names a pair
- * of functions, KIND_before and KIND_after, and their struct KIND_call.
+ * `flavours` is ONE, or PTSZ or PTDS where a twin has the per-thread default stream. `kind` names a
+ * pair of functions, KIND_before and KIND_after, and their struct KIND_call.
  *
  * Handles newer than CUDA 11.8, and the runtime's, are void pointers, so that any cuda.h will do.
  */
 #ifndef INTERPOSE_CALLS_H
 #define INTERPOSE_CALLS_H
 
+#include "interpose/copy_calls.h"
 #include <cuda.h>
 
 /* A look-up for a later version is wrapped only if the driver gives the same function for this. */
@@ -45,26 +46,83 @@ struct runtime_dim3 {
       (config, function, parameters), .handle = function, .kind = HANDLE_HOST_STUB)                \
     X(cudaGraphLaunch, , 0, PTSZ, runtime_launch, (void *graph, void *stream), (graph, stream),    \
       .handle = graph, .kind = HANDLE_GRAPH)                                                       \
-    X(cudaStreamSynchronize, , 0, PTSZ, wait, (void *stream), (stream), .kind = WAIT_STREAM)       \
+    X(cudaStreamSynchronize, , 0, PTSZ, wait, (void *stream), (stream),                            \
+      .kind = WAIT_STREAM, .target = stream)                                                       \
     X(cudaDeviceSynchronize, , 0, ONE, wait, (void), (), .kind = WAIT_DEVICE)                      \
     X(cudaEventSynchronize, , 0, ONE, wait, (void *event), (event), .kind = WAIT_EVENT)            \
     X(cudaDeviceReset, , 0, ONE, teardown, (void), (), .kind = TEARDOWN_CURRENT_DEVICE)
 
-#define LAUNCH_AND_WAIT_CALLS(X)                                                                   \
+#define GRID_WORK .work = {.handle = function, .stream = stream,                                   \
+    .size = (uint64_t)grid_x * grid_y * grid_z}
+
+#define LAUNCH_CALLS(X)                                                                            \
     X(cuLaunchKernel, , 4000, PTSZ, launch, (GRID_PARAMETERS, void **extra),                       \
-      (GRID_ARGUMENTS, extra), .handle = function, .stream = stream)                               \
+      (GRID_ARGUMENTS, extra), GRID_WORK)                                                          \
     X(cuLaunchCooperativeKernel, , 9000, PTSZ, launch, (GRID_PARAMETERS), (GRID_ARGUMENTS),        \
-      .handle = function, .stream = stream)                                                        \
+      GRID_WORK)                                                                                   \
     X(cuLaunchKernelEx, , 11060, PTSZ, launch,                                                     \
-      (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra),        \
-      (config, function, parameters, extra), .handle = function, .config = config)                 \
+      (const CUlaunchConfig *shape, CUfunction function, void **parameters, void **extra),         \
+      (shape, function, parameters, extra), .work.handle = function, .config = shape)              \
     X(cuGraphLaunch, , 10000, PTSZ, launch, (CUgraphExec graph, CUstream stream), (graph, stream), \
-      .handle = graph, .kind = HANDLE_GRAPH, .stream = stream)                                     \
-    X(cuStreamSynchronize, , 2000, PTSZ, wait, (CUstream stream), (stream), .kind = WAIT_STREAM)   \
+      .work = {.handle = graph, .kind = HANDLE_GRAPH, .stream = stream})
+
+#define WAIT_CALLS(X)                                                                              \
+    X(cuStreamSynchronize, , 2000, PTSZ, wait, (CUstream stream), (stream),                        \
+      .kind = WAIT_STREAM, .target = stream)                                                       \
     X(cuCtxSynchronize, , 2000, ONE, wait, (void), (), .kind = WAIT_DEVICE)                        \
     X(cuCtxSynchronize, _v2, 13000, ONE, wait, (CUcontext context), (context),                     \
       .kind = WAIT_DEVICE)                                                                         \
-    X(cuEventSynchronize, , 2000, ONE, wait, (CUevent event), (event), .kind = WAIT_EVENT)
+    X(cuEventSynchronize, , 2000, ONE, wait, (CUevent event), (event), .kind = WAIT_EVENT)         \
+    X(cuStreamQuery, , 2000, PTSZ, wait, (CUstream stream), (stream),                              \
+      .kind = WAIT_POLL, .target = stream)                                                         \
+    X(cuEventQuery, , 2000, ONE, wait, (CUevent event), (event),                                   \
+      .kind = WAIT_POLL, .target = event)                                                          \
+    X(cuMemFree, _v2, 3020, ONE, wait, (CUdeviceptr memory), (memory), .kind = WAIT_FREE)          \
+    X(cuMemFreeHost, , 2000, ONE, wait, (void *memory), (memory), .kind = WAIT_FREE)               \
+    X(cuMemHostUnregister, , 4000, ONE, wait, (void *memory), (memory), .kind = WAIT_FREE)         \
+    X(cuMemAlloc, _v2, 3020, ONE, wait, (CUdeviceptr *memory, size_t size), (memory, size),        \
+      .kind = WAIT_ALLOCATE)                                                                       \
+    X(cuMemAllocHost, _v2, 3020, ONE, wait, (void **memory, size_t size), (memory, size),          \
+      .kind = WAIT_ALLOCATE)                                                                       \
+    X(cuMemHostAlloc, , 2020, ONE, wait, (void **memory, size_t size, unsigned flags),             \
+      (memory, size, flags), .kind = WAIT_ALLOCATE)                                                \
+    X(cuMemHostRegister, _v2, 6050, ONE, wait, (void *memory, size_t size, unsigned flags),        \
+      (memory, size, flags), .kind = WAIT_ALLOCATE)
+
+#define CONTEXT_SWITCH(X, name, suffix, since, parameters, arguments, now_current)                 \
+    X(name, suffix, since, ONE, rebinding, parameters, arguments, .context = now_current)
+
+/* After these a stream's handle may stand for another stream or context. */
+#define REBINDING_CALLS(X)                                                                         \
+    CONTEXT_SWITCH(X, cuCtxSetCurrent, , 4000, (CUcontext to), (to), to)                           \
+    CONTEXT_SWITCH(X, cuCtxPushCurrent, , 2000, (CUcontext to), (to), to)                          \
+    CONTEXT_SWITCH(X, cuCtxPushCurrent, _v2, 4000, (CUcontext to), (to), to)                       \
+    CONTEXT_SWITCH(X, cuCtxPopCurrent, , 2000, (CUcontext *old), (old), NULL)                      \
+    CONTEXT_SWITCH(X, cuCtxPopCurrent, _v2, 4000, (CUcontext *old), (old), NULL)                   \
+    CONTEXT_SWITCH(X, cuCtxCreate, _v2, 3020, (CUcontext *made, unsigned flags, CUdevice device),  \
+                   (made, flags, device), NULL)                                                    \
+    CONTEXT_SWITCH(X, cuCtxCreate, _v3, 11040,                                                     \
+                   (CUcontext *made, void *affinity, int count, unsigned flags, CUdevice device),  \
+                   (made, affinity, count, flags, device), NULL)                                   \
+    CONTEXT_SWITCH(X, cuCtxCreate, _v4, 12050,                                                     \
+                   (CUcontext *made, void *options, unsigned flags, CUdevice device),              \
+                   (made, options, flags, device), NULL)                                           \
+    X(cuStreamDestroy, , 2000, ONE, rebinding, (CUstream stream), (stream), .destroyed = stream)   \
+    X(cuStreamDestroy, _v2, 4000, ONE, rebinding, (CUstream stream), (stream), .destroyed = stream)
+
+#define INSTANTIATE(X, suffix, since)                                                              \
+    X(cuGraphInstantiate, suffix, since, ONE, building,                                            \
+      (CUgraphExec *made, CUgraph graph, CUgraphNode *failed, char *log, size_t log_size),         \
+      (made, graph, failed, log, log_size), made, graph)
+
+#define GRAPH_CALLS(X)                                                                             \
+    INSTANTIATE(X, , 10000)                                                                        \
+    INSTANTIATE(X, _v2, 11000)                                                                     \
+    X(cuGraphInstantiateWithFlags, , 11040, ONE, building,                                         \
+      (CUgraphExec *made, CUgraph graph, unsigned long long flags), (made, graph, flags),          \
+      made, graph)                                                                                 \
+    X(cuGraphInstantiateWithParams, , 12000, PTSZ, building,                                       \
+      (CUgraphExec *made, CUgraph graph, void *options), (made, graph, options), made, graph)
 
 #define LOOK_UP_CALLS(X)                                                                           \
     X(cuGetProcAddress, , 11030, ONE, look_up,                                                     \
@@ -117,7 +175,8 @@ struct runtime_dim3 {
     X(cuGraphExecDestroy, , 10000, ONE, unload, (CUgraphExec graph), (graph), .graph = graph)
 
 #define DRIVER_LAYER_CALLS(X)                                                                      \
-    LAUNCH_AND_WAIT_CALLS(X) LOOK_UP_CALLS(X) CAPTURE_CALLS(X) CONTEXT_CALLS(X) NAMING_CALLS(X)
+    LAUNCH_CALLS(X) COPY_CALLS(X) WAIT_CALLS(X) REBINDING_CALLS(X) GRAPH_CALLS(X)                  \
+    LOOK_UP_CALLS(X) CAPTURE_CALLS(X) CONTEXT_CALLS(X) NAMING_CALLS(X)
 
 #define CALLS(X) RUNTIME_CALLS(X) DRIVER_LAYER_CALLS(X)
 /* clang-format on */

@@ -27,7 +27,33 @@ void retain_after(struct retain_call *call, int result) {
     }
 }
 
-bool naming_before(struct naming_call *call, const void *real, bool per_thread) {
+/* Before the call, since another thread may be given a stream's handle the moment it returns. */
+bool rebinding_before(struct rebinding_call *call, const void *real, bool per_thread) {
+    (void)real;
+    (void)per_thread;
+    if (call->destroyed) {
+        stream_destroyed(call->destroyed);
+    }
+    return !call->destroyed;
+}
+
+void rebinding_after(struct rebinding_call *call, int result) {
+    if (this_thread.state) {
+        streams_context_changed(&this_thread.state->streams,
+                                result == CUDA_SUCCESS ? call->context : NULL);
+    }
+}
+
+void building_after(struct building_call *call, int result) {
+    size_t nodes = 0;
+    int saved_errno = errno;
+    if (result == CUDA_SUCCESS && DRIVER(graph_nodes, call->graph, NULL, &nodes) == CUDA_SUCCESS) {
+        handle_graph_built(*call->made, nodes, region_for_launch(this_thread.state));
+    }
+    errno = saved_errno;
+}
+
+bool find_driver(const void *call, const void *real, bool per_thread) {
     (void)call;
     (void)per_thread;
     int saved_errno = errno;

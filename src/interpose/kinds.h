@@ -7,6 +7,7 @@
 
 #include "interpose/look_up.h"
 #include "process/life.h"
+#include "record/copy.h"
 #include "record/launch.h"
 #include "record/teardown.h"
 #include "record/waits.h"
@@ -17,17 +18,26 @@ static inline void work_accepted(int result) {
     }
 }
 
-/* Only launches and waits are worth a report; the other kinds just keep our books right. */
-#define launch_wanted life_recording
+static inline bool measuring(void) {
+    return life_recording() && !LOAD(control.paused);
+}
+
+/* Only work and waits are worth a report; the other kinds just keep our books right. */
+#define launch_wanted measuring
 #define launch_done work_accepted
-#define runtime_launch_wanted life_recording
+#define runtime_launch_wanted measuring
 #define runtime_launch_done (void)
-#define wait_wanted life_recording
+#define copy_wanted measuring
+#define copy_done work_accepted
+#define wait_wanted measuring
 #define wait_done (void)
 #define teardown_wanted life_enabled
 #define teardown_done (void)
 #define look_up_wanted life_enabled
 #define look_up_done (void)
+
+/* For a kind whose `after` calls the driver. */
+bool find_driver(const void *call, const void *real, bool per_thread);
 
 struct capture_call {
     bool begins;
@@ -46,6 +56,24 @@ struct retain_call {
 #define retain_done (void)
 void retain_after(struct retain_call *call, int result);
 
+struct rebinding_call {
+    CUcontext context; /* the one that becomes current; NULL if that isn't known */
+    CUstream destroyed;
+};
+#define rebinding_wanted life_enabled
+#define rebinding_done (void)
+bool rebinding_before(struct rebinding_call *call, const void *real, bool per_thread);
+void rebinding_after(struct rebinding_call *call, int result);
+
+struct building_call {
+    CUgraphExec *made;
+    CUgraph graph;
+};
+#define building_wanted life_enabled
+#define building_before find_driver
+#define building_done (void)
+void building_after(struct building_call *call, int result);
+
 struct naming_call {
     const void *made; /* where the driver puts the new handle */
     const char *name;
@@ -53,7 +81,7 @@ struct naming_call {
 };
 #define naming_wanted life_enabled
 #define naming_done (void)
-bool naming_before(struct naming_call *call, const void *real, bool per_thread);
+#define naming_before find_driver
 void naming_after(struct naming_call *call, int result);
 
 struct unload_call {

@@ -47,9 +47,11 @@
     }
 
 #define ONE(F, id, symbol, name, since, ...) F(id, symbol, name, since, false, __VA_ARGS__)
-#define PTSZ(F, id, symbol, name, since, ...)                                                      \
+#define TWINS(ending, F, id, symbol, name, since, ...)                                             \
     F(id, symbol, name, since, false, __VA_ARGS__)                                                 \
-    F(id##_ptsz, symbol "_ptsz", name, since, true, __VA_ARGS__)
+    F(id##ending, symbol #ending, name, since, true, __VA_ARGS__)
+#define PTSZ(...) TWINS(_ptsz, __VA_ARGS__)
+#define PTDS(...) TWINS(_ptds, __VA_ARGS__)
 
 #define DEFINE(name, suffix, since, flavours, ...)                                                 \
     flavours(FLAVOUR, wrap_##name##suffix, #name #suffix, #name, since, __VA_ARGS__)

@@ -7,6 +7,7 @@
 #include "process/metrics_file.h"
 #include "process/own_file.h"
 #include "process/rank.h"
+#include "process/trace_file.h"
 #include "record/control.h"
 #include "record/snapshot.h"
 #include "report/profile_json.h"
@@ -22,8 +23,8 @@
 /* A summary up to this size leaves in one write, so that ranks sharing a pipe don't mix. */
 #define BUFFER_BYTES (MIB / 4)
 
-static struct arena snapshot_memory = {.quota_bytes = 14 * MIB};
-static struct arena page_memory = {.quota_bytes = 2 * MIB};
+static struct arena snapshot_memory = {.quota_bytes = 14 * MIB, .for_reports = true};
+static struct arena page_memory = {.quota_bytes = 2 * MIB, .for_reports = true};
 static char buffer[BUFFER_BYTES];
 static char command[256];
 static struct utsname machine;
@@ -42,7 +43,7 @@ void output_remember_identity(void) {
 static bool take_profile(struct profile *profile, const char *ended) {
     uint64_t now_ns = clock_now_ns();
     for (int attempt = 0; attempt < 2; attempt++) {
-        arena_release(&snapshot_memory);
+        snapshot_release(&snapshot_memory);
         *profile =
             (struct profile){.complete = ended != NULL,
                              .ended = ended,
@@ -94,10 +95,23 @@ static void save_files(const struct profile *profile) {
     }
 }
 
-static int write_summary(const struct profile *profile, int fd) {
+static void save_trace(const struct profile *profile) {
+    struct out out = fresh_out(-1);
+    trace_file_save(profile, &out, &page_memory);
+    arena_release(&page_memory);
+}
+
+static void write_alarm(const struct profile *profile, struct page *page) {
+    summary_heading(profile, page);
+    summary_hang(profile, page);
+}
+
+typedef void (*page_writer)(const struct profile *, struct page *);
+
+static int write_summary(const struct profile *profile, page_writer write_page, int fd) {
     struct out out = fresh_out(fd);
     struct page page = {&out, &page_memory, settings.unit, settings.top};
-    summary_write(profile, &page);
+    write_page(profile, &page);
     arena_release(&page_memory);
     return out_flush(&out);
 }
@@ -105,7 +119,7 @@ static int write_summary(const struct profile *profile, int fd) {
 /* O_NONBLOCK, since opening a named pipe that nobody reads would never return. */
 static bool append_summary(const struct profile *profile, const char *path) {
     int fd = io_open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK);
-    int error = fd < 0 ? errno : write_summary(profile, fd);
+    int error = fd < 0 ? errno : write_summary(profile, summary_write, fd);
     if (fd >= 0) {
         close(fd);
     }
@@ -125,7 +139,7 @@ static void deliver_summary(const struct profile *profile) {
     int fd = place == SUMMARY_STDOUT && io_stream_is_original(STDOUT_FILENO) ? STDOUT_FILENO
                                                                              : STDERR_FILENO;
     if (io_stream_is_original(fd)) {
-        write_summary(profile, fd);
+        write_summary(profile, summary_write, fd);
     }
 }
 
@@ -137,12 +151,28 @@ static void report(const char *ended, bool with_summary) {
         if (with_summary) {
             deliver_summary(&profile);
         }
+        if (ended) {
+            save_trace(&profile);
+        }
     }
-    arena_release(&snapshot_memory);
+    snapshot_release(&snapshot_memory);
 }
 
 void output_periodic_profile(void) {
     report(NULL, false);
+}
+
+/* On stderr whatever GPUTIME_SUMMARY says, and from any rank: it was asked for by itself. */
+void output_hang(void) {
+    struct profile profile;
+    if (take_profile(&profile, NULL) && profile.hang.work_count > 0) {
+        save_files(&profile);
+        save_trace(&profile);
+        if (io_stream_is_original(STDERR_FILENO)) {
+            write_summary(&profile, write_alarm, STDERR_FILENO);
+        }
+    }
+    snapshot_release(&snapshot_memory);
 }
 
 void output_interim_report(void) {
@@ -154,7 +184,7 @@ void output_last_report(const char *how_it_ended) {
 }
 
 void output_reset_after_fork(void) {
-    arena_release(&snapshot_memory);
+    snapshot_release(&snapshot_memory);
     arena_release(&page_memory);
     own_file_reset_after_fork();
 }

@@ -7,6 +7,7 @@ void output_remember_identity(void);
 
 void output_periodic_profile(void);
 void output_interim_report(void);
+void output_hang(void);
 void output_last_report(const char *how_it_ended);
 
 void output_reset_after_fork(void);

@@ -5,6 +5,7 @@
 #include "process/life.h"
 #include "process/output.h"
 #include "record/collector.h"
+#include "record/hang.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -34,16 +35,29 @@ static uint64_t sooner(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
+/* Speaks once each time that the process gets stuck. Returns when to look again. */
+static uint64_t watch_for_hang(bool *was_stuck) {
+    struct stuck_work found[2 * HANG_STREAM_LIMIT];
+    bool stuck = hang_find(found) > 0;
+    if (stuck && !*was_stuck) {
+        output_hang();
+    }
+    *was_stuck = stuck;
+    return deadline_in(sooner(settings.hang_ns / 4, SECOND_NS));
+}
+
 static void *report(void *unused) {
     bool calibrates = settings.clock == CLOCK_CHOICE_AUTO && clock_calibration_begin();
     uint64_t calibration_due = calibrates ? deadline_in(CALIBRATION_NS) : UINT64_MAX;
     uint64_t profile_due =
         settings.dir[0] || settings.prometheus[0] ? deadline_in(settings.interval_ns) : UINT64_MAX;
+    uint64_t watch_due = settings.hang_ns ? 0 : UINT64_MAX;
+    bool stuck = false;
     for (;;) {
         uint32_t wake = atomic_load(&wakes);
         if (LOAD(finish_wanted)) {
             write_last_report();
-            profile_due = UINT64_MAX;
+            profile_due = watch_due = UINT64_MAX;
         }
         while (LOAD(prints_done) != LOAD(prints_wanted)) {
             if (!LOAD(finish_begun)) {
@@ -59,7 +73,10 @@ static void *report(void *unused) {
             output_periodic_profile();
             profile_due = deadline_in(settings.interval_ns);
         }
-        uint64_t due = sooner(calibration_due, profile_due);
+        if (deadline_passed(watch_due)) {
+            watch_due = watch_for_hang(&stuck);
+        }
+        uint64_t due = sooner(sooner(calibration_due, profile_due), watch_due);
         if (life_first_thread_gone()) {
             if (life_only_our_threads_remain()) {
                 /* What libc does when the last thread ends; ours must not keep the process up. */

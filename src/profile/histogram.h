@@ -46,16 +46,21 @@ static inline void histogram_place(struct histogram *histogram, unsigned bucket,
     counter_add_own(group ? &group[bucket % HISTOGRAM_GROUP] : &histogram->unplaced, count);
 }
 
-static inline void histogram_add(struct histogram *histogram, uint64_t ns, struct arena *memory) {
+static inline void histogram_add_many(struct histogram *histogram, uint64_t ns, uint64_t count,
+                                      struct arena *memory) {
     if (ns < LOAD(histogram->min_ns) || LOAD(histogram->count) == 0) {
         STORE(histogram->min_ns, ns);
     }
     if (ns > LOAD(histogram->max_ns)) {
         STORE(histogram->max_ns, ns);
     }
-    histogram_place(histogram, histogram_bucket(ns), 1, memory);
-    counter_add_own(&histogram->sum_ns, ns);
-    counter_add_own(&histogram->count, 1);
+    histogram_place(histogram, histogram_bucket(ns), count, memory);
+    counter_add_own(&histogram->sum_ns, ns * count);
+    counter_add_own(&histogram->count, count);
+}
+
+static inline void histogram_add(struct histogram *histogram, uint64_t ns, struct arena *memory) {
+    histogram_add_many(histogram, ns, 1, memory);
 }
 
 #endif

@@ -6,7 +6,7 @@
  * launches, which also keeps the pool of events small. */
 #define BATCHES_PER_WAKE 32
 
-static struct arena memory = {.quota_bytes = 4 * MIB};
+static struct arena memory = {.quota_bytes = 4 * MIB + MIB / 2};
 static _Atomic(struct batch *) batches[BATCH_LIMIT];
 static _Atomic size_t batches_used;
 static _Atomic int batches_free;
@@ -64,6 +64,7 @@ static struct batch *take(struct thread_state *state, struct context *context, u
         return NULL;
     }
     batch->context = context;
+    batch->device = LOAD(context->device);
     batch->thread = state;
     batch->sequence = atomic_fetch_add(&last_sequence, 1) + 1;
     if (batch->sequence % BATCHES_PER_WAKE == 0) {
@@ -132,8 +133,8 @@ void backlog_set_free(struct batch *batch) {
     if (LOAD(batch->state) == BATCH_CLOSED) {
         atomic_fetch_add(&batches_free, 1);
     }
-    batch->collected = 0;
     STORE(batch->published, 0);
+    STORE(batch->collected, 0);
     STORE(batch->state, BATCH_FREE);
 }
 
@@ -141,9 +142,13 @@ bool backlog_wants_events_dropped(void) {
     return atomic_exchange(&starved, false);
 }
 
-uint64_t backlog_oldest_unread_ns(int device) {
-    (void)device;
-    return UINT64_MAX;
+bool backlog_has_unread(void) {
+    for (size_t i = 0; i < backlog_batch_count(); i++) {
+        if (backlog_unread(backlog_batch_at(i))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void backlog_reset_after_fork(void) {

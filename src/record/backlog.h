@@ -8,7 +8,7 @@
 
 #include "device/alignment.h"
 #include "device/context.h"
-#include "record/kernel.h"
+#include "record/site.h"
 
 #define BATCH_SLOTS 32
 #define BATCH_LIMIT 1024
@@ -21,10 +21,18 @@ enum {
 struct pending_work {
     CUevent events[2];
     CUstream stream;
-    struct kernel *kernel;
-    struct tally *share;
+    struct account account;
     struct bracket_times cpu;
-    bool blocking;
+    struct lead_in lead_in;
+    uint64_t trace_id;
+    uint32_t own_ns;
+    uint32_t epoch;
+    uint32_t stream_life; /* tells apart the streams that have had this handle */
+    uint16_t stretch;
+    uint8_t halvings; /* of its chance to be timed */
+    bool blocking : 1;
+    bool follows_timed : 1;
+    bool in_own_region : 1;
     uint64_t unfinished_at_ns; /* the collector's: when it last saw the end event pending */
 };
 
@@ -42,7 +50,8 @@ struct batch {
     struct context *context;
     struct thread_state *thread;
     uint64_t sequence;
-    uint32_t collected; /* the collector's: a bit per slot */
+    int device;
+    _Atomic uint32_t collected; /* the collector's: a bit per slot */
     struct pending_work slots[BATCH_SLOTS];
 };
 
@@ -58,7 +67,12 @@ void backlog_set_free(struct batch *batch);
 /* True once after a thread found free batches, but all with another context's events. */
 bool backlog_wants_events_dropped(void);
 
-uint64_t backlog_oldest_unread_ns(int device);
+/* Any thread. A bit for each slot that waits for the collector; `batch` may be NULL. */
+static inline uint32_t backlog_unread(const struct batch *batch) {
+    return batch ? (uint32_t)((UINT64_C(1) << LOAD(batch->published)) - 1) & ~LOAD(batch->collected)
+                 : 0;
+}
+bool backlog_has_unread(void);
 
 void backlog_reset_after_fork(void);
 

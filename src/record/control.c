@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "record/kernel.h"
+#include "record/trace.h"
 #include "record/waits.h"
 #include <pthread.h>
 
@@ -43,6 +44,7 @@ void control_reset(bool by_program) {
     regions_clear_counts();
     kernels_clear_counts();
     waits_clear();
+    trace_clear();
     atomic_fetch_add(&control.stretch, 1);
     atomic_fetch_add(&control.epoch, 1);
     pthread_mutex_unlock(&changing);

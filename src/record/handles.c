@@ -16,9 +16,18 @@ struct handle {
     _Atomic uint64_t unloads_seen;
 };
 
+struct built_graph {
+    struct key key; /* first: the handle */
+    counter nodes;
+    _Atomic(struct region *) region;
+};
+
+_Atomic uint32_t handles_generation;
+
 static struct table handles = TABLE_OF(struct handle, HANDLE_LIMIT, 2 * MIB + MIB / 8);
 /* Apart from the kernels, since most functions that a program looks up are never launched. */
 static struct table given_names = TABLE_OF(struct key, HANDLE_LIMIT, 3 * MIB);
+static struct table built_graphs = TABLE_OF(struct built_graph, 8 * GRAPH_LIMIT, MIB / 8);
 static _Atomic uint64_t unloads;
 static _Atomic unsigned graphs;
 
@@ -50,7 +59,15 @@ static struct kernel *name_graph(const struct handle *entry) {
     if (number > 0) {
         snprintf(name, sizeof name, "graph %u", number);
     }
-    return kernel_named(name);
+    struct kernel *row = kernel_named(name);
+    const struct built_graph *built =
+        number > 0 ? table_find(&built_graphs, (struct key){.first = entry->key.first}) : NULL;
+    if (built && row != &other_kernels) {
+        STORE(row->graph_nodes, LOAD(built->nodes));
+        STORE(row->graph_region, LOAD(built->region));
+        STORE(row->graph_described, true);
+    }
+    return row;
 }
 
 static struct kernel *name_host_stub(const void *handle) {
@@ -73,6 +90,9 @@ SLOW_PATH static struct kernel *name_handle(const void *handle, enum handle_kind
 }
 
 struct kernel *handle_kernel(const void *handle, enum handle_kind kind) {
+    if (kind == HANDLE_COPY) {
+        return (struct kernel *)handle;
+    }
     struct handle *entry = table_find(&handles, key_of(handle, kind));
     bool fresh = entry && (kind == HANDLE_GRAPH || LOAD(entry->unloads_seen) == LOAD(unloads));
     struct kernel *kernel = fresh ? LOAD(entry->kernel) : NULL;
@@ -85,13 +105,18 @@ static bool driver_gives_names(void) {
            (release == 0 || release >= 12030);
 }
 
+static void forget_kernel(struct handle *entry) {
+    if (atomic_exchange(&entry->kernel, NULL)) {
+        atomic_fetch_add(&handles_generation, 1);
+    }
+}
+
 static void rename_handle(const void *handle, const char *given_name) {
     struct key key = key_of(handle, HANDLE_FUNCTION);
     struct handle *entry =
         given_name ? table_find_or_add(&handles, key) : table_find(&handles, key);
-    if (entry) {
-        STORE(entry->given_name, given_name);
-        STORE(entry->kernel, NULL);
+    if (entry && atomic_exchange(&entry->given_name, given_name) != given_name) {
+        forget_kernel(entry);
     }
 }
 
@@ -109,19 +134,31 @@ void handle_derived(const void *handle, const void *source) {
     rename_handle(handle, entry ? LOAD(entry->given_name) : NULL);
 }
 
+void handle_graph_built(const void *handle, uint64_t nodes, struct region *region) {
+    struct built_graph *built = table_find_or_add(&built_graphs, (struct key){.first = handle});
+    if (built) {
+        STORE(built->nodes, nodes);
+        STORE(built->region, region);
+    }
+    /* The handle's earlier graph may have gone with its context. */
+    handle_graph_destroyed(handle);
+}
+
 void handle_graph_destroyed(const void *handle) {
     struct handle *entry = table_find(&handles, key_of(handle, HANDLE_GRAPH));
     if (entry) {
-        STORE(entry->kernel, NULL);
+        forget_kernel(entry);
     }
 }
 
 void handles_unloaded(void) {
     atomic_fetch_add(&unloads, 1);
+    atomic_fetch_add(&handles_generation, 1);
 }
 
 void handles_reset_after_fork(void) {
     table_release(&handles);
     table_release(&given_names);
+    table_release(&built_graphs);
     STORE(graphs, 0);
 }

@@ -5,6 +5,7 @@
 #include "device/capture.h"
 #include "device/event_clock.h"
 #include "record/backlog.h"
+#include "record/hang.h"
 #include "record/settle.h"
 
 #define STALLED_STREAMS 64
@@ -129,7 +130,7 @@ static void harvest_stream(struct pass *pass, struct batch *batch, uint32_t slot
         if (result != CUDA_SUCCESS) {
             settle_lost(work, UNTIMED_DRIVER_ERROR);
         }
-        batch->collected |= slots & -slots;
+        STORE(batch->collected, LOAD(batch->collected) | (slots & -slots));
     }
     if (slots && pass->stalled_count < STALLED_STREAMS) {
         pass->stalled[pass->stalled_count].batch = batch;
@@ -149,16 +150,17 @@ static bool context_is_gone(const struct batch *batch) {
     return LOAD(batch->serial) != LOAD(batch->context->serial);
 }
 
-static void harvest_batch(struct pass *pass, struct batch *batch) {
+/* Returns false once the batch is free for another thread to take. */
+static bool harvest_batch(struct pass *pass, struct batch *batch) {
     bool closed = LOAD(batch->state) == BATCH_CLOSED;
     uint32_t published = (uint32_t)((UINT64_C(1) << LOAD(batch->published)) - 1);
-    uint32_t waiting = published & ~batch->collected;
+    uint32_t waiting = published & ~LOAD(batch->collected);
     pass->active = pass->active || waiting;
     if (context_is_gone(batch)) {
         for (; waiting; waiting &= waiting - 1) {
             settle_lost(&batch->slots[__builtin_ctz(waiting)], UNTIMED_CONTEXT_GONE);
         }
-        batch->collected = published;
+        STORE(batch->collected, published);
     }
     while (waiting && enter_context(batch)) {
         uint32_t slots =
@@ -166,11 +168,13 @@ static void harvest_batch(struct pass *pass, struct batch *batch) {
         harvest_stream(pass, batch, slots);
         waiting &= ~slots;
     }
-    if (batch->collected != published) {
+    if (LOAD(batch->collected) != published) {
         pass->left[batch->context - contexts] = true;
     } else if (closed) {
         backlog_set_free(batch);
+        return false;
     }
+    return true;
 }
 
 /* Makes a free batch fit for any context, if its own is gone or `destroy` is set. */
@@ -198,7 +202,7 @@ static bool taken_earlier(const void *a, const void *b) {
 }
 
 bool harvest(bool thorough) {
-    struct pass pass = {.thorough = thorough};
+    struct pass pass = {.thorough = thorough || settings.hang_ns};
     struct batch *in_use[BATCH_LIMIT];
     size_t count = 0;
     bool destroy = backlog_wants_events_dropped();
@@ -212,8 +216,16 @@ bool harvest(bool thorough) {
         }
     }
     sort_pointers(in_use, count, taken_earlier);
+    if (settings.hang_ns) {
+        hang_observe(in_use, count);
+    }
+    size_t left = 0;
     for (size_t i = 0; i < count; i++) {
-        harvest_batch(&pass, in_use[i]);
+        in_use[left] = in_use[i];
+        left += harvest_batch(&pass, in_use[i]);
+    }
+    if (settings.hang_ns) {
+        hang_observe(in_use, left);
     }
     leave_context();
     settle_all();
@@ -224,7 +236,7 @@ bool harvest(bool thorough) {
 }
 
 void harvest_finish(void) {
-    settle_all();
+    settle_finish();
 }
 
 bool harvest_left_work(const struct context *context) {

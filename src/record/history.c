@@ -42,7 +42,7 @@ void history_provide(struct thread_state *state) {
 
 /* The gaps of pending work should be placed before the ring comes round. */
 void history_half_turn(void) {
-    if (backlog_oldest_unread_ns(-1) != UINT64_MAX) {
+    if (backlog_has_unread()) {
         collector_wake();
     }
 }

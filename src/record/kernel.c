@@ -3,9 +3,9 @@
 #include "base/text.h"
 
 struct table kernels = TABLE_OF(struct kernel, KERNEL_LIMIT, 8 * MIB);
-struct table shares = TABLE_OF(struct share, SHARE_LIMIT, 3 * MIB);
 struct kernel other_kernels = {.key = {.text = "(other kernels)"}};
-static struct arena bucket_memory = {.quota_bytes = 3 * MIB};
+struct kernel copy_rows[COPY_KIND_COUNT * 2];
+struct arena kernel_bucket_memory = {.quota_bytes = 3 * MIB};
 
 struct kernel *kernel_named(const char *symbol) {
     size_t length = text_clip(symbol, KERNEL_NAME_LIMIT);
@@ -14,33 +14,47 @@ struct kernel *kernel_named(const char *symbol) {
     }
     struct kernel *kernel =
         table_find_or_add(&kernels, (struct key){.text = symbol, .length = (uint32_t)length});
-    return kernel ? kernel : &other_kernels;
-}
-
-struct tally *kernel_share(struct kernel *kernel, struct region *region) {
-    if (!region) {
-        return NULL;
+    if (!kernel) {
+        return &other_kernels;
     }
-    struct share *share =
-        table_find_or_add(&shares, (struct key){.first = region, .second = kernel});
-    return LIKELY(share) ? &share->tally : &region->folded_shares;
+    STORE(kernel->is_collective, symbol_is_collective(kernel->key.text));
+    return kernel;
 }
 
-void kernel_add_gpu_time(struct kernel *kernel, struct tally *share, uint64_t gpu_ns) {
-    histogram_add(&kernel->gpu, gpu_ns, &bucket_memory);
-    counter_add_own(&kernel->tally.gpu_ns, gpu_ns);
-    counter_add_own(&kernel->tally.timed, 1);
-    if (share) {
-        counter_add_own(&share->gpu_ns, gpu_ns);
-        counter_add_own(&share->timed, 1);
+static void each_row(void (*visit)(struct kernel *)) {
+    for (uint32_t id = 0; id < LOAD(kernels.ids_used); id++) {
+        struct kernel *kernel = table_at(&kernels, id);
+        if (kernel) {
+            visit(kernel);
+        }
     }
+    for (size_t i = 0; i < LENGTH(copy_rows); i++) {
+        visit(&copy_rows[i]);
+    }
+    visit(&other_kernels);
 }
 
-void kernels_clear_counts(void) {}
+static void clear_counts(struct kernel *kernel) {
+    tally_clear_calls(&kernel->spilled);
+}
+
+static void clear_gpu_times(struct kernel *kernel) {
+    tally_clear_gpu_time(&kernel->spilled);
+    STORE(kernel->too_short, 0);
+    histogram_clear(&kernel->gpu);
+}
+
+void kernels_clear_counts(void) {
+    each_row(clear_counts);
+}
+
+void kernels_clear_gpu_times(void) {
+    each_row(clear_gpu_times);
+}
 
 void kernels_reset_after_fork(void) {
     table_release(&kernels);
-    table_release(&shares);
-    arena_release(&bucket_memory);
+    arena_release(&kernel_bucket_memory);
     other_kernels = (struct kernel){.key = other_kernels.key};
+    memset(copy_rows, 0, sizeof copy_rows);
 }

@@ -1,85 +1,24 @@
 #include "record/launch.h"
 
 #include "base/clock.h"
-#include "base/settings.h"
-#include "device/capture.h"
 #include "record/collector.h"
+#include "record/trace.h"
 #include <errno.h>
 
 _Atomic bool launches_block;
 
-static struct pending_work *next_slot(struct batch *batch) {
-    return &batch->slots[LOAD(batch->published)];
-}
-
-/* Records the start event and sets `batch`, or else returns why not. */
-static enum untimed_reason open_bracket(struct launch_call *call) {
-    /* Any other stream query would invalidate a capture, so this one comes first. */
-    enum capture_state capture = capture_state_of(call->stream);
-    call->captured = capture == CAPTURE_ACTIVE;
-    if (UNLIKELY(capture != CAPTURE_NONE)) {
-        return UNTIMED_CAPTURE_UNKNOWN;
-    }
-    enum collector_state collector = collector_require();
-    if (UNLIKELY(collector == COLLECTOR_CLOSED)) {
-        return settings.backend == BACKEND_CPU ? UNTIMED_CPU_BACKEND : UNTIMED_EXITING;
-    }
-    struct context *context = context_get(context_handle_of(call->stream));
-    if (settings.backend == BACKEND_CPU) {
-        return UNTIMED_CPU_BACKEND;
-    }
-    struct thread_state *state = thread_state();
-    if (UNLIKELY(!context || !state || collector != COLLECTOR_RUNNING)) {
-        return context ? UNTIMED_NO_RESOURCES : UNTIMED_DRIVER_ERROR;
-    }
-    struct batch *batch = backlog_reserve(state, context);
-    if (UNLIKELY(!batch)) {
-        return UNTIMED_BACKLOG;
-    }
-    CUevent *events = next_slot(batch)->events;
-    if (UNLIKELY(!events[EVENT_START] || !events[EVENT_END]) &&
-        context_create_events(context, events, 2) != CUDA_SUCCESS) {
-        return UNTIMED_DRIVER_ERROR;
-    }
-    call->before_ns = clock_now_ns();
-    if (LIKELY(DRIVER(event_record, events[EVENT_START], call->stream) == CUDA_SUCCESS)) {
-        call->batch = batch;
-    }
-    return UNTIMED_DRIVER_ERROR;
-}
-
 bool launch_before(struct launch_call *call, const void *real, bool per_thread) {
-    if (this_thread.in_driver) {
+    const CUlaunchConfig *config = call->config;
+    if (config) {
+        call->work.stream = config->hStream;
+        call->work.size = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ;
+    }
+    if (!submission_enter(&call->work, real, per_thread)) {
         return false;
     }
-    int saved_errno = errno;
-    this_thread.in_driver = true;
-    call->entered_ns = this_thread.in_runtime ? clock_now_ns() : 0;
-    driver_require(real);
-    call->stream = driver_stream(call->config ? call->config->hStream : call->stream, per_thread);
-    call->reason = open_bracket(call);
-    errno = saved_errno;
-    call->called_ns = clock_now_ns();
+    call->work.blocking = LOAD(launches_block);
+    submission_open(&call->work);
     return true;
-}
-
-static void add_launch_time(struct kernel *kernel, struct tally *share, uint64_t launch_ns) {
-    counter_add(&kernel->tally.launch_ns, launch_ns);
-    if (share) {
-        counter_add(&share->launch_ns, launch_ns);
-    }
-}
-
-/* Counts don't pass through the backlog, so they stay exact when it is full. */
-static void count_launch(const void *handle, enum handle_kind kind, uint64_t launch_ns) {
-    struct kernel *kernel = this_thread.launched = handle_kernel(handle, kind);
-    struct tally *share = this_thread.launched_share =
-        kernel_share(kernel, region_for_launch(thread_state()));
-    counter_add(&kernel->tally.calls, 1);
-    if (share) {
-        counter_add(&share->calls, 1);
-    }
-    add_launch_time(kernel, share, launch_ns);
 }
 
 static void note_attributes(const CUlaunchConfig *config) {
@@ -91,45 +30,30 @@ static void note_attributes(const CUlaunchConfig *config) {
     }
 }
 
-static void close_bracket(struct launch_call *call, uint64_t returned_ns) {
-    struct pending_work *work = call->batch ? next_slot(call->batch) : NULL;
-    bool timed =
-        work && DRIVER(event_record, work->events[EVENT_END], call->stream) == CUDA_SUCCESS;
-    uint64_t after_ns = timed ? clock_now_ns() : returned_ns;
-    count_launch(call->handle, call->kind, excess(returned_ns, call->called_ns));
+void launch_after(struct launch_call *call, int result) {
+    struct submission *work = &call->work;
+    this_thread.reached_driver = true;
+    if (UNLIKELY(!submission_close(work, result))) {
+        count_note(result == CUDA_SUCCESS ? NOTE_CAPTURED : NOTE_FAILED);
+        return;
+    }
     if (call->config) {
         note_attributes(call->config);
     }
-    if (UNLIKELY(!timed)) {
-        count_untimed(call->reason);
-        return;
-    }
-    work->stream = call->stream;
-    work->kernel = this_thread.launched;
-    work->share = this_thread.launched_share;
-    work->cpu = (struct bracket_times){call->before_ns, call->called_ns, returned_ns, after_ns};
-    work->blocking = LOAD(launches_block);
-    work->unfinished_at_ns = 0;
-    backlog_publish(this_thread.state, call->batch);
-}
-
-void launch_after(struct launch_call *call, int result) {
-    uint64_t returned_ns = clock_now_ns();
-    int saved_errno = errno;
-    if (LIKELY(result == CUDA_SUCCESS && !call->captured)) {
-        close_bracket(call, returned_ns);
-    } else {
-        count_note(result == CUDA_SUCCESS ? NOTE_CAPTURED : NOTE_FAILED);
+    if (UNLIKELY(work->blocking)) {
+        count_note(NOTE_BLOCKING);
     }
     if (this_thread.in_runtime) {
-        this_thread.reached_driver = true;
-        this_thread.driver_ns += excess(clock_now_ns(), call->entered_ns);
+        this_thread.driver_ns += excess(work->cpu.after_ns, work->cpu.before_ns) + work->setup_ns;
+        this_thread.launched_kernel = work->account.kernel;
+        this_thread.launched_region = work->account.region;
+        this_thread.launched_site = work->account.site;
+        this_thread.launched_epoch = work->epoch;
     }
-    this_thread.in_driver = false;
-    errno = saved_errno;
 }
 
 bool runtime_launch_before(struct runtime_launch_call *call, const void *real, bool per_thread) {
+    (void)call;
     (void)real;
     (void)per_thread;
     if (this_thread.in_runtime || this_thread.in_driver) {
@@ -138,23 +62,36 @@ bool runtime_launch_before(struct runtime_launch_call *call, const void *real, b
     this_thread.in_runtime = true;
     this_thread.reached_driver = false;
     this_thread.driver_ns = 0;
-    this_thread.launched = NULL;
-    call->called_ns = clock_now_ns();
+    this_thread.launched_kernel = NULL;
+    this_thread.runtime_called_ns = clock_now_ns();
     return true;
+}
+
+SLOW_PATH static void count_without_driver(const struct runtime_launch_call *call,
+                                           uint64_t launch_ns) {
+    int saved_errno = errno;
+    collector_require(); /* it demangles the name */
+    struct thread_state *state = thread_state();
+    struct account account =
+        account_open(state, call->handle, call->kind, region_for_launch(state), 0);
+    account_add(&account, LOAD(control.epoch), 1, launch_ns, 0);
+    count_untimed(UNTIMED_NO_DRIVER_CALL);
+    trace_launch(account.kernel, this_thread.runtime_called_ns, launch_ns);
+    errno = saved_errno;
 }
 
 /* The driver wrapper has counted the launch and its own part of the time; the runtime's is left. */
 void runtime_launch_after(struct runtime_launch_call *call, int result) {
-    uint64_t runtime_ns = excess(excess(clock_now_ns(), call->called_ns), this_thread.driver_ns);
+    uint64_t runtime_ns =
+        excess(excess(clock_now_ns(), this_thread.runtime_called_ns), this_thread.driver_ns);
     this_thread.in_runtime = false;
-    if (LIKELY(this_thread.launched)) {
-        add_launch_time(this_thread.launched, this_thread.launched_share, runtime_ns);
+    if (LIKELY(this_thread.launched_kernel)) {
+        struct account account = {this_thread.launched_kernel, this_thread.launched_region,
+                                  this_thread.launched_site};
+        account_add(&account, this_thread.launched_epoch, 0, runtime_ns, 0);
+        trace_runtime_part(this_thread.runtime_called_ns, runtime_ns);
     } else if (!this_thread.reached_driver && result == 0) {
-        int saved_errno = errno;
-        collector_require(); /* it demangles the name */
-        count_launch(call->handle, call->kind, runtime_ns);
-        count_untimed(UNTIMED_NO_DRIVER_CALL);
-        errno = saved_errno;
+        count_without_driver(call, runtime_ns);
     } else if (!this_thread.reached_driver) {
         count_note(NOTE_FAILED);
     }

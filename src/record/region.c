@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "record/history.h"
+#include "record/trace.h"
 #include <pthread.h>
 
 /* Held while frames move, and while a thread looks for a frame in another's stack. */
@@ -30,6 +31,7 @@ SLOW_PATH static void drop_closed_frames(struct thread_state *state) {
         if (LOAD(from->serial) != FRAME_CLOSED) {
             STORE(to->region, LOAD(from->region));
             STORE(to->start_ns, LOAD(from->start_ns));
+            STORE(to->began_ns, LOAD(from->began_ns));
             STORE(to->serial, LOAD(from->serial));
             STORE(to->flags, LOAD(from->flags));
             to->stats = from->stats;
@@ -104,7 +106,7 @@ static inline struct region *parent_at(struct thread_state *state, uint32_t dept
         return LOAD(state->frames[depth - 1].region);
     }
     struct region *borrowed = UNLIKELY(state->borrowing) ? main_thread_region(state) : NULL;
-    state->borrowed_parent = borrowed;
+    STORE(state->borrowed_parent, borrowed);
     *flags |= borrowed ? FRAME_BORROWED : 0;
     return borrowed;
 }
@@ -120,9 +122,10 @@ static inline uint64_t push(struct thread_state *state, struct child child, uint
     STORE(frame->serial, serial);
     STORE(frame->flags, flags | (LOAD(control.paused) ? FRAME_IN_PAUSE : 0));
     STORE(frame->start_ns, start_ns);
+    STORE(frame->began_ns, now_ns);
     STORE(state->depth, depth + 1);
     history_note(state, child.region, now_ns);
-    return start_ns;
+    return now_ns;
 }
 
 void region_begin(const char *name) {
@@ -167,7 +170,9 @@ static inline void close_frame(struct thread_state *state, uint32_t index) {
     struct child child = {LOAD(frame->region), frame->stats};
     uint64_t start_ns = LOAD(frame->start_ns);
     uint32_t flags = LOAD(frame->flags);
-    if (LIKELY(index + 1 == LOAD(state->depth))) {
+    bool innermost = index + 1 == LOAD(state->depth);
+    trace_region(child.region, innermost, LOAD(frame->began_ns), now_ns);
+    if (LIKELY(innermost)) {
         set_depth(state, index, now_ns);
     } else {
         STORE(frame->serial, FRAME_CLOSED);
@@ -234,10 +239,11 @@ static void open_call(struct region_call *call, const char *name, uint32_t flags
     call->in_pause = LOAD(control.paused);
     if (child.region && LOAD(state->depth) < REGION_DEPTH_LIMIT) {
         call->serial = ++state->last_serial;
-        call->start_ns = push(state, child, call->serial, flags);
+        call->began_ns = push(state, child, call->serial, flags);
     } else {
-        call->start_ns = control_clock_ns(clock_now_ns());
+        call->began_ns = clock_now_ns();
     }
+    call->start_ns = control_clock_ns(call->began_ns);
 }
 
 void region_open(struct region_call *call, const char *name) {
@@ -274,7 +280,9 @@ void region_close(struct region_call *call) {
         }
     } else if (!call->serial || close_elsewhere(call)) {
         struct child child = {call->region, state ? region_stats_for(state, call->region) : NULL};
-        count_call(child, call->start_ns, call->in_pause ? FRAME_IN_PAUSE : 0, clock_now_ns());
+        uint64_t now_ns = clock_now_ns();
+        trace_region(child.region, false, call->began_ns, now_ns);
+        count_call(child, call->start_ns, call->in_pause ? FRAME_IN_PAUSE : 0, now_ns);
     }
     call->region = NULL;
 }

@@ -13,8 +13,9 @@ void region_end(void);
 struct region_call {
     struct region *region;
     struct thread_state *owner;
-    uint64_t serial; /* of its frame; 0 if the stack was full */
-    uint64_t start_ns;
+    uint64_t serial;   /* of its frame; 0 if the stack was full */
+    uint64_t start_ns; /* both as in a frame */
+    uint64_t began_ns;
     uint32_t process;
     bool in_pause;
 };

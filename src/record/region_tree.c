@@ -110,6 +110,16 @@ void regions_clear_counts(void) {
     }
 }
 
+void regions_clear_gpu_times(void) {
+    for (uint32_t id = 0; id < LOAD(regions.ids_used); id++) {
+        struct region *region = table_at(&regions, id);
+        if (region) {
+            STORE(region->idle_ns, 0);
+            tally_clear_gpu_time(&region->folded_shares);
+        }
+    }
+}
+
 void region_tree_reset_after_fork(void) {
     table_release(&regions);
     arena_release(&region_stats_memory);

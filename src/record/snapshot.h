@@ -9,6 +9,9 @@
  * false if `memory` ran out. The profile points into the live tables too, so don't keep it. */
 bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_ns);
 
+/* Frees the profile. One snapshot exists at a time. */
+void snapshot_release(struct arena *memory);
+
 /* Forgets everything, in the child of a fork. */
 void recording_reset_after_fork(void);
 

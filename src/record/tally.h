@@ -7,12 +7,14 @@
 struct tally {
     counter calls;
     counter launch_ns;
+    counter bytes;
     counter timed;
     counter gpu_ns;
 };
 
 struct process_counts {
-    counter untimed[UNTIMED_REASON_COUNT];
+    counter untimed[UNTIMED_REASON_COUNT]; /* but see `skipped` in site.h */
+    counter untimed_copies;
     counter notes[NOTE_COUNT];
 };
 extern struct process_counts process_counts;
@@ -27,19 +29,15 @@ static inline void count_untimed(enum untimed_reason reason) {
     counter_add(&process_counts.untimed[reason], 1);
 }
 
-/* A launch is counted before it is timed, so this order never shows more timed than made. */
-static inline struct launches tally_read(const struct tally *tally) {
-    struct launches launches = {0};
-    launches.timed = LOAD(tally->timed);
-    launches.gpu_ns = LOAD(tally->gpu_ns);
-    launches.calls = LOAD(tally->calls);
-    launches.launch_ns = LOAD(tally->launch_ns);
-    return launches;
-}
-
 static inline void tally_clear_calls(struct tally *tally) {
     STORE(tally->calls, 0);
     STORE(tally->launch_ns, 0);
+    STORE(tally->bytes, 0);
+}
+
+static inline void tally_clear_gpu_time(struct tally *tally) {
+    STORE(tally->timed, 0);
+    STORE(tally->gpu_ns, 0);
 }
 
 #endif

@@ -12,12 +12,13 @@ THREAD_LOCAL struct this_thread this_thread;
 _Atomic(struct thread_state *) main_thread;
 struct process_counts process_counts;
 
-static struct arena memory = {.quota_bytes = 6 * MIB + MIB / 2};
+static struct arena memory = {.quota_bytes = 8 * MIB + MIB / 2};
 static _Atomic(struct thread_state *) states[THREAD_LIMIT];
 static _Atomic size_t states_used;
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static bool has_key;
+static counter cleared_overhead_ns;
 
 static void release_state(void *unused) {
     (void)unused;
@@ -30,11 +31,23 @@ static void release_state(void *unused) {
     struct thread_state *expected = state;
     atomic_compare_exchange_strong(&main_thread, &expected, NULL);
     state->borrowing = false;
+    state->streams = (struct stream_cache){0};
+    state->lead_in = (struct lead_in){0};
     this_thread.state = NULL;
     STORE(state->taken, false);
 }
 
+uint64_t threads_overhead_ns(void) {
+    uint64_t sum_ns = 0;
+    for (size_t i = 0; i < thread_state_count(); i++) {
+        sum_ns += thread_state_at(i) ? LOAD(thread_state_at(i)->overhead_ns) : 0;
+    }
+    return excess(sum_ns, LOAD(cleared_overhead_ns));
+}
+
 void counts_clear(void) {
+    counter_add(&cleared_overhead_ns, threads_overhead_ns());
+    STORE(process_counts.untimed_copies, 0);
     for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
         STORE(process_counts.untimed[i], 0);
     }
@@ -66,6 +79,7 @@ static struct thread_state *take_state(void) {
     size_t index = atomic_fetch_add(&states_used, 1);
     struct thread_state *state = index < THREAD_LIMIT ? arena_alloc(&memory, sizeof *state) : NULL;
     if (state) {
+        state->index = (uint32_t)index;
         STORE(state->taken, true);
         STORE(states[index], state);
     }
@@ -84,7 +98,11 @@ struct thread_state *thread_claim_state(void) {
         pthread_setspecific(key, state);
     }
     struct thread_state *none = NULL;
-    if (syscall(SYS_gettid) == getpid()) {
+    long tid = syscall(SYS_gettid);
+    if (state) {
+        STORE(state->tid, (uint32_t)tid);
+    }
+    if (tid == getpid()) {
         atomic_compare_exchange_strong(&main_thread, &none, state);
     }
     errno = saved_errno;
@@ -98,6 +116,7 @@ void threads_reset_after_fork(void) {
     this_thread.refused = false;
     STORE(main_thread, NULL);
     STORE(states_used, 0);
+    STORE(cleared_overhead_ns, 0);
     memset(states, 0, sizeof states);
     memset(&process_counts, 0, sizeof process_counts);
     arena_release(&memory);

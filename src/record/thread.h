@@ -3,6 +3,7 @@
 #ifndef RECORD_THREAD_H
 #define RECORD_THREAD_H
 
+#include "device/streams.h"
 #include "record/tally.h"
 
 #define THREAD_LIMIT 1024
@@ -10,6 +11,9 @@
 #define REGION_TABLE_LIMIT 16384
 #define REGION_PAGE 256
 #define THREAD_BATCHES 16
+#define LATEST_STREAMS 4
+/* In place of a kind of wait: a launch, or a copy that should not block. */
+#define CALL_IS_LAUNCH WAIT_KIND_COUNT
 
 struct region;
 struct batch;
@@ -17,6 +21,8 @@ struct kernel;
 
 struct region_stats;
 struct history;
+struct route;
+struct site;
 
 /* A frame's serial is one of these, or that of its handle. */
 #define FRAME_PLAIN UINT64_MAX
@@ -32,8 +38,32 @@ struct frame {
     _Atomic(struct region *) region;
     struct region_stats *stats;
     counter start_ns; /* on the recording clock */
+    counter began_ns; /* on the CPU's */
     counter serial;
     _Atomic uint32_t flags;
+};
+
+/* What a thread spent since its previous work, which may explain a gap before its next. */
+struct lead_in {
+    uint32_t waited_ns;
+    uint32_t blocked_ns; /* allocating and freeing */
+    uint64_t blocked_until_ns;
+};
+
+struct latest_work {
+    _Atomic(CUstream) stream;
+    _Atomic(struct kernel *) kernel;
+    _Atomic(struct region *) region;
+    counter bytes;
+    counter at_ns;
+};
+
+/* A thread's reading of the budget. */
+struct budget_view {
+    uint64_t random;
+    uint64_t price_ns; /* the run's time that pays for one timed launch */
+    int doublings;
+    int until_review;
 };
 
 /* It outlives its thread: the next new thread takes it over, and adds to its figures. */
@@ -45,12 +75,35 @@ struct thread_state {
     _Atomic bool has_regions;
     _Atomic bool has_closed_frames; /* closed by another thread */
     _Atomic(struct region *) current;
-    const struct region *borrowed_parent; /* of its outermost region */
+    _Atomic(const struct region *) borrowed_parent; /* of its outermost region */
     struct region_stats *last_begun;
     _Atomic(struct history *) history;
     uint64_t last_serial;
-    counter waiting_since_ns; /* one more than that time; 0 unless it is in a wait */
-    _Atomic enum wait_kind waiting_in;
+
+    uint32_t index;
+    _Atomic uint32_t tid;
+    /* Each "since" and "until" is one more than that time, or 0 for none. */
+    counter call_since_ns;
+    _Atomic enum wait_kind call_kind;
+    _Atomic(CUstream) call_stream;
+    counter bracket_since_ns; /* a start event is recorded, and not yet in the backlog */
+    counter polled_until_ns;
+    counter polled_since_ns; /* the time itself */
+    const void *polled;
+    bool poll_counted;
+    uint64_t watched_mark; /* these two are the reporter's */
+    uint64_t watched_since_ns;
+
+    bool last_was_timed;
+    uint64_t record_ns; /* one more than an undisturbed event record's cost */
+    counter overhead_ns;
+    struct lead_in lead_in;
+    struct budget_view budget;
+    struct route *routes;
+    uint32_t route_mask;
+    uint32_t route_count;
+    struct latest_work latest[LATEST_STREAMS];
+    struct stream_cache streams;
     struct batch *batches[THREAD_BATCHES]; /* one per context, the latest first */
     _Atomic(_Atomic(struct region_stats *) *) stats[REGION_TABLE_LIMIT / REGION_PAGE];
     struct frame frames[REGION_DEPTH_LIMIT];
@@ -63,11 +116,15 @@ struct this_thread {
     bool in_driver;         /* inside a driver wrapper, or one of our own threads */
     bool refused;           /* there was no state to be had */
     uint32_t unowned_depth; /* regions opened without a state, or before a fork */
-    /* What the driver wrappers under the present runtime launch saw. */
+    uint32_t submissions;
+    /* The present runtime launch, and what the driver wrappers under it saw. */
+    uint64_t runtime_called_ns;
     bool reached_driver;
+    uint32_t launched_epoch;
     uint64_t driver_ns;
-    struct kernel *launched;
-    struct tally *launched_share;
+    struct kernel *launched_kernel;
+    struct region *launched_region;
+    struct site *launched_site;
 };
 
 extern THREAD_LOCAL struct this_thread this_thread;
@@ -85,6 +142,9 @@ static inline struct thread_state *thread_state(void) {
 /* For readers: indexes below the count; NULL for one that is not ready. */
 size_t thread_state_count(void);
 struct thread_state *thread_state_at(size_t index);
+
+/* The library's time in all threads' launches and copies, since counts_clear. */
+uint64_t threads_overhead_ns(void);
 
 void threads_reset_after_fork(void);
 

@@ -46,3 +46,39 @@ struct figure figure_percent(uint64_t part, uint64_t whole) {
     }
     return figure;
 }
+
+struct figure figure_fine_percent(uint64_t part, uint64_t whole) {
+    struct figure figure = {"-"};
+    if (whole > 0) {
+        uint64_t tenths = (uint64_t)(((unsigned __int128)part * 1000 + whole / 2) / whole);
+        snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%u%%", tenths / 10,
+                 (unsigned)(tenths % 10));
+    }
+    return figure;
+}
+
+static struct figure scaled_bytes(unsigned __int128 bytes, const char *suffix) {
+    static const char *const units[] = {"kB", "MB", "GB", "TB", "PB", "EB"};
+    struct figure figure;
+    if (bytes < 1000) {
+        snprintf(figure.text, sizeof figure.text, "%u B%s", (unsigned)bytes, suffix);
+        return figure;
+    }
+    size_t unit = 0;
+    for (; bytes >= 999950 && unit + 1 < sizeof units / sizeof *units; unit++) {
+        bytes /= 1000;
+    }
+    uint64_t tenths = (uint64_t)((bytes + 50) / 100);
+    snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%u %s%s", tenths / 10,
+             (unsigned)(tenths % 10), units[unit], suffix);
+    return figure;
+}
+
+struct figure figure_bytes(uint64_t bytes) {
+    return scaled_bytes(bytes, "");
+}
+
+struct figure figure_bandwidth(uint64_t bytes, uint64_t ns) {
+    return ns > 0 ? scaled_bytes((unsigned __int128)bytes * 1000000000 / ns, "/s")
+                  : (struct figure){"-"};
+}

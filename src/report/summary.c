@@ -1,30 +1,9 @@
 #include "report/summary.h"
 
-#include "base/text.h"
+#include "report/conclusion.h"
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-struct path_text summary_path(const struct profile_region *region) {
-    struct path_text path = {""};
-    if (region->parent && region->parent->parent) {
-        path = summary_path(region->parent);
-    }
-    size_t length = strlen(path.text);
-    if (length > sizeof path.text / 2) {
-        length = (size_t)snprintf(path.text, sizeof path.text, "...");
-    }
-    const char *name = region->parent ? region->name : "";
-    snprintf(path.text + length, sizeof path.text - length, "%s%.*s", length ? "/" : "",
-             (int)text_clip(name, sizeof path.text / 2 - 2), name);
-    return path;
-}
-
-struct figure summary_more(size_t count, const char *noun) {
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "(%.9s more %.10s%s)", figure_count(count).text, noun,
-             count == 1 ? "" : "s");
-    return figure;
-}
 
 static void describe_devices(const struct profile *profile, char *text, size_t size) {
     const struct profile_device *first = profile->devices;
@@ -43,56 +22,53 @@ static void describe_devices(const struct profile *profile, char *text, size_t s
     }
 }
 
-static void write_heading(const struct profile *profile, struct page *page) {
+void summary_heading(const struct profile *profile, struct page *page) {
     char devices[160];
     describe_devices(profile, devices, sizeof devices);
-    page_sentence(page, "gputime: %.200s on %.200s, pid %d, %s, wall time %s",
-                  profile->process.command, profile->process.host, profile->process.pid, devices,
-                  figure_time(profile->wall_ns, page->unit).text);
+    char rank[32] = "";
+    if (profile->process.ranked) {
+        snprintf(rank, sizeof rank, ", rank %" PRIu64, profile->process.rank);
+    }
+    page_sentence(page, "gputime: %.200s on %.200s, pid %d%s, %s, wall time %s",
+                  profile->process.command, profile->process.host, profile->process.pid, rank,
+                  devices, figure_time(profile->wall_ns, page->unit).text);
     if (!profile->complete) {
         page_sentence(page, "The program is still running.");
     } else if (profile->ended && strcmp(profile->ended, "exit") != 0) {
         page_sentence(page, "The run was ended by %.40s.", profile->ended);
     }
-    const struct launches *launches = &profile->launches;
-    if (launches->calls > 0 || profile->syncs > 0) {
-        bool known = profile_gpu_known(profile, launches);
-        page_sentence(page, "GPU time %s. The CPU spent %s in launch calls and %s waiting.",
-                      known ? figure_time(launches->gpu_ns, page->unit).text : "not measured",
-                      figure_time(launches->launch_ns, page->unit).text,
-                      figure_time(profile->sync_ns, page->unit).text);
+    if (profile->resets > 0 || profile->paused_ns > 0) {
+        page_sentence(page, "The figures leave out%s%s%s%s%s.",
+                      profile->resets ? " all before the program's last reset" : "",
+                      profile->resets && profile->paused_ns ? ", and" : "",
+                      profile->paused_ns ? " " : "",
+                      profile->paused_ns ? figure_time(profile->paused_ns, page->unit).text : "",
+                      profile->paused_ns ? " of pauses" : "");
     }
 }
 
-static void write_coverage(const struct profile *profile, struct page *page) {
-    char reasons[1024] = "";
-    for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
-        size_t length = strlen(reasons);
-        if (profile->untimed[i] > 0) {
-            snprintf(reasons + length, sizeof reasons - length, "%s%s %s",
-                     length ? ", " : " Not timed: ", figure_count(profile->untimed[i]).text,
-                     untimed_labels[i].words);
-        }
-    }
-    out_text(page->out, "\n");
-    page_sentence(page, "Coverage: %s launch%s seen, %s timed.%s%s",
-                  figure_count(profile->launches.calls).text,
-                  profile->launches.calls == 1 ? "" : "es",
-                  figure_count(profile->launches.timed).text, reasons, reasons[0] ? "." : "");
-    for (size_t i = 0; i < NOTE_COUNT; i++) {
-        if (profile->notes[i] > 0) {
-            page_sentence(page, "%s: %s.", note_labels[i].words,
-                          figure_count(profile->notes[i]).text);
-        }
+void summary_conclusion(const struct profile *profile, struct page *page) {
+    struct conclusion conclusion;
+    conclusion_draw(&conclusion, profile, page->unit, page->scratch);
+    for (size_t i = 0; i < conclusion.count; i++) {
+        page_sentence(page, "%s", conclusion.lines[i]);
     }
 }
 
-void summary_write(const struct profile *profile, struct page *page) {
-    write_heading(profile, page);
+void summary_tables(const struct profile *profile, struct page *page) {
     summary_steps(profile, page);
     summary_regions(profile, page);
     summary_timers(profile, page);
     summary_kernels(profile, page);
+    summary_copies(profile, page);
     summary_waits(profile, page);
-    write_coverage(profile, page);
+    summary_idle(profile, page);
+    summary_coverage(profile, page);
+}
+
+void summary_write(const struct profile *profile, struct page *page) {
+    summary_heading(profile, page);
+    summary_hang(profile, page);
+    summary_conclusion(profile, page);
+    summary_tables(profile, page);
 }

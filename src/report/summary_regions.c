@@ -47,6 +47,7 @@ struct sums {
     uint64_t wall_ns;
     uint64_t self_ns;
     uint64_t sync_ns;
+    uint64_t idle_ns;
     struct launches launches;
 };
 
@@ -55,19 +56,20 @@ static void add_region(struct sums *sums, const struct profile_region *region) {
     sums->wall_ns += profile_region_wall_ns(region);
     sums->self_ns += profile_region_self_ns(region);
     sums->sync_ns += region->sync_ns;
+    sums->idle_ns += region->idle_ns;
     launches_add(&sums->launches, &region->launches);
 }
 
 static struct grid_row make_row(const struct grid *grid, const struct profile *profile,
                                 const char *name, const struct sums *sums) {
     enum time_unit unit = grid->page->unit;
-    return (struct grid_row){.name = name,
-                             .cells = {figure_count(sums->calls), figure_time(sums->wall_ns, unit),
-                                       figure_time(sums->self_ns, unit),
-                                       figure_time_if(profile_gpu_known(profile, &sums->launches),
-                                                      sums->launches.gpu_ns, unit),
-                                       figure_time(sums->launches.launch_ns, unit),
-                                       figure_time(sums->sync_ns, unit)}};
+    return (struct grid_row){
+        .name = name,
+        .cells = {
+            figure_count(sums->calls), figure_time(sums->wall_ns, unit),
+            figure_time(sums->self_ns, unit), summary_gpu_time(profile, &sums->launches, unit),
+            figure_time(sums->launches.launch_ns, unit), figure_time(sums->sync_ns, unit),
+            profile_idle_known(profile) ? figure_time(sums->idle_ns, unit) : (struct figure){""}}};
 }
 
 static void add_children(struct grid *grid, const struct tree *tree,
@@ -99,14 +101,20 @@ static void add_outside(struct grid *grid, const struct profile *profile) {
         add_region(&inside, child);
     }
     struct sums outside = {
+        .idle_ns = profile->root.idle_ns,
         .launches = {.calls = excess(profile->launches.calls, inside.launches.calls),
                      .timed = excess(profile->launches.timed, inside.launches.timed),
+                     .estimated = excess(profile->launches.estimated, inside.launches.estimated),
                      .launch_ns = excess(profile->launches.launch_ns, inside.launches.launch_ns),
                      .gpu_ns = excess(profile->launches.gpu_ns, inside.launches.gpu_ns)}};
     for (size_t i = 0; i < profile->wait_count; i++) {
-        outside.sync_ns += profile->waits[i]->region->parent ? 0 : profile->waits[i]->wait_ns;
+        outside.sync_ns +=
+            profile->waits[i]->region->parent || !wait_is_for_gpu(profile->waits[i]->kind)
+                ? 0
+                : profile->waits[i]->wait_ns;
     }
-    if (outside.launches.calls > 0 || outside.sync_ns > 0) {
+    if (outside.launches.calls > 0 || outside.sync_ns > 0 ||
+        outside.idle_ns > inside.idle_ns / 100) {
         struct grid_row row = make_row(grid, profile, "(no region)", &outside);
         row.cells[0] = row.cells[1] = row.cells[2] = (struct figure){"-"};
         grid_add(grid, &row);
@@ -126,8 +134,11 @@ static void fill(struct grid *grid, const void *rows) {
 }
 
 void summary_regions(const struct profile *profile, struct page *page) {
-    static const struct grid_row heading = {
+    struct grid_row heading = {
         .name = "Region", .cells = {{"calls"}, {"total"}, {"self"}, {"GPU"}, {"launch"}, {"wait"}}};
+    if (profile_idle_known(profile)) {
+        heading.cells[6] = (struct figure){"GPU idle"};
+    }
     if (profile->region_count == 0) {
         return;
     }

@@ -1,0 +1,33 @@
+/* Copies and memsets, on the calling thread. errno is kept. */
+#ifndef RECORD_COPY_H
+#define RECORD_COPY_H
+
+#include "device/memory.h"
+#include "record/submission.h"
+
+enum copy_form {
+    FORM_PLAIN, /* `transfer` describes it */
+    FORM_PEER,
+    FORM_FILL,
+    FORM_BATCH,
+    FORM_BATCH_3D,
+};
+
+struct copy_call {
+    enum copy_form form;
+    bool synchronous;
+    CUstream stream;
+    struct transfer transfer;
+    size_t count; /* of a batch, with either the three arrays or the list */
+    const CUdeviceptr *targets;
+    const CUdeviceptr *sources;
+    const size_t *sizes;
+    const void *operations;
+    uint64_t bytes[LENGTH(copy_rows)];
+    struct submission work;
+};
+
+bool copy_before(struct copy_call *call, const void *real, bool per_thread);
+void copy_after(struct copy_call *call, int result);
+
+#endif

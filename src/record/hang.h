@@ -1,0 +1,26 @@
+/* Notices GPU work that makes no progress, for GPUTIME_HANG. The collector publishes what is at the
+ * front of each stream; the reporter judges by that, since the collector may be stuck too. */
+#ifndef RECORD_HANG_H
+#define RECORD_HANG_H
+
+#include "record/backlog.h"
+#include "record/waits.h"
+
+#define HANG_STREAM_LIMIT 64
+
+/* For the collector, before and after it asks the driver: the batches in use, the oldest first. */
+void hang_observe(struct batch *const *batches, size_t count);
+
+struct stuck_work {
+    struct awaited work;
+    int device; /* 0 where it is not known */
+    uint64_t pending_ns;
+    bool certain;
+};
+
+/* For the reporter. Lists what has been stuck for GPUTIME_HANG or more, and returns how many. */
+size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]);
+
+void hang_reset_after_fork(void);
+
+#endif

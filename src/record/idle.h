@@ -1,0 +1,42 @@
+/* Explains an idle gap: its causes, the regions open during it, and the work on either side. For
+ * the collector; any thread may read the totals. docs/conclusion.md has the rules. */
+#ifndef RECORD_IDLE_H
+#define RECORD_IDLE_H
+
+#include "record/kernel.h"
+
+#define GAP_LIMIT 2048
+
+/* A piece of work on the CPU's clock, and how it came to the GPU. */
+struct piece {
+    uint64_t start_ns;
+    uint64_t end_ns;
+    const struct kernel *kernel;
+    const struct thread_state *thread; /* whose regions the gap before it is charged to */
+    uint64_t called_ns;
+    uint64_t returned_ns;
+    struct lead_in lead_in;
+    uint32_t own_cpu_ns;
+    uint32_t own_gpu_ns;
+    uint32_t slack_ns; /* how far off the alignment of the two clocks may be */
+    uint16_t stretch;
+};
+
+struct gap_row {
+    struct key key; /* first: the work before. second: the work after */
+    counter count;
+    counter idle_ns;
+    counter max_ns;
+};
+
+extern struct table gap_rows;
+extern counter idle_outside_regions_ns;
+
+/* The gap ends where `after` starts. */
+void idle_explain(const struct kernel *before, const struct piece *after, uint64_t gap_ns,
+                  counter causes_ns[IDLE_CAUSE_COUNT]);
+
+void idle_clear(void);
+void idle_reset_after_fork(void);
+
+#endif

@@ -1,0 +1,92 @@
+/* A site is one thread's launches of one kernel in one region, and under a budget of one size.
+ * Each has counters of its own, so that threads don't contend; a snapshot adds them up. */
+#ifndef RECORD_SITE_H
+#define RECORD_SITE_H
+
+#include "record/estimate.h"
+#include "record/handles.h"
+
+#define SITE_LIMIT 32768
+
+struct site {
+    struct key key;         /* first: the region. second: the kernel. text: thread and size */
+    _Atomic uint32_t epoch; /* of the calls */
+    _Atomic int usual_log2; /* of its length in ns, from the collector; 0 until one is timed */
+    counter skipped;        /* untimed by choice: the budget, or the cpu back end */
+    struct tally tally;
+    _Atomic(struct sample *) sample; /* the collector's, under a budget */
+};
+
+/* Where a call is counted. Past the limit there is no site, and shared counters stand in. */
+struct account {
+    struct kernel *kernel;
+    struct region *region;
+    struct site *site;
+};
+
+struct route {
+    const void *handle;
+    const struct region *region;
+    struct site *site;
+    uint32_t generation;
+    uint32_t size_class;
+};
+
+extern struct table sites;
+
+static inline struct route *route_pair(const struct thread_state *state, const void *handle,
+                                       const struct region *region, uint32_t size_class) {
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    uint64_t mixed = (uintptr_t)handle * odd + (uintptr_t)region + size_class;
+    return &state->routes[((mixed ^ mixed >> 32) * odd >> 32) & state->route_mask & ~UINT64_C(1)];
+}
+
+/* From the calling thread's own cache; NULL the first time. */
+static inline struct site *site_cached(const struct thread_state *state, const void *handle,
+                                       const struct region *region, uint32_t size_class) {
+    const struct route *route =
+        state->routes ? route_pair(state, handle, region, size_class) : NULL;
+    for (int way = 0; route && way < 2; way++, route++) {
+        if (route->handle == handle && route->region == region && route->size_class == size_class &&
+            route->generation == LOAD(handles_generation)) {
+            return route->site;
+        }
+    }
+    return NULL;
+}
+
+/* For a call that succeeded. `state` may be NULL. */
+struct account account_open(struct thread_state *state, const void *handle, enum handle_kind kind,
+                            struct region *region, uint32_t size_class);
+
+static inline struct account account_of(struct site *site) {
+    return (struct account){(struct kernel *)site->key.second, (struct region *)site->key.first,
+                            site};
+}
+
+void account_spill(const struct account *account, uint64_t calls, uint64_t launch_ns,
+                   uint64_t bytes);
+void site_enter_epoch(struct site *site, uint32_t epoch);
+
+static inline void account_add(const struct account *account, uint32_t epoch, uint64_t calls,
+                               uint64_t launch_ns, uint64_t bytes) {
+    struct site *site = account->site;
+    if (UNLIKELY(!site)) {
+        account_spill(account, calls, launch_ns, bytes);
+        return;
+    }
+    if (UNLIKELY(LOAD(site->epoch) != epoch)) {
+        site_enter_epoch(site, epoch);
+    }
+    counter_add_own(&site->tally.calls, calls);
+    counter_add_own(&site->tally.launch_ns, launch_ns);
+    counter_add_own(&site->tally.bytes, bytes);
+}
+
+/* For the collector alone. The work was timed with a chance of 1 in `weight`. */
+void account_add_gpu_time(const struct account *account, uint64_t gpu_ns, uint64_t weight);
+void sites_clear_gpu_times(void);
+
+void sites_reset_after_fork(void);
+
+#endif

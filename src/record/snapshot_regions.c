@@ -1,0 +1,85 @@
+/* A snapshot's region tree: calls and wall time. */
+#include "record/snapshot_parts.h"
+
+/* Apart from the snapshot's memory: if it runs out, only percentiles are lost. */
+static struct arena bucket_memory = {.quota_bytes = 3 * MIB, .for_reports = true};
+
+void snapshot_release_buckets(void) {
+    arena_release(&bucket_memory);
+}
+
+static struct histogram *wall_of(struct snapshot *snapshot, struct profile_region *row) {
+    if (!row->wall) {
+        row->wall = snapshot_allocate(snapshot, 1, sizeof *row->wall);
+    }
+    return row->wall;
+}
+
+static void merge_calls(struct snapshot *snapshot, struct profile_region *row,
+                        const struct region *region) {
+    for (size_t i = 0; i < thread_state_count(); i++) {
+        const struct thread_state *state = thread_state_at(i);
+        const struct histogram *wall = state ? region_wall_of(state, region->key.id) : NULL;
+        if (wall && wall_of(snapshot, row)) {
+            histogram_merge(row->wall, wall, &bucket_memory);
+        }
+    }
+    uint64_t spilled_calls = LOAD(region->spilled_calls);
+    if (spilled_calls > 0 && wall_of(snapshot, row)) {
+        struct histogram spilled = {.count = spilled_calls,
+                                    .unplaced = spilled_calls,
+                                    .sum_ns = LOAD(region->spilled_ns),
+                                    .min_ns = ~LOAD(region->spilled_min_inverted_ns),
+                                    .max_ns = LOAD(region->spilled_max_ns)};
+        histogram_merge(row->wall, &spilled, &bucket_memory);
+    }
+    row->parent->children_ns += excess(profile_region_wall_ns(row), LOAD(region->borrowed_ns));
+}
+
+/* Read after the finished calls, so one that ends meanwhile is missed once, never counted twice. */
+static void add_open_calls(struct snapshot *snapshot, const struct thread_state *state) {
+    for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
+        const struct frame *frame = &state->frames[depth];
+        struct profile_region *row = snapshot_region(snapshot, LOAD(frame->region));
+        uint64_t wall_ns =
+            control_span_ns(LOAD(frame->start_ns), control_clock_ns(snapshot->now_ns));
+        if (row && row->parent && LOAD(frame->serial) != FRAME_CLOSED && wall_of(snapshot, row)) {
+            histogram_add(row->wall, wall_ns, &bucket_memory);
+            row->parent->children_ns += LOAD(frame->flags) & FRAME_BORROWED ? 0 : wall_ns;
+            row->open++;
+        }
+    }
+}
+
+void snapshot_regions(struct snapshot *snapshot) {
+    for (uint32_t id = 0; id < snapshot->region_ids; id++) {
+        const struct region *region = table_at(&regions, id);
+        struct profile_region *parent =
+            region ? snapshot_region(snapshot, region->key.first) : NULL;
+        struct profile_region *row = parent ? snapshot_allocate(snapshot, 1, sizeof *row) : NULL;
+        if (row) {
+            *row = (struct profile_region){.name = region->key.text,
+                                           .parent = parent,
+                                           .syncs = LOAD(region->syncs),
+                                           .sync_ns = LOAD(region->sync_ns)};
+            merge_calls(snapshot, row, region);
+            snapshot->regions[id] = row;
+        }
+    }
+    for (size_t i = 0; i < thread_state_count(); i++) {
+        if (thread_state_at(i)) {
+            add_open_calls(snapshot, thread_state_at(i));
+        }
+    }
+    /* Children come later than their parent. One without calls is left over from before a reset. */
+    for (uint32_t id = snapshot->region_ids; id-- > 0;) {
+        struct profile_region *row = snapshot->regions[id];
+        if (row && (row->wall || row->first_child)) {
+            row->next_sibling = row->parent->first_child;
+            row->parent->first_child = row;
+            snapshot->profile->region_count++;
+        } else if (row) {
+            snapshot->regions[id] = NULL;
+        }
+    }
+}
