@@ -11,6 +11,7 @@
 #include "process/signals.h"
 #include "record/launch.h"
 #include "record/snapshot.h"
+#include "record/trace.h"
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -107,6 +108,7 @@ bool life_activate(void) {
         const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
         STORE(launches_block, blocking && strtol(blocking, NULL, 10) == 1);
         voice_complaints();
+        trace_start();
         if (reporter_start()) {
             signals_install();
         }
