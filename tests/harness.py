@@ -104,6 +104,7 @@ def environment(folder, *, preload=True, virtual_clock=True, **settings):
         "GPUTIME_DIR": folder / "profiles",
         # The programs and the simulator leave their memory to the end of the process.
         "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
+        "TSAN_OPTIONS": "atexit_sleep_ms=0",
     }
     if REAL_GPU:
         # It must name the driver's folder, since the programs' run path has the simulator's.

@@ -89,22 +89,23 @@ struct runtime_dim3 {
     X(cuMemHostRegister, _v2, 6050, ONE, wait, (void *memory, size_t size, unsigned flags),        \
       (memory, size, flags), .kind = WAIT_ALLOCATE)
 
+/* Without "cuCtx", so that cuda.h's macros don't rename them on the way. */
 #define CONTEXT_SWITCH(X, name, suffix, since, parameters, arguments, now_current)                 \
-    X(name, suffix, since, ONE, rebinding, parameters, arguments, .context = now_current)
+    X(cuCtx##name, suffix, since, ONE, rebinding, parameters, arguments, .context = now_current)
 
 /* After these a stream's handle may stand for another stream or context. */
 #define REBINDING_CALLS(X)                                                                         \
-    CONTEXT_SWITCH(X, cuCtxSetCurrent, , 4000, (CUcontext to), (to), to)                           \
-    CONTEXT_SWITCH(X, cuCtxPushCurrent, , 2000, (CUcontext to), (to), to)                          \
-    CONTEXT_SWITCH(X, cuCtxPushCurrent, _v2, 4000, (CUcontext to), (to), to)                       \
-    CONTEXT_SWITCH(X, cuCtxPopCurrent, , 2000, (CUcontext *old), (old), NULL)                      \
-    CONTEXT_SWITCH(X, cuCtxPopCurrent, _v2, 4000, (CUcontext *old), (old), NULL)                   \
-    CONTEXT_SWITCH(X, cuCtxCreate, _v2, 3020, (CUcontext *made, unsigned flags, CUdevice device),  \
+    CONTEXT_SWITCH(X, SetCurrent, , 4000, (CUcontext to), (to), to)                                \
+    CONTEXT_SWITCH(X, PushCurrent, , 2000, (CUcontext to), (to), to)                               \
+    CONTEXT_SWITCH(X, PushCurrent, _v2, 4000, (CUcontext to), (to), to)                            \
+    CONTEXT_SWITCH(X, PopCurrent, , 2000, (CUcontext *old), (old), NULL)                           \
+    CONTEXT_SWITCH(X, PopCurrent, _v2, 4000, (CUcontext *old), (old), NULL)                        \
+    CONTEXT_SWITCH(X, Create, _v2, 3020, (CUcontext *made, unsigned flags, CUdevice device),       \
                    (made, flags, device), NULL)                                                    \
-    CONTEXT_SWITCH(X, cuCtxCreate, _v3, 11040,                                                     \
+    CONTEXT_SWITCH(X, Create, _v3, 11040,                                                          \
                    (CUcontext *made, void *affinity, int count, unsigned flags, CUdevice device),  \
                    (made, affinity, count, flags, device), NULL)                                   \
-    CONTEXT_SWITCH(X, cuCtxCreate, _v4, 12050,                                                     \
+    CONTEXT_SWITCH(X, Create, _v4, 12050,                                                          \
                    (CUcontext *made, void *options, unsigned flags, CUdevice device),              \
                    (made, options, flags, device), NULL)                                           \
     X(cuStreamDestroy, , 2000, ONE, rebinding, (CUstream stream), (stream), .destroyed = stream)   \

@@ -6,11 +6,12 @@
 /* clang-format off */
 #define SPREAD(...) __VA_ARGS__
 
-/* A call that blocks, and its twin that takes a stream as well. */
+/* A call that blocks, and its twin that takes a stream as well. Names are given without "cuMem":
+ * on their way through these macros, cuda.h's would rename them. */
 #define BLOCKING_COPY(X, name, suffix, since, parameters, arguments, ...)                          \
-    X(name, suffix, since, PTDS, copy, parameters, arguments, .synchronous = true, __VA_ARGS__)
+    X(cuMem##name, suffix, since, PTDS, copy, parameters, arguments, .synchronous = true, __VA_ARGS__)
 #define STREAM_COPY(X, name, suffix, since, parameters, arguments, ...)                            \
-    X(name, suffix, since, PTSZ, copy, (SPREAD parameters, CUstream stream),                       \
+    X(cuMem##name, suffix, since, PTSZ, copy, (SPREAD parameters, CUstream stream),                \
       (SPREAD arguments, stream), .stream = stream, __VA_ARGS__)
 #define BOTH_COPIES(X, name, ...)                                                                  \
     BLOCKING_COPY(X, name, __VA_ARGS__) STREAM_COPY(X, name##Async, __VA_ARGS__)
@@ -21,9 +22,9 @@
     STREAM_COPY(X, name##Async, , 3020, parameters, arguments,                                     \
                 .form = FORM_FILL, .transfer.bytes = size)
 #define MEMSETS_OF(X, bits, type)                                                                  \
-    MEMSETS(X, cuMemsetD##bits, (CUdeviceptr to, type value, size_t count), (to, value, count),    \
+    MEMSETS(X, setD##bits, (CUdeviceptr to, type value, size_t count), (to, value, count),         \
             count * sizeof value)                                                                  \
-    MEMSETS(X, cuMemsetD2D##bits,                                                                  \
+    MEMSETS(X, setD2D##bits,                                                                       \
             (CUdeviceptr to, size_t pitch, type value, size_t width, size_t height),               \
             (to, pitch, value, width, height), width * height * sizeof value)
 
@@ -37,46 +38,46 @@
 #define BATCH_3D .form = FORM_BATCH_3D, .count = copies, .operations = list
 
 #define COPY_CALLS(X)                                                                              \
-    BOTH_COPIES(X, cuMemcpy, , 4000, (CUdeviceptr to, CUdeviceptr from, size_t size),              \
+    BOTH_COPIES(X, cpy, , 4000, (CUdeviceptr to, CUdeviceptr from, size_t size),                   \
                 (to, from, size), .transfer = {{PLACE_EITHER, to}, {PLACE_EITHER, from}, size})    \
-    BOTH_COPIES(X, cuMemcpyHtoD, _v2, 3020, (CUdeviceptr to, const void *from, size_t size),       \
+    BOTH_COPIES(X, cpyHtoD, _v2, 3020, (CUdeviceptr to, const void *from, size_t size),            \
                 (to, from, size), FROM_HOST)                                                       \
-    BOTH_COPIES(X, cuMemcpyDtoH, _v2, 3020, (void *to, CUdeviceptr from, size_t size),             \
+    BOTH_COPIES(X, cpyDtoH, _v2, 3020, (void *to, CUdeviceptr from, size_t size),                  \
                 (to, from, size), TO_HOST)                                                         \
-    BOTH_COPIES(X, cuMemcpyDtoD, _v2, 3020, (CUdeviceptr to, CUdeviceptr from, size_t size),       \
+    BOTH_COPIES(X, cpyDtoD, _v2, 3020, (CUdeviceptr to, CUdeviceptr from, size_t size),            \
                 (to, from, size), .transfer.bytes = size)                                          \
-    BOTH_COPIES(X, cuMemcpyPeer, , 4000,                                                           \
+    BOTH_COPIES(X, cpyPeer, , 4000,                                                                \
                 (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,   \
                  size_t size), (to, to_context, from, from_context, size),                         \
                 .form = FORM_PEER, .transfer.bytes = size)                                         \
-    BOTH_COPIES(X, cuMemcpyHtoA, _v2, 3020, (CUarray to, size_t at, const void *from, size_t size),\
+    BOTH_COPIES(X, cpyHtoA, _v2, 3020, (CUarray to, size_t at, const void *from, size_t size),     \
                 (to, at, from, size), FROM_HOST)                                                   \
-    BOTH_COPIES(X, cuMemcpyAtoH, _v2, 3020, (void *to, CUarray from, size_t at, size_t size),      \
+    BOTH_COPIES(X, cpyAtoH, _v2, 3020, (void *to, CUarray from, size_t at, size_t size),           \
                 (to, from, at, size), TO_HOST)                                                     \
-    BLOCKING_COPY(X, cuMemcpyDtoA, _v2, 3020,                                                      \
+    BLOCKING_COPY(X, cpyDtoA, _v2, 3020,                                                           \
                   (CUarray to, size_t at, CUdeviceptr from, size_t size), (to, at, from, size),    \
                   .transfer.bytes = size)                                                          \
-    BLOCKING_COPY(X, cuMemcpyAtoD, _v2, 3020,                                                      \
+    BLOCKING_COPY(X, cpyAtoD, _v2, 3020,                                                           \
                   (CUdeviceptr to, CUarray from, size_t at, size_t size), (to, from, at, size),    \
                   .transfer.bytes = size)                                                          \
-    BLOCKING_COPY(X, cuMemcpyAtoA, _v2, 3020,                                                      \
+    BLOCKING_COPY(X, cpyAtoA, _v2, 3020,                                                           \
                   (CUarray to, size_t to_at, CUarray from, size_t from_at, size_t size),           \
                   (to, to_at, from, from_at, size), .transfer.bytes = size)                        \
-    BOTH_COPIES(X, cuMemcpy2D, _v2, 3020, (const CUDA_MEMCPY2D *shape), (shape),                   \
+    BOTH_COPIES(X, cpy2D, _v2, 3020, (const CUDA_MEMCPY2D *shape), (shape),                        \
                 .transfer = transfer_of_2d(shape))                                                 \
-    BLOCKING_COPY(X, cuMemcpy2DUnaligned, _v2, 3020, (const CUDA_MEMCPY2D *shape), (shape),        \
+    BLOCKING_COPY(X, cpy2DUnaligned, _v2, 3020, (const CUDA_MEMCPY2D *shape), (shape),             \
                   .transfer = transfer_of_2d(shape))                                               \
-    BOTH_COPIES(X, cuMemcpy3D, _v2, 3020, (const CUDA_MEMCPY3D *shape), (shape),                   \
+    BOTH_COPIES(X, cpy3D, _v2, 3020, (const CUDA_MEMCPY3D *shape), (shape),                        \
                 .transfer = transfer_of_3d(shape))                                                 \
-    BOTH_COPIES(X, cuMemcpy3DPeer, , 4000, (const CUDA_MEMCPY3D_PEER *shape), (shape),             \
+    BOTH_COPIES(X, cpy3DPeer, , 4000, (const CUDA_MEMCPY3D_PEER *shape), (shape),                  \
                 .form = FORM_PEER, .transfer = transfer_of_3d_peer(shape))                         \
-    STREAM_COPY(X, cuMemcpyBatchAsync, , 12080, (BATCH_PARAMETERS, size_t *failed),                \
+    STREAM_COPY(X, cpyBatchAsync, , 12080, (BATCH_PARAMETERS, size_t *failed),                     \
                 (BATCH_ARGUMENTS, failed), BATCH)                                                  \
-    STREAM_COPY(X, cuMemcpyBatchAsync, _v2, 13000, (BATCH_PARAMETERS), (BATCH_ARGUMENTS), BATCH)   \
-    STREAM_COPY(X, cuMemcpy3DBatchAsync, , 12080,                                                  \
+    STREAM_COPY(X, cpyBatchAsync, _v2, 13000, (BATCH_PARAMETERS), (BATCH_ARGUMENTS), BATCH)        \
+    STREAM_COPY(X, cpy3DBatchAsync, , 12080,                                                       \
                 (size_t copies, void *list, size_t *failed, unsigned long long flags),             \
                 (copies, list, failed, flags), BATCH_3D)                                           \
-    STREAM_COPY(X, cuMemcpy3DBatchAsync, _v2, 13000,                                               \
+    STREAM_COPY(X, cpy3DBatchAsync, _v2, 13000,                                                    \
                 (size_t copies, void *list, unsigned long long flags), (copies, list, flags),      \
                 BATCH_3D)                                                                          \
     MEMSETS_OF(X, 8, unsigned char) MEMSETS_OF(X, 16, unsigned short) MEMSETS_OF(X, 32, unsigned)

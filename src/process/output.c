@@ -30,14 +30,18 @@ static char command[256];
 static struct utsname machine;
 static struct profile_process identity = {.host = machine.nodename, .command = command};
 
+static uint64_t unix_ms(void) {
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / MS_NS;
+}
+
 void output_remember_identity(void) {
     const char *title = program_invocation_short_name;
     snprintf(command, sizeof command, "%s", title ? title : "");
     uname(&machine);
     rank_read(&identity);
-    struct timespec now = {0};
-    clock_gettime(CLOCK_REALTIME, &now);
-    identity.started_unix_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / MS_NS;
+    identity.started_unix_ms = unix_ms();
 }
 
 static bool take_profile(struct profile *profile, const char *ended) {
@@ -50,6 +54,9 @@ static bool take_profile(struct profile *profile, const char *ended) {
                              .process = identity,
                              .wall_ns = control_span_ns(life_start_ns, control_clock_ns(now_ns))};
         profile->process.pid = life_pid;
+        profile->process.written_unix_ms = unix_ms();
+        profile->summary_unit = settings.unit;
+        profile->summary_top = settings.top;
         if (snapshot_take(profile, &snapshot_memory, now_ns)) {
             return true;
         }
@@ -110,7 +117,8 @@ typedef void (*page_writer)(const struct profile *, struct page *);
 
 static int write_summary(const struct profile *profile, page_writer write_page, int fd) {
     struct out out = fresh_out(fd);
-    struct page page = {&out, &page_memory, settings.unit, settings.top};
+    struct page page = {
+        .out = &out, .scratch = &page_memory, .unit = settings.unit, .top = settings.top};
     write_page(profile, &page);
     arena_release(&page_memory);
     return out_flush(&out);

@@ -54,9 +54,12 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
     snapshot_waits(&snapshot);
     snapshot_devices(&snapshot);
     snapshot_hang(&snapshot);
+    if (snapshot.failed || !steps_snapshot(profile, memory, now_ns) ||
+        !timers_snapshot(profile, memory, now_ns)) {
+        return false;
+    }
     profile_sort(profile);
-    return steps_snapshot(profile, memory, now_ns) && timers_snapshot(profile, memory, now_ns) &&
-           !snapshot.failed;
+    return true;
 }
 
 void snapshot_release(struct arena *memory) {

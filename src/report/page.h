@@ -9,11 +9,15 @@
 #define PAGE_COLUMNS 100
 #define GRID_MAX_CELLS 7
 
+struct profile_region;
+
 struct page {
     struct out *out;
     struct arena *scratch;
     enum time_unit unit;
     size_t top; /* rows per table */
+    /* What regions are ranked by; NULL for the longer of their wall time and GPU time. */
+    uint64_t (*region_weight)(const struct profile_region *region);
 };
 
 /* Wraps at spaces; later lines are indented. */

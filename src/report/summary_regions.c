@@ -1,5 +1,6 @@
 /* The summary's region tree. */
 #include "report/summary.h"
+#include <string.h>
 
 struct tree {
     const struct profile *profile;
@@ -8,7 +9,7 @@ struct tree {
 };
 
 /* A region that only enqueues long kernels matters as much as one that takes long itself. */
-static uint64_t weight(const struct profile_region *region) {
+static uint64_t usual_weight(const struct profile_region *region) {
     uint64_t wall_ns = profile_region_wall_ns(region);
     return wall_ns > region->launches.gpu_ns ? wall_ns : region->launches.gpu_ns;
 }
@@ -24,7 +25,8 @@ static bool is_shown(const struct tree *tree, const struct profile_region *regio
 
 /* Takes the heaviest region whose parent is shown, again and again. Candidates wait in the rest
  * of the same array. */
-static void choose(struct tree *tree, size_t rows) {
+static void choose(struct tree *tree, size_t rows,
+                   uint64_t (*weight)(const struct profile_region *)) {
     size_t end = 0;
     const struct profile_region *latest = &tree->profile->root;
     while (tree->count < rows) {
@@ -37,7 +39,8 @@ static void choose(struct tree *tree, size_t rows) {
             best = weight(tree->shown[i]) > weight(tree->shown[best]) ? i : best;
         }
         latest = tree->shown[best];
-        tree->shown[best] = tree->shown[tree->count];
+        memmove(tree->shown + tree->count + 1, tree->shown + tree->count,
+                (best - tree->count) * sizeof(void *));
         tree->shown[tree->count++] = latest;
     }
 }
@@ -145,7 +148,8 @@ void summary_regions(const struct profile *profile, struct page *page) {
     struct tree tree = {profile, arena_alloc(page->scratch, profile->region_count * sizeof(void *)),
                         0};
     if (tree.shown) {
-        choose(&tree, page->top < profile->region_count ? page->top : profile->region_count);
+        choose(&tree, page->top < profile->region_count ? page->top : profile->region_count,
+               page->region_weight ? page->region_weight : usual_weight);
     }
     page_table(page, &heading, fill, &tree);
 }
