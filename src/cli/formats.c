@@ -26,6 +26,7 @@ static void write_findings(const struct profile *profile, struct page *page) {
     if (profile->member_count > 0) {
         summary_ranks_findings(profile, page);
     }
+    summary_conclusion(profile, page);
 }
 
 static void write_html(const struct profile *profile, struct page *page) {

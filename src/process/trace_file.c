@@ -26,6 +26,33 @@ static bool name_thread(uint32_t tid, char *name, size_t size) {
     return known;
 }
 
+static void add_open_call(struct trace_json *json, struct timeline_call call, uint64_t start_ns,
+                          uint64_t now_ns) {
+    call.span = (struct timeline_span){start_ns, now_ns - start_ns, true};
+    if (start_ns <= now_ns) {
+        trace_json_add(json, &call);
+    }
+}
+
+static void add_open_calls(struct trace_json *json, const struct thread_state *state,
+                           uint64_t now_ns) {
+    struct timeline_call call = {.kind = TIMELINE_REGION, .tid = LOAD(state->tid)};
+    for (uint32_t i = 0; i < LOAD(state->depth); i++) {
+        const struct frame *frame = &state->frames[i];
+        call.name = LOAD(frame->region)->key.text;
+        if (LOAD(frame->serial) != FRAME_CLOSED) {
+            add_open_call(json, call, LOAD(frame->began_ns), now_ns);
+        }
+    }
+    uint64_t since_ns = LOAD(state->call_since_ns);
+    enum wait_kind kind = LOAD(state->call_kind);
+    if (since_ns != 0) {
+        call.kind = kind == CALL_IS_LAUNCH ? TIMELINE_LAUNCH : TIMELINE_WAIT;
+        call.name = kind == CALL_IS_LAUNCH ? "" : wait_labels[kind].words;
+        add_open_call(json, call, since_ns - 1, now_ns);
+    }
+}
+
 /* Returns how many calls are missing. */
 static uint64_t add_finished_calls(struct trace_json *json, const struct out *out,
                                    struct trace_window window, uint64_t deadline) {
@@ -56,6 +83,11 @@ static int write_timeline(const struct profile *profile, struct out *out, struct
     /* First, so that a call that ends meanwhile is missed, never shown twice. */
     struct trace_window window = trace_window();
     uint64_t now_ns = clock_now_ns();
+    for (size_t i = 0; i < thread_state_count(); i++) {
+        if (thread_state_at(i)) {
+            add_open_calls(json, thread_state_at(i), now_ns);
+        }
+    }
     trace_json_end(json, now_ns, add_finished_calls(json, out, window, deadline));
     return 0;
 }
