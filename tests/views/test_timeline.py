@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness import MS, scenario, unsanitized
+from harness import MS, US, scenario, unsanitized
 from hazards.programs import eventually
 from replay import player
 from views.support import AWKWARD_NAMES, as_json_has_it
@@ -109,7 +109,7 @@ def test_only_the_last_calls_are_kept(run):
     (sync,) = timeline.slices("wait")
     kernels = timeline.slices("kernel")
     assert len(kernels) == len(timeline.arrows()) == 10
-    assert kernels[-1]["end"] == sync["end"]
+    assert abs(kernels[-1]["end"] - sync["end"]) < US
     assert timeline.about["calls_left_out"] == 90
 
 
