@@ -60,9 +60,20 @@ static void write_number(struct out *out, const char *before, uint64_t value, in
     out_bytes(out, start, (size_t)(digits + sizeof digits - start));
 }
 
+/* Kernel names are long, repeat often, and seldom need an escape. */
 static void write_text(struct out *out, const char *before, const char *text) {
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\') {
+        plain++;
+    }
     out_text(out, before);
-    jw_string(&(struct json_writer){.out = out}, NULL, text);
+    if (text[plain]) {
+        jw_string(&(struct json_writer){.out = out}, NULL, text);
+    } else {
+        out_text(out, "\"");
+        out_bytes(out, text, plain);
+        out_text(out, "\"");
+    }
 }
 
 static void begin_event(struct trace_json *json, const char *phase, const char *category,
