@@ -84,7 +84,7 @@ function splitBar(title, allParts, divisor) {
     element("div", { className: "bar" }, parts.map(([name, ns, background]) => withTooltip(
       element("div", { style: { width: `${100 * ns / whole}%`, background } }, ns / whole > 0.05 && name),
       () => [name, figures(ns)]))),
-    element("div", { className: "legend" }, parts.filter(([, ns]) => ns / whole >= 0.001).map(
+    element("div", { className: "legend" }, parts.filter(([, ns], index) => index === 0 || ns / whole >= 0.001).map(
       ([name, ns, background]) => element("span", {},
         element("i", { style: { background } }), `${clip(name, 60)} `,
         element("span", { className: "faint" }, figures(ns))))));

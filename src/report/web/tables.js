@@ -12,9 +12,8 @@ const gpuColumn = field("GPU time", "gpu_ns", (ns, row) => (row.estimated ? "~" 
 
 function regionColumn(path) {
   const cell = (row) => [
-    path(row).length > 1 &&
-      element("span", { className: "faint" }, `${pathText(path(row).slice(0, -1))} / `),
     pathText(path(row).slice(-1)),
+    path(row).length > 1 && element("small", {}, ` in ${pathText(path(row).slice(0, -1))}`),
   ];
   return textColumn("Region", (row) => pathText(path(row)), { wide: true, cell });
 }
@@ -65,6 +64,7 @@ function addWaits() {
     field("Waiting", "wait_ns"),
     field("Calls", "calls", count),
     field("Longest", "max_ns"),
+    figureColumn("Copy size", (row) => row.bytes / row.calls || null, size),
   ], "Waiting", "Where the CPU stood still in a CUDA call.");
 }
 
@@ -85,7 +85,7 @@ function addCopies() {
   ]).filter((row) => row.calls > 0);
   const speed = (row) =>
     (row.timed + (row.estimated ?? 0) === row.calls ? ratio(row.bytes, row.gpu_ns / 1e9) : null);
-  tableSection("copies", "Copies", "kind", rows, [
+  tableSection("copies", "Copies", "row", rows, [
     textColumn("Kind", (row) => row.kind, { wide: true }),
     gpuColumn,
     field("Calls", "calls", count),
