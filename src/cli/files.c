@@ -66,3 +66,10 @@ struct file_list files_find(char *const *paths, size_t count, bool quietly, stru
     }
     return list;
 }
+
+bool files_same(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -22,4 +22,6 @@ struct file_list {
  * passes over files that don't exist yet. */
 struct file_list files_find(char *const *paths, size_t count, bool quietly, struct pool *pool);
 
+bool files_same(const char *a, const char *b);
+
 #endif

@@ -1,69 +1,85 @@
 #include "cli/formats.h"
 
 #include "cli/options.h"
+#include "report/csv.h"
 #include "report/html.h"
 #include "report/profile_json.h"
 #include "report/summary_ranks.h"
-#include <errno.h>
-#include <signal.h>
-#include <unistd.h>
 
-#define DEFAULT_TOP 10
-
-static void write_text(const struct profile *profile, struct page *page) {
-    if (profile->member_count > 0) {
-        summary_ranks_findings(profile, page);
-        summary_ranks_tables(profile, page);
-    }
-    summary_write(profile, page);
-}
-
-static void write_json(const struct profile *profile, struct page *page) {
-    profile_write_json(profile, page->out);
-}
-
+/* The sentences under the heading. A verdict is of a whole run, so one region gets none. */
 static void write_findings(const struct profile *profile, struct page *page) {
     if (profile->member_count > 0) {
         summary_ranks_findings(profile, page);
+    } else {
+        summary_hang(profile, page);
     }
-    summary_conclusion(profile, page);
+    if (profile->focus) {
+        page_sentence(page, "Only the region %.200s: %s launches, GPU time %s.", profile->focus,
+                      figure_count(profile->launches.calls).text,
+                      summary_gpu_time(profile, &profile->launches, page->unit).text);
+    } else {
+        summary_conclusion(profile, page);
+    }
 }
 
-static void write_html(const struct profile *profile, struct page *page) {
-    if (isatty(page->out->fd)) {
-        fail("the page is for a browser; send it to a file with `> report.html`");
+static void write_text(const struct profile *profile, const struct view *view, struct page *page) {
+    if (profile->member_count == 0 && !profile->focus && !view->order) {
+        summary_write(profile, page);
+        return;
     }
+    if (profile->member_count > 0) {
+        summary_ranks_heading(profile, page);
+    } else {
+        summary_heading(profile, page);
+    }
+    write_findings(profile, page);
+
+    struct pool pool = {0};
+    struct profile sorted = *profile;
+    sorted.kernels = order_kernels(profile, view->order, &pool);
+    page->region_weight = view->order ? view->order->region_weight : NULL;
+    if (profile->focus) {
+        summary_regions(profile, page);
+        summary_kernels(&sorted, page);
+        summary_waits(profile, page);
+    } else {
+        summary_tables(&sorted, page);
+    }
+    summary_ranks_tables(profile, view->order, page);
+    pool_release(&pool);
+}
+
+static void write_json(const struct profile *profile, const struct view *view, struct page *page) {
+    (void)view;
+    profile_write_json(profile, page->out);
+}
+
+static void write_csv(const struct profile *profile, const struct view *view, struct page *page) {
+    csv_write(profile, view->order, view->top_chosen ? page->top : SIZE_MAX, page->out);
+}
+
+static void write_folded(const struct profile *profile, const struct view *view,
+                         struct page *page) {
+    bool wall = !view->weight_chosen && profile->launches.gpu_ns == 0;
+    if (wall) {
+        warn_user("there is no GPU time, so the stacks carry wall time");
+    }
+    folded_write(profile, wall ? FOLDED_WALL : view->weight, page->out);
+}
+
+static void write_html(const struct profile *profile, const struct view *view, struct page *page) {
+    (void)view;
     int error = html_write(profile, write_findings, page);
     if (error) {
         fail("can't make the page: %s", strerror(error));
     }
 }
 
-void format_write(size_t format, const struct profile *profile, struct page *page) {
-#define WRITER(name, write) write,
-    static void (*const writers[])(const struct profile *, struct page *) = {FORMATS(WRITER)};
+void format_write(enum format format, const struct profile *profile, const struct view *view,
+                  struct page *page) {
+#define WRITER(name) write_##name,
+    static void (*const writers[])(const struct profile *, const struct view *,
+                                   struct page *) = {FORMATS(WRITER)};
 #undef WRITER
-    writers[format](profile, page);
-}
-
-struct page page_open(const struct profile *profile) {
-    static char buffer[MIB / 4];
-    static struct out out = {.bytes = buffer, .capacity = sizeof buffer, .fd = STDOUT_FILENO};
-    static struct arena scratch = {.quota_bytes = ARENA_MAX_BYTES};
-    return (struct page){.out = &out,
-                         .scratch = &scratch,
-                         .unit = profile->summary_unit,
-                         .top = profile->summary_top ? profile->summary_top : DEFAULT_TOP};
-}
-
-void page_close(struct page *page) {
-    arena_release(page->scratch);
-    int error = out_flush(page->out);
-    if (error == EPIPE) {
-        /* As any filter ends under `| head`; out_flush holds the signal back. */
-        raise(SIGPIPE);
-    }
-    if (error) {
-        fail("can't write the output: %s", strerror(error));
-    }
+    writers[format](profile, view, page);
 }

@@ -2,21 +2,29 @@
 #ifndef CLI_FORMATS_H
 #define CLI_FORMATS_H
 
-#include "profile/profile.h"
+#include "analysis/order.h"
+#include "report/folded.h"
 #include "report/page.h"
 
-/* name, the function that writes it */
-#define FORMATS(X) X(text, write_text) X(json, write_json) X(html, write_html)
+/* Each has a function in formats.c, such as write_text. */
+#define FORMATS(X) X(text) X(json) X(csv) X(folded) X(html)
 
-#define FORMAT_WORD(name, write) ", " #name
+#define FORMAT_WORD(name) ", " #name
 #define FORMAT_WORDS (&FORMATS(FORMAT_WORD)[2])
 
-/* `format` is the place of its name in FORMAT_WORDS. */
-void format_write(size_t format, const struct profile *profile, struct page *page);
+#define FORMAT_CONSTANT(name) FORMAT_##name,
+enum format {
+    FORMATS(FORMAT_CONSTANT)
+};
 
-/* Standard output, with the profile's own unit and rows per table. */
-struct page page_open(const struct profile *profile);
-/* Ends the program if the text could not be written. */
-void page_close(struct page *page);
+struct view {
+    const struct order *order; /* NULL for the summary's own */
+    bool top_chosen;
+    bool weight_chosen;
+    enum folded_weight weight;
+};
+
+void format_write(enum format format, const struct profile *profile, const struct view *view,
+                  struct page *page);
 
 #endif

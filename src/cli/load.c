@@ -175,9 +175,16 @@ void load(struct loaded *loaded, struct file_list *list, size_t job) {
             read_files(&loader, false);
         }
     }
+    const struct profile *single = &loaded->single.profile;
+    /* The only file in a folder may be that of the only rank that got as far as writing one. */
+    bool lone_rank = loader.taken == 1 && single->member_count == 0 &&
+                     single->process.world_size > 1 && !list->files[0].named;
+    if (lone_rank) {
+        merge_add(&loaded->merge, single);
+    }
     if (loaded->merge.overflowed) {
         warn_user("the profiles' figures are too large to add up: a sum passes 2^63");
-    } else if (loader.taken > 1) {
+    } else if (loader.taken > 1 || lone_rank) {
         loaded->profile = merge_finish(&loaded->merge);
         loaded->builder = &loaded->merge.sum;
     } else if (loader.taken == 1) {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct subcommand *const commands[] = {&report_command};
+static const struct subcommand *const commands[] = {&run_command, &report_command, &diff_command};
 
 static void print_help(FILE *stream) {
     fputs("Usage: gputime COMMAND [OPTION...]\n"

@@ -67,13 +67,15 @@ static void print_help(const struct subcommand *command) {
 int options_dispatch(const struct subcommand *command, int argc, char **argv) {
     struct option known[OPTION_LIMIT + 2] = {{"help", no_argument, NULL, 'h'}};
     const char *values[OPTION_LIMIT] = {0};
+    int output = 0;
     for (size_t i = 0; i < command->option_count && i < OPTION_LIMIT; i++) {
+        output = strcmp(command->options[i].name, "output") == 0 ? FIRST_OPTION + (int)i : output;
         const char *value = command->options[i].value;
         int argument = !value ? no_argument : *value == '[' ? optional_argument : required_argument;
         known[i + 1] =
             (struct option){command->options[i].name, argument, NULL, FIRST_OPTION + (int)i};
     }
-    const char *letters = command->options_come_first ? "+:h" : ":h";
+    const char *letters = command->options_come_first ? "+:h" : output ? ":ho:" : ":h";
     for (int found; (found = getopt_long(argc, argv, letters, known, NULL)) != -1;) {
         if (found == 'h') {
             print_help(command);
@@ -88,7 +90,7 @@ int options_dispatch(const struct subcommand *command, int argc, char **argv) {
                  optopt > 0 && optopt < FIRST_OPTION ? letter : argv[optind - 1], command->name,
                  command->name);
         }
-        values[found - FIRST_OPTION] = optarg ? optarg : "";
+        values[(found == 'o' ? output : found) - FIRST_OPTION] = optarg ? optarg : "";
     }
     return command->main(values, argv + optind, (size_t)(argc - optind));
 }

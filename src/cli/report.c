@@ -1,39 +1,157 @@
 /* gputime report */
+#include "analysis/focus.h"
+#include "analysis/ranks.h"
+#include "base/clock.h"
 #include "cli/formats.h"
 #include "cli/load.h"
 #include "cli/options.h"
+#include "cli/output.h"
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 enum {
     FORMAT,
+    OUTPUT,
+    SORT,
+    TOP,
+    REGION,
+    UNIT,
+    WEIGHT,
+    JOB,
+    WATCH,
     OPTION_COUNT
 };
 
 static const struct option_row options[OPTION_COUNT] = {
     [FORMAT] = {"format", "FORMAT", FORMAT_WORDS},
+    [OUTPUT] = {"output", "FILE", "write to this file, not to standard output; also -o"},
+    [SORT] = {"sort", "KEY", "order of regions and kernels in text and CSV: " ORDER_WORDS},
+    [TOP] = {"top", "N", "rows per table in text and CSV (default: as in the run; all in CSV)"},
+    [REGION] = {"region", "NAME", "only this region, such as forward or step/forward"},
+    [UNIT] = {"unit", "UNIT", "auto, s, ms or us (default: as in the run)"},
+    [WEIGHT] = {"weight", "TIME", "the time that folded stacks carry: " FOLDED_WEIGHT_WORDS},
+    [JOB] = {"job", "N", "which job, if the files are of several (default: the newest); or all"},
+    [WATCH] = {"watch", "[=TIME]",
+               "report again whenever the files change, until the job ends; "
+               "looks this often (default 1s)"},
 };
 
-static int report(const char *const *values, char **operands, size_t count) {
-    size_t format = values[FORMAT] ? option_choice("format", values[FORMAT], FORMAT_WORDS) : 0;
+struct request {
+    enum format format;
+    struct view view;
+    struct layout layout;
+    const char *output;
+    const char *region;
+    size_t job;
+    bool redraws;
+};
+
+static bool has_ended(const struct profile *profile) {
     struct pool pool = {0};
+    struct rank_set set = ranks_of(profile, &pool);
+    bool ended = profile->complete && set.count == set.world_size;
+    pool_release(&pool);
+    return ended;
+}
+
+/* Returns the exit status. */
+static int report_once(const struct request *request, struct file_list *list, bool *ended) {
     struct loaded loaded = {0};
-    struct file_list list = files_find(operands, count, false, &pool);
-    load(&loaded, &list, JOB_NEWEST);
-    if (loaded.profile) {
-        struct page page = page_open(loaded.profile);
-        format_write(format, loaded.profile, &page);
-        page_close(&page);
+    load(&loaded, list, request->job);
+    const struct profile *profile = loaded.profile;
+    *ended = profile ? has_ended(profile) : false;
+    if (profile && request->region && !focus_on(loaded.builder, request->region)) {
+        warn_user("there is no region \"%s\"; --format csv lists them all", request->region);
+        loaded.failed = true;
+    } else if (profile) {
+        struct page page = page_open(request->layout, profile, request->output);
+        format_write(request->format, profile, &request->view, &page);
+        page_close(&page, request->output);
     }
     int status = loaded.failed ? EXIT_TROUBLE : 0;
     load_release(&loaded);
+    return status;
+}
+
+static int watch(const struct request *request, char **paths, size_t count, uint64_t period_ns) {
+    uint64_t shown = 1;
+    for (bool first = true;; first = false) {
+        struct pool pool = {0};
+        struct file_list list = files_find(paths, count, true, &pool);
+        bool ended = false;
+        int status = 0;
+        if (list.version != shown && list.count == 0) {
+            warn_user("waiting for a profile in %s", paths[0]);
+        } else if (list.version != shown) {
+            fputs(request->redraws           ? "\033[H\033[2J"
+                  : first || request->output ? ""
+                                             : "\n",
+                  stdout);
+            fflush(stdout);
+            status = report_once(request, &list, &ended);
+        }
+        shown = list.version;
+        pool_release(&pool);
+        if (ended) {
+            return status;
+        }
+        nanosleep(
+            &(struct timespec){(time_t)(period_ns / SECOND_NS), (long)(period_ns % SECOND_NS)},
+            NULL);
+    }
+}
+
+static int report(const char *const *values, char **operands, size_t count) {
+    if (count == 0) {
+        fail("report needs a profile or a folder of them, as in: gputime report profiles");
+    }
+    struct request request = {
+        .format = values[FORMAT]
+                      ? (enum format)option_choice("format", values[FORMAT], FORMAT_WORDS)
+                      : FORMAT_text,
+        .view = {.order = values[SORT] ? &orders[option_choice("sort", values[SORT], ORDER_WORDS)]
+                                       : NULL,
+                 .top_chosen = values[TOP] != NULL,
+                 .weight_chosen = values[WEIGHT] != NULL,
+                 .weight = values[WEIGHT] ? (enum folded_weight)option_choice(
+                                                "weight", values[WEIGHT], FOLDED_WEIGHT_WORDS)
+                                          : FOLDED_GPU},
+        .layout = layout_options(values[UNIT], values[TOP]),
+        .output = values[OUTPUT] && strcmp(values[OUTPUT], "-") != 0 ? values[OUTPUT] : NULL,
+        .region = values[REGION],
+        .job = load_job_option(values[JOB])};
+    request.redraws = !request.output && isatty(STDOUT_FILENO);
+    if (request.redraws && request.format == FORMAT_html) {
+        fail("a web page is not for a terminal; add -o report.html");
+    }
+    for (size_t i = 0; request.output && i < count; i++) {
+        if (files_same(operands[i], request.output)) {
+            fail("--output %s is one of the profiles, and would be lost", request.output);
+        }
+    }
+    if (values[WATCH]) {
+        const char *period = *values[WATCH] ? values[WATCH] : "1s";
+        return watch(&request, operands, count,
+                     option_setting("watch", period, "INTERVAL")->interval_ns);
+    }
+    struct pool pool = {0};
+    struct file_list list = files_find(operands, count, false, &pool);
+    bool ended = false;
+    int status = report_once(&request, &list, &ended);
     pool_release(&pool);
     return status;
 }
 
 const struct subcommand report_command = {
     .name = "report",
-    .purpose = "Print the summary of a profile, or of all the ranks in a folder",
+    .purpose = "Print the summary of a profile, or merge the ranks in a folder",
     .operands = "FILE_OR_FOLDER...",
-    .details = "Example:\n  gputime report profiles\n",
+    .details = "A folder stands for its *.json files, and - for standard input.\n\n"
+               "Examples:\n"
+               "  gputime report profiles\n"
+               "  gputime report --region forward --sort p99 --top 20 profiles\n"
+               "  gputime report --format html -o report.html profiles\n",
     .options = options,
     .option_count = OPTION_COUNT,
     .main = report};

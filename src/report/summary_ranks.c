@@ -1,7 +1,6 @@
 #include "report/summary_ranks.h"
 
 #include "analysis/ranks_straggler.h"
-#include "report/kernel_label.h"
 #include <stdio.h>
 
 #define OTHER_STRAGGLERS_SHOWN 4
@@ -81,10 +80,10 @@ static void describe_place(const struct stragglers *found, struct page *page, ch
     text[0] = '\0';
     if (found->kernel) {
         bool most = 2 * found->kernel_excess_ns > slowest->own_ns - slowest->median_ns;
-        length = (size_t)snprintf(text, size, " in %s %.200s (+%s)",
-                                  most ? "kernel" : "many kernels, most of all",
-                                  kernel_plain_name(found->kernel->name, page->scratch),
-                                  figure_time(found->kernel_excess_ns, page->unit).text);
+        length = (size_t)snprintf(
+            text, size, " in %s %.400s (+%s)", most ? "kernel" : "many kernels, most of all",
+            summary_work((struct profile_work){.kernel = found->kernel}, 80, page->scratch).text,
+            figure_time(found->kernel_excess_ns, page->unit).text);
     }
     if (found->region && found->kernel) {
         snprintf(text + length, size - length, ", in region %s", summary_path(found->region).text);
@@ -129,14 +128,26 @@ static void write_stragglers(const struct rank_set *set, struct page *page, stru
     }
 }
 
-void summary_ranks_findings(const struct profile *profile, struct page *page) {
+void summary_ranks_heading(const struct profile *profile, struct page *page) {
     struct pool pool = {0};
     struct rank_set set = ranks_of(profile, &pool);
     write_heading(profile, &set, page, &pool);
+    pool_release(&pool);
+}
+
+void summary_ranks_findings(const struct profile *profile, struct page *page) {
+    struct pool pool = {0};
+    struct rank_set set = ranks_of(profile, &pool);
     /* In a hang, every rank's figures are those of its wait. */
-    if (!summary_ranks_stuck(&set, page, &pool)) {
+    if (!profile->focus && !summary_ranks_stuck(&set, page, &pool)) {
         write_stragglers(&set, page, &pool);
     }
     write_attendance(profile, &set, page, &pool);
+    if (profile->member_count > 1) {
+        page_sentence(page,
+                      "Below, times and counts are summed over the %s processes; shares and "
+                      "figures per step are their mean.",
+                      figure_count(profile->member_count).text);
+    }
     pool_release(&pool);
 }

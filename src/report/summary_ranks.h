@@ -2,13 +2,16 @@
 #ifndef REPORT_SUMMARY_RANKS_H
 #define REPORT_SUMMARY_RANKS_H
 
+#include "analysis/order.h"
 #include "analysis/ranks.h"
 #include "report/summary.h"
 
-/* The heading, then the ranks that are missing, unfinished, stuck or slow. Sentences only. */
+void summary_ranks_heading(const struct profile *profile, struct page *page);
+/* The ranks that are stuck, slow, missing or unfinished. Sentences only. */
 void summary_ranks_findings(const struct profile *profile, struct page *page);
-/* The lowest, mean and highest of each region and kernel. */
-void summary_ranks_tables(const struct profile *profile, struct page *page);
+/* The lowest, mean and highest of each region and kernel. `order` may be NULL. */
+void summary_ranks_tables(const struct profile *profile, const struct order *order,
+                          struct page *page);
 
 /* Returns false, and prints nothing, if no rank is stuck. */
 bool summary_ranks_stuck(const struct rank_set *set, struct page *page, struct pool *pool);

@@ -1,5 +1,4 @@
 /* A hang across ranks: who is stuck in what, and who never got there. */
-#include "report/kernel_label.h"
 #include "report/summary_ranks.h"
 #include <stdio.h>
 
@@ -66,11 +65,8 @@ static const struct profile_stuck_work *stuck_work(const struct profile_member *
 
 static void describe_work(char state[STATE_BYTES], const char *verb,
                           const struct profile_stuck_work *stuck, struct page *page) {
-    struct profile_work work = stuck->work;
-    snprintf(state, STATE_BYTES, "%s%s %.200s%s%s", verb, stuck->certain ? "in" : "probably in",
-             work.kernel                   ? kernel_plain_name(work.kernel->name, page->scratch)
-             : work.copy < COPY_KIND_COUNT ? copy_labels[work.copy].words
-                                           : "GPU work",
+    snprintf(state, STATE_BYTES, "%s%s %.400s%s%s", verb, stuck->certain ? "in" : "probably in",
+             summary_work(stuck->work, 80, page->scratch).text,
              stuck->region->parent ? ", launched in " : "", summary_path(stuck->region).text);
 }
 

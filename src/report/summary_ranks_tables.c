@@ -1,5 +1,4 @@
 /* The summary's tables of how the ranks differ. */
-#include "base/sort.h"
 #include "report/kernel_label.h"
 #include "report/summary_ranks.h"
 #include <inttypes.h>
@@ -36,7 +35,8 @@ static void fill(struct grid *grid, const void *rows) {
                                          figure_time(spread.mean_ns, unit),
                                          figure_time(spread.max_ns, unit),
                                          {"-"}}};
-        if (spread.max_ns > spread.min_ns) {
+        /* Under a hundredth, the difference is rounding, and names no culprit. */
+        if (spread.max_ns - spread.min_ns > spread.max_ns / 100) {
             const struct profile_process *process = &spread.highest->process;
             snprintf(row.cells[3].text, sizeof row.cells[3].text, "%" PRIu64,
                      process->ranked ? process->rank : (unsigned)process->pid);
@@ -52,49 +52,32 @@ static void fill(struct grid *grid, const void *rows) {
 static void write_table(const struct rank_set *set, struct page *page, const char *title,
                         const struct spread_table *table) {
     char name[80];
-    snprintf(name, sizeof name, "%s%s", title, ranks_have_steps(set) ? " per step" : "");
-    struct grid_row heading = {.name = name, .cells = {{"min"}, {"mean"}, {"max"}, {"max in pid"}}};
-    if (set->ranked) {
-        heading.cells[3] = (struct figure){"max in rank"};
-    }
+    snprintf(name, sizeof name, "%s%s, by %s", title, ranks_have_steps(set) ? " per step" : "",
+             set->ranked ? "rank" : "process");
+    struct grid_row heading = {.name = name, .cells = {{"min"}, {"mean"}, {"max"}, {"highest"}}};
     if (table->count > 0) {
         page_table(page, &heading, fill, table);
     }
 }
 
-static bool more_wall(const void *left, const void *right) {
-    const struct profile_region *a = left;
-    const struct profile_region *b = right;
-    uint64_t a_ns = profile_region_wall_ns(a);
-    uint64_t b_ns = profile_region_wall_ns(b);
-    return a_ns != b_ns ? a_ns > b_ns : a->index < b->index;
-}
-
-static bool more_gpu(const void *left, const void *right) {
-    const struct profile_region *a = left;
-    const struct profile_region *b = right;
-    return a->launches.gpu_ns != b->launches.gpu_ns ? a->launches.gpu_ns > b->launches.gpu_ns
-                                                    : a->index < b->index;
-}
-
 static void write_regions(const struct profile *profile, const struct rank_set *set,
-                          struct page *page, struct pool *pool, bool gpu) {
-    const struct profile_region **regions = pool_alloc(pool, profile->region_count, sizeof(void *));
-    size_t count = 0;
-    for (const struct profile_region *region = profile->root.first_child; region;
-         region = profile_next_region(region)) {
-        if (!gpu || region->launches.gpu_ns > 0) {
-            regions[count++] = region;
-        }
-    }
-    sort_pointers(regions, count, gpu ? more_gpu : more_wall);
-    struct spread_table table = {.count = count < page->top ? count : page->top, .pool = pool};
-    table.hidden = count - table.count;
-    table.rows = pool_alloc(pool, table.count, sizeof *table.rows);
+                          const struct order *order, bool gpu, struct page *page,
+                          struct pool *pool) {
+    struct profile_region **regions =
+        order_regions(profile, order ? order : &orders[gpu ? ORDER_GPU : ORDER_WALL], pool);
     size_t offset =
         gpu ? offsetof(struct member_region, gpu_ns) : offsetof(struct member_region, wall_ns);
-    for (size_t i = 0; i < table.count; i++) {
-        table.rows[i] = (struct spread_row){
+    struct spread_table table = {
+        .rows = pool_alloc(pool, profile->region_count, sizeof *table.rows), .pool = pool};
+    for (size_t i = 0; i < profile->region_count; i++) {
+        if (gpu && regions[i]->launches.gpu_ns == 0) {
+            continue;
+        }
+        if (table.count == page->top) {
+            table.hidden++;
+            continue;
+        }
+        table.rows[table.count++] = (struct spread_row){
             pool_text(pool, summary_path(regions[i]).text),
             ranks_region_spread(set, regions[i], offset, ranks_have_steps(set))};
     }
@@ -102,29 +85,30 @@ static void write_regions(const struct profile *profile, const struct rank_set *
 }
 
 static void write_kernels(const struct profile *profile, const struct rank_set *set,
-                          struct page *page, struct pool *pool) {
+                          const struct order *order, struct page *page, struct pool *pool) {
+    struct profile_kernel **kernels = order_kernels(profile, order, pool);
     struct spread_table table = {.rows =
                                      pool_alloc(pool, profile->kernel_count, sizeof *table.rows),
                                  .kernels = true,
                                  .pool = pool};
     for (size_t i = 0; i < profile->kernel_count && table.count < page->top; i++) {
-        struct rank_spread spread =
-            ranks_kernel_spread(set, profile->kernels[i], ranks_have_steps(set));
+        struct rank_spread spread = ranks_kernel_spread(set, kernels[i], ranks_have_steps(set));
         if (spread.max_ns > 0) {
-            table.rows[table.count++] = (struct spread_row){profile->kernels[i]->name, spread};
+            table.rows[table.count++] = (struct spread_row){kernels[i]->name, spread};
         }
     }
     table.hidden = profile->kernel_count - table.count;
     write_table(set, page, "Kernel's GPU time", &table);
 }
 
-void summary_ranks_tables(const struct profile *profile, struct page *page) {
+void summary_ranks_tables(const struct profile *profile, const struct order *order,
+                          struct page *page) {
     struct pool pool = {0};
     struct rank_set set = ranks_of(profile, &pool);
     if (set.count > 1) {
-        write_regions(profile, &set, page, &pool, false);
-        write_regions(profile, &set, page, &pool, true);
-        write_kernels(profile, &set, page, &pool);
+        write_regions(profile, &set, order, false, page, &pool);
+        write_regions(profile, &set, order, true, page, &pool);
+        write_kernels(profile, &set, order, page, &pool);
     }
     pool_release(&pool);
 }

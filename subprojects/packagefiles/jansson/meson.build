@@ -1,0 +1,23 @@
+project('jansson', 'c', version: '2.14', license: 'MIT')
+
+configure_file(input: 'src/jansson_config.h.in', output: 'jansson_config.h', configuration: {
+  'json_inline': 'inline', 'json_have_long_long': 1, 'json_have_localeconv': 1,
+  'json_have_atomic_builtins': 1, 'json_have_sync_builtins': 1})
+
+# gputime runs on Linux alone, which has all of these.
+arguments = ['-w', '-DUSE_URANDOM=1']
+foreach name : ['ATOMIC_BUILTINS', 'CLOSE', 'ENDIAN_H', 'FCNTL_H', 'GETPID', 'GETTIMEOFDAY', 'OPEN',
+                'READ', 'SCHED_H', 'SCHED_YIELD', 'STDINT_H', 'SYS_PARAM_H', 'SYS_STAT_H',
+                'SYS_TIME_H', 'SYS_TYPES_H', 'UNISTD_H']
+  arguments += '-DHAVE_@0@=1'.format(name)
+endforeach
+
+sources = []
+foreach name : ['dump', 'error', 'hashtable', 'hashtable_seed', 'load', 'memory', 'pack_unpack',
+                'strbuffer', 'strconv', 'utf', 'value', 'version']
+  sources += 'src' / name + '.c'
+endforeach
+
+jansson_dep = declare_dependency(
+  link_with: static_library('jansson', sources, c_args: arguments),
+  include_directories: include_directories('.', 'src', is_system: true))

@@ -1,0 +1,122 @@
+/* Programs for the command's tests. JOB_* variables steer them, so that mpirun can start them all
+ * with one command line. */
+#include "scenario.h"
+#include <stdbool.h>
+#include <unistd.h>
+
+static uint64_t setting(const char *name, uint64_t fallback) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : fallback;
+}
+
+static bool is_odd_one(void) {
+    return setting("RANK", setting("OMPI_COMM_WORLD_RANK", 0)) == setting("JOB_ODD_RANK", 999999);
+}
+
+/* Within JOB_JITTER percent either way. */
+static uint64_t jitter(uint64_t ns) {
+    return ns + (uint64_t)((double)ns * (double)setting("JOB_JITTER", 0) * (drand48() - 0.5) / 50);
+}
+
+static void launch_in(const char *region, CUfunction kernel, CUstream stream, uint64_t ns) {
+    gputime_begin(region);
+    spin(kernel, stream, ns);
+    gputime_end();
+}
+
+/* Data-parallel training. The odd rank takes JOB_GPU_LAG or JOB_CPU_LAG longer each step, and the
+ * others spend just that long in the collective, so that all steps are equally long. With
+ * JOB_BARRIER they wait on the CPU instead, as in MPI_Barrier. */
+SCENARIO(train) {
+    use_device(0);
+    srand48((long)(setting("JOB_SEED", 0) * 1000 + setting("RANK", 0)));
+    CUfunction forward = spin_kernel("spin_forward");
+    CUfunction backward = spin_kernel("spin_backward");
+    CUfunction tiny = spin_kernel("spin_tiny");
+    CUfunction extra = spin_kernel(getenv("JOB_EXTRA") ? getenv("JOB_EXTRA") : "spin_unused");
+    CUfunction collective = spin_kernel("ncclDevKernel_AllReduce_spin");
+    CUstream stream = new_stream();
+    uint64_t gpu_lag = setting("JOB_GPU_LAG", 0);
+    uint64_t cpu_lag = setting("JOB_CPU_LAG", 0);
+    uint64_t lead = is_odd_one() ? 0 : gpu_lag + cpu_lag;
+    bool steps = !getenv("JOB_NO_STEPS");
+    for (uint64_t i = 0; i < setting("JOB_INIT_LAUNCHES", 0); i++) {
+        launch_in("init", spin_kernel("spin_init"), stream, 5 * MS);
+    }
+    CHECK(cuStreamSynchronize(stream));
+    for (uint64_t i = 0; i < setting("JOB_STEPS", 20); i++) {
+        if (steps) {
+            gputime_step();
+        }
+        gputime_begin("step");
+        gputime_begin("load");
+        gpusim_spend(jitter(setting("JOB_LOAD", 2 * MS)) + (is_odd_one() ? cpu_lag : 0) +
+                     (i == 0 ? setting("JOB_FIRST_STEP", 0) : 0));
+        gputime_end();
+        for (uint64_t pass = 0; pass < setting("JOB_PASSES", 1); pass++) {
+            launch_in("forward", forward, stream,
+                      jitter(setting("JOB_FORWARD", MS)) + (is_odd_one() ? gpu_lag : 0));
+        }
+        launch_in("backward", backward, stream, jitter(setting("JOB_BACKWARD", 2 * MS)));
+        spin(tiny, stream, setting("JOB_TINY", 2 * US));
+        if (getenv("JOB_EXTRA")) {
+            launch_in(getenv("JOB_EXTRA"), extra, stream, setting("JOB_EXTRA_NS", 100 * US));
+        }
+        if (getenv("JOB_BARRIER")) {
+            CHECK(cuStreamSynchronize(stream));
+            gputime_begin("barrier");
+            gpusim_spend(lead);
+            gputime_end();
+        } else if (getenv("JOB_ODD_RANK")) {
+            launch_in("reduce", collective, stream, 100 * US + lead);
+        }
+        CHECK(cuStreamSynchronize(stream));
+        gputime_end();
+    }
+    if (steps) {
+        gputime_step();
+    }
+}
+
+/* The ranks wait for ever in a collective. The odd one never gets there: it stays in its data
+ * loader, or with JOB_ODD_KERNEL in a kernel of its own. */
+SCENARIO(hang) {
+    use_device(0);
+    CUfunction collective = spin_kernel("ncclDevKernel_AllReduce_spin");
+    CUstream stream = new_stream();
+    launch_in("reduce", collective, stream, US);
+    CHECK(cuStreamSynchronize(stream));
+    if (is_odd_one() && !getenv("JOB_ODD_KERNEL")) {
+        gputime_begin("load");
+        for (;;) {
+            pause();
+        }
+    }
+    if (is_odd_one()) {
+        launch_in("forward", spin_kernel("spin_endless"), stream, GPUSIM_FOREVER);
+    }
+    launch_in("reduce", collective, stream, GPUSIM_FOREVER);
+    CHECK(cuStreamSynchronize(stream));
+}
+
+/* Each of the JOB_NAMES arguments names a region with one launch. */
+SCENARIO(names) {
+    use_device(0);
+    for (int i = 0; i < (int)setting("JOB_NAMES", 0); i++) {
+        char kernel[512];
+        snprintf(kernel, sizeof kernel, "spin_%d", i);
+        launch_in(text_argument(i), spin_kernel(kernel), NULL, (uint64_t)(i + 1) * MS);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+/* Works until its standard input ends. */
+SCENARIO(until_told) {
+    use_device(0);
+    launch_in("first", spin_kernel("spin_first"), NULL, MS);
+    CHECK(cuCtxSynchronize());
+    while (getchar() != EOF) {
+    }
+    launch_in("last", spin_kernel("spin_last"), NULL, MS);
+    CHECK(cuCtxSynchronize());
+}

@@ -1,0 +1,1 @@
+executable('job', 'job.c', dependencies: scenario)
