@@ -67,6 +67,18 @@ struct gpusim_script {
 };
 void gpusim_script_next(struct gpusim_script *script);
 
+/* For the simulated CUPTI. Both functions run inside a driver call, and must not make another. */
+struct gpusim_work {
+    const char *kernel; /* NULL for a copy or fill; it stays valid */
+    int is_fill, is_peer_copy, in_graph, device;
+    uint64_t stream, bytes, start_ns, end_ns;
+};
+struct gpusim_observer {
+    void (*call_begins)(const char *symbol);
+    void (*work_queued)(const struct gpusim_work *work);
+};
+void gpusim_observe(const struct gpusim_observer *observer);
+
 /* Exported by each libcudart. */
 
 /* Does what nvcc's start-up code does for a __global__ function, and returns the value to pass to

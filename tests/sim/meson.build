@@ -8,7 +8,7 @@ sim_link_args = ['-Wl,-Bsymbolic', '-Wl,-z,nodelete']
 
 sim_driver_core = static_library('gpusim_driver',
   files('driver/array.c', 'driver/busy.c', 'driver/capture.c', 'driver/context.c',
-        'driver/copy.c', 'driver/copy_pitched.c', 'driver/transfer.c',
+        'driver/copy.c', 'driver/copy_pitched.c', 'driver/observer.c', 'driver/transfer.c',
         'driver/device.c', 'driver/entry.c', 'driver/errors.c', 'driver/event.c',
         'driver/graph.c', 'driver/graph_exec.c', 'driver/handles.c', 'driver/launch.c',
         'driver/ledger.c', 'driver/lookup.c', 'driver/memory.c', 'driver/module.c',

@@ -253,6 +253,7 @@ struct work {
     CUgraphNodeType type;
     uint64_t gpu_ns;
     bool faults;
+    const struct symbol *symbol; /* of a kernel */
     struct transfer transfer;
     struct reference event;
 };
@@ -317,6 +318,11 @@ void stream_extend(CUstream stream, uint64_t end_ns);
 uint64_t stream_dispatch(CUstream stream, const struct gpusim_script *script);
 /* Queues the work, and returns how long it will run: 0 if it never starts or never ends. */
 uint64_t stream_run(CUstream stream, uint64_t start_ns, uint64_t gpu_ns, bool faults);
+
+/* observer.c */
+
+void observe_call(int call);
+void observe_work(CUstream stream, const struct work *work, uint64_t end_ns, bool in_graph);
 
 /* device.c, context.c */
 
@@ -410,6 +416,7 @@ struct CUarray_st {
 CUresult array_side(struct side *side, CUarray array, size_t x_bytes, size_t y, size_t z);
 CUresult transfer_of_3d(struct transfer *transfer, const CUDA_MEMCPY3D *copy);
 CUresult transfer_work(struct work *work, struct transfer transfer);
+enum direction direction_of(const struct transfer *transfer);
 CUresult transfer_move(const struct transfer *transfer);
 /* These wait. The first is for the calls without a stream. */
 CUresult transfer_now(struct transfer transfer);

@@ -58,6 +58,7 @@ CUresult call_enter(int call) {
     int family = settings.family[call];
     uint64_t number = ++ledger.by_family[family];
     ledger.by_symbol[call]++;
+    observe_call(call);
 
     if ((uint64_t)calls[call].since > settings.driver_version) {
         return CUDA_ERROR_NOT_SUPPORTED;

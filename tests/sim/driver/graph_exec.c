@@ -110,6 +110,7 @@ CUresult exec_run(CUgraphExec exec, CUstream stream, uint64_t start_ns, uint64_t
         if (run_step(exec, &exec->steps[i], start_ns)) {
             fault_ns = earlier(fault_ns, exec->steps[i].end_ns);
         }
+        observe_work(stream, &exec->steps[i].work, exec->steps[i].end_ns, true);
         end_ns = later(end_ns, exec->steps[i].end_ns);
     }
     *gpu_ns = stream_run(stream, start_ns, earlier(end_ns, fault_ns) - start_ns, fault_ns != NEVER);

@@ -35,7 +35,7 @@ CUresult kernel_work(struct work *work, const struct function *function,
                      const CUlaunchConfig *shape, void **parameters, void **extra) {
     REQUIRE(shape_fits(shape) && !(parameters && extra));
     *work = (struct work){
-        .type = CU_GRAPH_NODE_TYPE_KERNEL, .gpu_ns = function->gpu_ns, .faults = function->faults};
+        .type = CU_GRAPH_NODE_TYPE_KERNEL, .gpu_ns = function->gpu_ns, .faults = function->faults, .symbol = function->symbol};
     if (function->spins) {
         const void *length = first_parameter(parameters, extra);
         REQUIRE(length);
@@ -78,7 +78,7 @@ static CUresult submit(const struct launch *launch, struct gpusim_script *script
     CUcontext context = stream->object.context;
     uint64_t gpu_ns;
     if (launch->shape) {
-        struct work work = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
+        struct work work = {.type = CU_GRAPH_NODE_TYPE_KERNEL, .symbol = function->symbol};
         if (script) {
             work.gpu_ns = script->gpu_ns;
         } else {
@@ -90,6 +90,7 @@ static CUresult submit(const struct launch *launch, struct gpusim_script *script
             return CUDA_SUCCESS;
         }
         gpu_ns = stream_run(stream, stream_dispatch(stream, script), work.gpu_ns, work.faults);
+        observe_work(stream, &work, stream->tail_ns, false);
     } else {
         TRY(capture_check_stream_use(stream));
         TRY(exec_run(launch->exec, stream, stream_dispatch(stream, script), &gpu_ns));

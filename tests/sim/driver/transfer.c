@@ -36,7 +36,7 @@ static enum place place_of(const struct side *side) {
     return memory_place(side->address, 1);
 }
 
-static enum direction direction_of(const struct transfer *transfer) {
+enum direction direction_of(const struct transfer *transfer) {
     if (transfer->pattern_bytes > 0) {
         return DIRECTION_FILL;
     }
@@ -153,6 +153,7 @@ static CUresult submit(const struct transfer *transfer, CUstream stream, bool as
     traffic->bytes += bytes;
     traffic->pageable_bytes += is_pageable(transfer) ? bytes : 0;
     traffic->gpu_ns += stream_run(stream, stream_dispatch(stream, script), work.gpu_ns, false);
+    observe_work(stream, &work, stream->tail_ns, false);
     uint64_t released_ns = released_at(transfer, asynchronous, stream->tail_ns);
     if (script) {
         script->end_ns = stream->tail_ns;

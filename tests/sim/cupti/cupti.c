@@ -1,0 +1,316 @@
+/* A simulated libcupti: the activity records of kernels, copies and fills, and callbacks on entry to
+ * the calls that queue them. tests/cupti builds it against the headers of CUPTI 12 and of 13. */
+#include "../allocate.h"
+#include "../gpusim.h"
+
+#include <cupti.h>
+#include <pthread.h>
+#include <stdbool.h>
+
+#if CUPTI_API_VERSION >= 130000
+typedef CUpti_ActivityKernel10 kernel_record;
+typedef CUpti_ActivityMemcpy6 copy_record;
+#else
+typedef CUpti_ActivityKernel9 kernel_record;
+typedef CUpti_ActivityMemcpy5 copy_record;
+#endif
+
+/* CUPTI's clock counts from 1970. */
+#define ORIGIN_NS UINT64_C(1800000000987654321)
+
+struct activity {
+    struct gpusim_work work;
+    uint32_t correlation;
+    uint8_t *record;
+    struct activity *next;
+};
+
+struct buffer {
+    uint8_t *bytes;
+    size_t size, used;
+    uint64_t complete_ns;
+    struct activity *activities;
+    struct buffer *next;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static CUpti_BuffersCallbackRequestFunc request;
+static CUpti_BuffersCallbackCompleteFunc complete;
+static struct buffer *buffers, *filling;
+static struct activity *unwritten, **unwritten_end = &unwritten;
+static size_t dropped;
+static uint64_t activities_seen;
+static uint32_t last_correlation;
+static _Thread_local uint32_t correlation;
+
+/* A callback's id is its place here, and covers the calls that begin so. Callers learn ids from
+ * names, so they needn't be NVIDIA's. */
+static const char *const call_names[] = {
+    "<invalid>",           "cuInit",
+    "cuEventRecord",       "cuLaunchKernel",
+    "cuLaunchKernel_ptsz", "cuLaunchKernelEx",
+    "cuLaunchCooperativeKernel", "cuGraphLaunch",
+    "cuMemcpy",            "cuMemset",
+};
+#define CALL_COUNT (sizeof call_names / sizeof *call_names)
+
+static struct {
+    CUpti_CallbackFunc call;
+    void *data;
+    bool wants[CALL_COUNT];
+} subscriber;
+
+static uint64_t setting(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static bool is_nth(const char *name, uint64_t count) {
+    return setting(name) > 0 && count % setting(name) == 0;
+}
+
+static bool fails(const char *function) {
+    const char *name = getenv("GPUSIM_CUPTI_FAIL");
+    return name && strcmp(name, function) == 0;
+}
+
+static CUpti_ActivityKind kind_of(const struct gpusim_work *work) {
+    return work->kernel         ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
+           : work->is_fill      ? CUPTI_ACTIVITY_KIND_MEMSET
+           : work->is_peer_copy ? CUPTI_ACTIVITY_KIND_MEMCPY2
+                                : CUPTI_ACTIVITY_KIND_MEMCPY;
+}
+
+static size_t size_of(CUpti_ActivityKind kind) {
+    return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? sizeof(kernel_record)
+           : kind == CUPTI_ACTIVITY_KIND_MEMSET          ? sizeof(CUpti_ActivityMemset4)
+           : kind == CUPTI_ACTIVITY_KIND_MEMCPY2         ? sizeof(CUpti_ActivityMemcpyPtoP4)
+                                                         : sizeof(copy_record);
+}
+
+static void write_record(const struct activity *activity) {
+    static uint64_t written;
+    const struct gpusim_work *work = &activity->work;
+    bool timed = !is_nth("GPUSIM_CUPTI_ZERO", ++written) && work->end_ns <= gpusim_now();
+#define WRITE(type, ...)                                                        \
+    *(type *)activity->record = (type) {                                        \
+        .kind = kind_of(work), .start = timed ? ORIGIN_NS + work->start_ns : 0, \
+        .end = timed ? ORIGIN_NS + work->end_ns : 0, .deviceId = (uint32_t)work->device, \
+        .streamId = (uint32_t)work->stream, .correlationId = activity->correlation, \
+        .graphId = (uint32_t)work->in_graph, __VA_ARGS__                        \
+    }
+    if (work->kernel) {
+        WRITE(kernel_record, .name = work->kernel);
+    } else if (work->is_fill) {
+        WRITE(CUpti_ActivityMemset4, .bytes = work->bytes);
+    } else if (work->is_peer_copy) {
+        WRITE(CUpti_ActivityMemcpyPtoP4, .bytes = work->bytes);
+    } else {
+        WRITE(copy_record, .bytes = work->bytes);
+    }
+}
+
+/* Hands back the buffers whose records are all complete, or with `forced` every one. */
+static void deliver(bool forced) {
+    for (struct buffer **link = &buffers, *buffer; (buffer = *link);) {
+        if (!forced && buffer->complete_ns > gpusim_now()) {
+            link = &buffer->next;
+            continue;
+        }
+        for (struct activity *activity; (activity = buffer->activities); free(activity)) {
+            write_record(activity);
+            buffer->activities = activity->next;
+        }
+        *link = buffer->next;
+        filling = buffer == filling ? NULL : filling;
+        complete(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+        free(buffer);
+    }
+}
+
+static void start_buffer(void) {
+    struct buffer fresh = {.next = NULL};
+    size_t most_records = 0;
+    filling = NULL;
+    deliver(false);
+    request(&fresh.bytes, &fresh.size, &most_records);
+    if (fresh.bytes) {
+        fresh.next = buffers;
+        buffers = filling = allocate(sizeof fresh);
+        *filling = fresh;
+    }
+}
+
+static void give_room(struct activity *activity) {
+    size_t size = size_of(kind_of(&activity->work));
+    if (!filling || filling->used + size > filling->size) {
+        start_buffer();
+    }
+    if (!filling || is_nth("GPUSIM_CUPTI_DROP", ++activities_seen)) {
+        dropped++;
+        free(activity);
+        return;
+    }
+    activity->record = filling->bytes + filling->used;
+    activity->next = filling->activities;
+    filling->activities = activity;
+    filling->used += size;
+    if (activity->work.end_ns > filling->complete_ns) {
+        filling->complete_ns = activity->work.end_ns;
+    }
+}
+
+static void call_begins(const char *symbol) {
+    pthread_mutex_lock(&lock);
+    correlation = ++last_correlation;
+    uint32_t id = CALL_COUNT - 1;
+    while (id > 0 && strncmp(symbol, call_names[id], strlen(call_names[id])) != 0) {
+        id--;
+    }
+    if (subscriber.call && subscriber.wants[id]) {
+        CUpti_CallbackData data = {
+            .callbackSite = CUPTI_API_ENTER, .functionName = symbol, .correlationId = correlation};
+        subscriber.call(subscriber.data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* The headers leave open whether a record takes its room at the launch or once the work is done. */
+static void work_queued(const struct gpusim_work *work) {
+    pthread_mutex_lock(&lock);
+    if (enabled[kind_of(work)] && request) {
+        struct activity *activity = allocate(sizeof *activity);
+        *activity = (struct activity){*work, correlation, NULL, NULL};
+        if (setting("GPUSIM_CUPTI_LATE")) {
+            *unwritten_end = activity;
+            unwritten_end = &activity->next;
+        } else {
+            give_room(activity);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void attach(void) {
+    static const struct gpusim_observer observer = {call_begins, work_queued};
+    gpusim_observe(&observer);
+}
+
+#define LOCKED(statement)            \
+    do {                             \
+        if (fails(__func__)) {       \
+            return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES; \
+        }                            \
+        pthread_mutex_lock(&lock);   \
+        statement;                   \
+        pthread_mutex_unlock(&lock); \
+    } while (0)
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+    bool forced = flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
+    pthread_mutex_lock(&lock);
+    for (unwritten_end = &unwritten; *unwritten_end;) {
+        struct activity *activity = *unwritten_end;
+        if (forced || activity->work.end_ns <= gpusim_now()) {
+            *unwritten_end = activity->next;
+            give_room(activity);
+        } else {
+            unwritten_end = &activity->next;
+        }
+    }
+    deliver(forced);
+    CUptiResult result = request ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t valid, CUpti_Activity **record) {
+    uint8_t *next = *record ? (uint8_t *)*record + size_of((*record)->kind) : buffer;
+    if (next >= buffer + valid) {
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    }
+    *record = (CUpti_Activity *)next;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *count) {
+    (void)context, (void)streamId;
+    LOCKED((*count = dropped, dropped = 0));
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requested,
+                                           CUpti_BuffersCallbackCompleteFunc completed) {
+    LOCKED((request = requested, complete = completed));
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    attach();
+    LOCKED(enabled[kind] = true);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    LOCKED(enabled[kind] = false);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc call, void *data) {
+    bool busy;
+    attach();
+    LOCKED(busy = subscriber.call || setting("GPUSIM_CUPTI_BUSY"));
+    if (busy) {
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    }
+    LOCKED((subscriber.call = call, subscriber.data = data));
+    *handle = (CUpti_SubscriberHandle)&subscriber;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    if (handle != (CUpti_SubscriberHandle)&subscriber) {
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+    LOCKED(memset(&subscriber, 0, sizeof subscriber));
+    return CUPTI_SUCCESS;
+}
+
+static bool is_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    return domain == CUPTI_CB_DOMAIN_DRIVER_API && id > 0 && id < CALL_COUNT;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
+    if (handle != (CUpti_SubscriberHandle)&subscriber || !is_callback(domain, cbid)) {
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+    LOCKED(subscriber.wants[cbid] = enable);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name) {
+    if (!is_callback(domain, cbid)) {
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+    *name = call_names[cbid];
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
+    *timestamp = ORIGIN_NS + gpusim_now();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    uint64_t claimed = setting("GPUSIM_CUPTI_VERSION");
+    *version = claimed ? (uint32_t)claimed : CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **text) {
+    *text = result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ? "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"
+                                                          : "CUPTI_ERROR_UNKNOWN";
+    return CUPTI_SUCCESS;
+}
