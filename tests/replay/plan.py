@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import re
 from bisect import bisect_right, insort
 from dataclasses import dataclass
 from pathlib import Path
@@ -137,6 +138,11 @@ def plan(rows: list[Row]) -> list[Step]:
     return planner.steps
 
 
+def without_number(name: str) -> str:
+    """As for an NVTX range: "ProfilerStep#6" is one more "ProfilerStep"."""
+    return re.sub(r"(?<=[^ #])[ #]+[0-9]+$", "", name)
+
+
 def write_plan(steps: list[Step], path: Path) -> None:
     """A line a step. Threads and streams are numbered from 0; stream 0 never has work."""
     threads = {0: 0}
@@ -159,6 +165,6 @@ def write_plan(steps: list[Step], path: Path) -> None:
                 step.return_ns,
                 step.hold_ns,
                 step.hold_behind,
-                row.name,
+                without_number(row.name) if row.call in RANGES else row.name,
             )
             print(*fields, sep="\t", file=file)

@@ -60,12 +60,12 @@ def test_copies_to_the_host_wait_as_they_did(run, name, wait_ms):
 def test_the_library_sees_every_launch_and_range(run, name):
     result, expected = run(player.command(name)), player.expected(name)
     assert result.totals["timed"] == result.totals["launches"] == expected["launches"]
-    calls = Counter()
+    calls, true_calls = Counter(), Counter()
     for region in result.profile["regions"]:
-        calls[tuple(region["path"][-1:])] += region["calls"]
-    assert {key: calls[key,] for key in expected["ranges"]} == {
-        key: value["calls"] for key, value in expected["ranges"].items()
-    }
+        calls["".join(region["path"][-1:])] += region["calls"]
+    for key, value in expected["ranges"].items():
+        true_calls[key.partition("Step#")[0] + "Step" if "Step#" in key else key] += value["calls"]
+    assert {key: calls[key] for key in true_calls} == true_calls
 
 
 @player.needs_traces
