@@ -11,7 +11,8 @@ PATH=$DEPS/bin:$PATH
 
 # The simulator implements this version's API.
 SIMULATOR_CUDA=13
-HEADER_PACKAGES=(nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-nvtx==13.0.85)
+HEADER_PACKAGES=(nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-nvtx==13.0.85
+    nvidia-cuda-cupti==13.0.85)
 PIP_NEEDS=(python3-venv ca-certificates)
 
 say() {

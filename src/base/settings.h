@@ -59,6 +59,8 @@ typedef char word_list[256];
       "rows per table in the summary")                                                             \
     X(BACKEND, backend, enum backend, parse_choice, "events", "events, cpu, cupti",                \
       "where GPU times come from; cpu takes none")                                                 \
+    X(CUPTI, cupti, folder_path, parse_path, "", "a file's path",                                  \
+      "the libcupti to use, in place of a search")                                                 \
     X(BUDGET, budget_ppm, uint32_t, parse_percent, "",                                             \
       "a share from 0.01% to 100%, such as 1% or 0.5", "share of the run to spend on events")      \
     X(WARMUP, warmup, uint32_t, parse_count, "0", "a whole number from 0 to 999999999",            \

@@ -175,11 +175,27 @@ struct runtime_dim3 {
     X(cuLibraryUnload, , 12000, ONE, unload, (void *library), (library), .graph = NULL)            \
     X(cuGraphExecDestroy, , 10000, ONE, unload, (CUgraphExec graph), (graph), .graph = graph)
 
+/* However a program starts to use CUPTI, one of these comes before it can lose anything to us. */
+#define CUPTI_CALL(X, name, parameters, arguments)                                                 \
+    X(name, , 0, ONE, cupti_use, parameters, arguments, .reason = "the program uses CUPTI")
+#define CUPTI_CALLS(X)                                                                             \
+    CUPTI_CALL(X, cuptiSubscribe, (void *handle, void *callback, void *data),                      \
+               (handle, callback, data))                                                           \
+    CUPTI_CALL(X, cuptiSubscribe_v2, (void *handle, void *callback, void *data, void *options),    \
+               (handle, callback, data, options))                                                  \
+    CUPTI_CALL(X, cuptiActivityRegisterCallbacks, (void *request, void *complete),                 \
+               (request, complete))                                                                \
+    CUPTI_CALL(X, cuptiActivityRegisterTimestampCallback, (void *clock), (clock))                  \
+    CUPTI_CALL(X, cuptiActivityEnable, (unsigned activity), (activity))                            \
+    CUPTI_CALL(X, cuptiActivityEnableContext, (CUcontext context, unsigned activity),              \
+               (context, activity))                                                                \
+    CUPTI_CALL(X, cuptiFinalize, (void), ())
+
 #define DRIVER_LAYER_CALLS(X)                                                                      \
     LAUNCH_CALLS(X) COPY_CALLS(X) WAIT_CALLS(X) REBINDING_CALLS(X) GRAPH_CALLS(X)                  \
     LOOK_UP_CALLS(X) CAPTURE_CALLS(X) CONTEXT_CALLS(X) NAMING_CALLS(X)
 
-#define CALLS(X) RUNTIME_CALLS(X) DRIVER_LAYER_CALLS(X)
+#define CALLS(X) RUNTIME_CALLS(X) DRIVER_LAYER_CALLS(X) CUPTI_CALLS(X)
 /* clang-format on */
 
 #endif

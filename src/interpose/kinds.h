@@ -7,6 +7,7 @@
 
 #include "interpose/look_up.h"
 #include "process/life.h"
+#include "record/activity.h"
 #include "record/copy.h"
 #include "record/launch.h"
 #include "record/teardown.h"
@@ -83,6 +84,16 @@ struct naming_call {
 #define naming_done (void)
 #define naming_before find_driver
 void naming_after(struct naming_call *call, int result);
+
+struct cupti_use_call {
+    const char *reason;
+};
+/* Our own start of CUPTI comes from inside a driver wrapper, and CUPTI may call itself then. */
+#define cupti_use_wanted() \
+    (life_enabled() && settings.backend == BACKEND_CUPTI && !this_thread.in_driver)
+#define cupti_use_before(call, real, per_thread) (activity_give_up((call)->reason), false)
+#define cupti_use_after(call, result) (void)(call)
+#define cupti_use_done (void)
 
 struct unload_call {
     const void *graph; /* NULL for a module or library */

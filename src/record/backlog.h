@@ -27,12 +27,14 @@ struct pending_work {
     uint64_t trace_id;
     uint32_t own_ns;
     uint32_t epoch;
+    uint32_t correlation; /* CUPTI's id of the call; 0 if events time it */
     uint32_t stream_life; /* tells apart the streams that have had this handle */
     uint16_t stretch;
     uint8_t halvings; /* of its chance to be timed */
     bool blocking : 1;
     bool follows_timed : 1;
     bool in_own_region : 1;
+    bool is_graph : 1;
     uint64_t unfinished_at_ns; /* the collector's: when it last saw the end event pending */
 };
 

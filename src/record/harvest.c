@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "device/capture.h"
 #include "device/event_clock.h"
+#include "record/activity.h"
 #include "record/backlog.h"
 #include "record/hang.h"
 #include "record/settle.h"
@@ -110,6 +111,13 @@ static bool is_stalled(const struct pass *pass, const struct batch *batch, CUstr
     return false;
 }
 
+static void note_stalled(struct pass *pass, const struct batch *batch, CUstream stream) {
+    if (pass->stalled_count < STALLED_STREAMS) {
+        pass->stalled[pass->stalled_count].batch = batch;
+        pass->stalled[pass->stalled_count++].stream = stream;
+    }
+}
+
 /* `slots` has a bit for each uncollected slot of one stream. */
 static void harvest_stream(struct pass *pass, struct batch *batch, uint32_t slots) {
     struct pending_work *last = &batch->slots[31 - __builtin_clz(slots)];
@@ -132,9 +140,8 @@ static void harvest_stream(struct pass *pass, struct batch *batch, uint32_t slot
         }
         STORE(batch->collected, LOAD(batch->collected) | (slots & -slots));
     }
-    if (slots && pass->stalled_count < STALLED_STREAMS) {
-        pass->stalled[pass->stalled_count].batch = batch;
-        pass->stalled[pass->stalled_count++].stream = last->stream;
+    if (slots) {
+        note_stalled(pass, batch, last->stream);
     }
 }
 
@@ -150,17 +157,59 @@ static bool context_is_gone(const struct batch *batch) {
     return LOAD(batch->serial) != LOAD(batch->context->serial);
 }
 
+/* Asks about a stream's graphs only up to the first that is still running. */
+static bool graph_has_ended(struct pass *pass, struct batch *batch, struct pending_work *work) {
+    if (!activity_awaits_event(work) || is_stalled(pass, batch, work->stream) ||
+        !enter_context(batch)) {
+        return false;
+    }
+    bool ended = query(batch, work) != CUDA_ERROR_NOT_READY;
+    if (!ended) {
+        note_stalled(pass, batch, work->stream);
+    }
+    return ended;
+}
+
+static uint32_t traced_among(const struct batch *batch, uint32_t slots) {
+    uint32_t found = 0;
+    for (; slots && settings.backend == BACKEND_CUPTI; slots &= slots - 1) {
+        found |= batch->slots[__builtin_ctz(slots)].correlation != 0 ? slots & -slots : 0;
+    }
+    return found;
+}
+
+/* The work that CUPTI times. Its records outlive a context. */
+static void harvest_traced(struct pass *pass, struct batch *const *batches, size_t count) {
+    static uint32_t reviewed[BATCH_LIMIT];
+    for (size_t i = 0; i < count; i++) {
+        struct batch *batch = batches[i];
+        reviewed[i] = traced_among(batch, backlog_unread(batch));
+        pass->active = pass->active || reviewed[i];
+        for (uint32_t slots = reviewed[i]; slots; slots &= slots - 1) {
+            struct pending_work *work = &batch->slots[__builtin_ctz(slots)];
+            activity_review(batch, work,
+                            context_is_gone(batch) || graph_has_ended(pass, batch, work));
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (uint32_t slots = reviewed[i]; slots; slots &= slots - 1) {
+            if (activity_settle(batches[i], &batches[i]->slots[__builtin_ctz(slots)])) {
+                STORE(batches[i]->collected, LOAD(batches[i]->collected) | (slots & -slots));
+            }
+        }
+    }
+}
+
 /* Returns false once the batch is free for another thread to take. */
 static bool harvest_batch(struct pass *pass, struct batch *batch) {
     bool closed = LOAD(batch->state) == BATCH_CLOSED;
     uint32_t published = (uint32_t)((UINT64_C(1) << LOAD(batch->published)) - 1);
     uint32_t waiting = published & ~LOAD(batch->collected);
     pass->active = pass->active || waiting;
-    if (context_is_gone(batch)) {
-        for (; waiting; waiting &= waiting - 1) {
-            settle_lost(&batch->slots[__builtin_ctz(waiting)], UNTIMED_CONTEXT_GONE);
-        }
-        STORE(batch->collected, published);
+    waiting &= ~traced_among(batch, waiting);
+    for (; waiting && context_is_gone(batch); waiting &= waiting - 1) {
+        settle_lost(&batch->slots[__builtin_ctz(waiting)], UNTIMED_CONTEXT_GONE);
+        STORE(batch->collected, LOAD(batch->collected) | (waiting & -waiting));
     }
     while (waiting && enter_context(batch)) {
         uint32_t slots =
@@ -206,6 +255,7 @@ bool harvest(bool thorough) {
     struct batch *in_use[BATCH_LIMIT];
     size_t count = 0;
     bool destroy = backlog_wants_events_dropped();
+    activity_begin_pass(false);
     for (size_t i = 0; i < backlog_batch_count(); i++) {
         struct batch *batch = backlog_batch_at(i);
         enum batch_state state = batch ? LOAD(batch->state) : BATCH_CLAIMED;
@@ -219,6 +269,7 @@ bool harvest(bool thorough) {
     if (settings.hang_ns) {
         hang_observe(in_use, count);
     }
+    harvest_traced(&pass, in_use, count);
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         in_use[left] = in_use[i];
@@ -229,13 +280,25 @@ bool harvest(bool thorough) {
     }
     leave_context();
     settle_all();
+    activity_end_pass();
     for (size_t i = 0; i < CONTEXT_LIMIT; i++) {
         STORE(work_left[i], pass.left[i]);
     }
     return pass.active;
 }
 
+/* CUPTI keeps finished work back while any in the same buffer is running. */
 void harvest_finish(void) {
+    if (settings.backend == BACKEND_CUPTI && backlog_has_unread()) {
+        struct batch *batches[BATCH_LIMIT];
+        size_t count = backlog_batch_count();
+        for (size_t i = 0; i < count; i++) {
+            batches[i] = backlog_batch_at(i);
+        }
+        activity_begin_pass(true);
+        harvest_traced(&(struct pass){0}, batches, count);
+        leave_context();
+    }
     settle_finish();
 }
 
@@ -262,5 +325,6 @@ void harvest_reset_after_fork(void) {
     atomic_store(&forbidden, false);
     entered_serial = 0;
     relaxed = false;
+    cupti_reset_after_fork();
     settle_reset_after_fork();
 }

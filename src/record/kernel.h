@@ -8,7 +8,7 @@
 #define KERNEL_NAME_LIMIT 32768
 
 struct kernel {
-    struct key key;             /* text: the symbol */
+    struct key key;             /* text: the symbol. first: set for a kernel inside graphs */
     _Atomic(const char *) name; /* NULL until the collector has demangled it */
     struct tally spilled;       /* the calls that got no site; site.h has the rest */
     _Atomic bool is_collective;
@@ -21,7 +21,8 @@ struct kernel {
 };
 
 extern struct table kernels;
-extern struct kernel other_kernels;                  /* takes what is past the limit */
+extern struct kernel other_kernels; /* takes what is past the limit */
+extern struct kernel other_kernels_in_graphs;
 extern struct kernel copy_rows[COPY_KIND_COUNT * 2]; /* odd ones for pageable memory */
 extern struct arena kernel_bucket_memory;
 
@@ -35,6 +36,9 @@ static inline enum copy_kind kernel_copy_kind(const struct kernel *kernel) {
 
 /* Never NULL. The symbol is copied. */
 struct kernel *kernel_named(const char *symbol);
+
+/* For the collector. Such a row has GPU times alone, apart from the same kernel's own launches. */
+void kernel_add_in_graph(const char *symbol, uint64_t gpu_ns);
 
 void kernels_clear_counts(void);
 void kernels_clear_gpu_times(void); /* for the collector */

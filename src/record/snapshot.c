@@ -1,5 +1,6 @@
 #include "record/snapshot.h"
 
+#include "record/activity.h"
 #include "record/budget.h"
 #include "record/collector.h"
 #include "record/hang.h"
@@ -17,8 +18,8 @@ static void take_counts(const struct snapshot *snapshot) {
     for (size_t i = 0; i < NOTE_COUNT; i++) {
         profile->notes[i] = LOAD(process_counts.notes[i]);
     }
-    profile->backend = settings.backend;
-    profile->budget_ppm = settings.backend == BACKEND_EVENTS ? settings.budget_ppm : 0;
+    profile->backend = activity_backend();
+    profile->budget_ppm = profile->backend == BACKEND_EVENTS ? settings.budget_ppm : 0;
     profile->resets = LOAD(control.resets);
     profile->paused_ns = excess(excess(snapshot->now_ns, control_clock_ns(snapshot->now_ns)),
                                 LOAD(control.origin_paused_ns));

@@ -131,6 +131,30 @@ static void add_spilled(struct snapshot *snapshot, const struct kernel *kernel) 
     }
 }
 
+static void add_graph_kernel(struct snapshot *snapshot, const struct kernel *kernel) {
+    struct profile *profile = snapshot->profile;
+    if (!kernel || !kernel->key.first) {
+        return;
+    }
+    struct launches launches = read_tally(snapshot, &kernel->spilled).work;
+    launches.calls = launches.timed;
+    if (launches.calls > 0 && !profile->graph_kernels) {
+        profile->graph_kernels =
+            snapshot_allocate(snapshot, snapshot->kernel_ids + 1, sizeof(void *));
+    }
+    struct profile_kernel *row = launches.calls > 0 && profile->graph_kernels
+                                     ? snapshot_allocate(snapshot, 1, sizeof *row)
+                                     : NULL;
+    if (row) {
+        const char *name = LOAD(kernel->name);
+        *row = (struct profile_kernel){.symbol = kernel->key.text,
+                                       .name = name ? name : kernel->key.text,
+                                       .launches = launches,
+                                       .gpu = &kernel->gpu};
+        profile->graph_kernels[profile->graph_kernel_count++] = row;
+    }
+}
+
 void snapshot_launches(struct snapshot *snapshot) {
     struct profile *profile = snapshot->profile;
     for (uint32_t id = 0; id < snapshot->region_ids; id++) {
@@ -144,6 +168,8 @@ void snapshot_launches(struct snapshot *snapshot) {
     add_sites(snapshot);
     for (uint32_t id = 0; id <= snapshot->kernel_ids; id++) {
         add_spilled(snapshot, id < snapshot->kernel_ids ? table_at(&kernels, id) : &other_kernels);
+        add_graph_kernel(snapshot, id < snapshot->kernel_ids ? table_at(&kernels, id)
+                                                             : &other_kernels_in_graphs);
     }
     for (size_t i = 0; i < LENGTH(copy_rows); i++) {
         add_spilled(snapshot, &copy_rows[i]);

@@ -1,6 +1,7 @@
 #include "record/submission.h"
 
 #include "base/clock.h"
+#include "record/activity.h"
 #include "record/budget.h"
 #include "record/collector.h"
 #include "record/trace.h"
@@ -54,12 +55,32 @@ SLOW_PATH static bool create_events(struct submission *work, const struct contex
     return result == CUDA_SUCCESS;
 }
 
+/* With CUPTI only a graph needs an event, at its end. */
+SLOW_PATH static bool open_trace(struct submission *work, struct thread_state *state,
+                                 struct batch *batch) {
+    CUevent *events = next_slot(batch)->events;
+    if (work->kind == HANDLE_GRAPH && !events[EVENT_END] &&
+        !create_events(work, batch->context, events)) {
+        return false;
+    }
+    AS_SETUP(work, work->traced = activity_arm(work->handle, work->kind, work->size, work->epoch));
+    if (work->traced) {
+        work->batch = batch;
+        work->cpu.before_ns = clock_now_ns();
+        STORE(state->bracket_since_ns, work->cpu.before_ns + 1);
+    }
+    return work->traced;
+}
+
 /* Records the start event and sets `batch`, or else returns why not. */
 static enum untimed_reason open_bracket(struct submission *work, struct thread_state *state,
                                         struct context *context) {
     struct batch *batch = backlog_reserve(state, context);
     if (UNLIKELY(!batch)) {
         return UNTIMED_BACKLOG;
+    }
+    if (UNLIKELY(settings.backend == BACKEND_CUPTI) && open_trace(work, state, batch)) {
+        return UNTIMED_CUPTI_LOST;
     }
     CUevent *events = next_slot(batch)->events;
     if (UNLIKELY(!events[EVENT_START] || !events[EVENT_END]) &&
@@ -81,7 +102,7 @@ static enum untimed_reason try_to_time(struct submission *work, struct thread_st
     if (UNLIKELY(work->capture != CAPTURE_NONE)) {
         return UNTIMED_CAPTURE_UNKNOWN;
     }
-    if (settings.budget_ppm && settings.backend == BACKEND_EVENTS && LIKELY(state) &&
+    if (settings.budget_ppm && activity_backend() == BACKEND_EVENTS && LIKELY(state) &&
         (work->halvings = budget_choose(state, work->account.site)) == NOT_CHOSEN) {
         return UNTIMED_BUDGET;
     }
@@ -151,6 +172,8 @@ static void publish(const struct submission *work, struct thread_state *state, u
     slot->lead_in = state->lead_in;
     slot->own_ns = saturated(own_ns);
     slot->epoch = work->epoch;
+    slot->correlation = work->correlation;
+    slot->is_graph = work->kind == HANDLE_GRAPH;
     slot->stretch = (uint16_t)LOAD(control.stretch);
     slot->halvings = (uint8_t)work->halvings;
     slot->blocking = work->blocking;
@@ -183,17 +206,29 @@ static void note_latest(struct thread_state *state, const struct submission *wor
     STORE(state->polled_until_ns, 0);
 }
 
+static bool record_end(const struct submission *work) {
+    return record(next_slot(work->batch)->events[EVENT_END], work->stream) == CUDA_SUCCESS;
+}
+
+SLOW_PATH static bool close_trace(struct submission *work) {
+    work->correlation = cupti_correlation();
+    if (work->correlation == 0) {
+        AS_SETUP(work, activity_give_up("CUPTI did not see a call"));
+        return false;
+    }
+    return work->kind != HANDLE_GRAPH || record_end(work);
+}
+
 /* Counts don't pass through the backlog, so they stay exact when it is full. Returns the part of
  * the bracket that was our own. */
 static uint64_t count_work(struct submission *work, struct thread_state *state) {
     struct bracket_times *cpu = &work->cpu;
-    if (work->batch &&
-        record(next_slot(work->batch)->events[EVENT_END], work->stream) != CUDA_SUCCESS) {
+    if (work->batch && !(UNLIKELY(work->traced) ? close_trace(work) : record_end(work))) {
         work->batch = NULL;
     }
     cpu->after_ns = work->batch ? clock_now_ns() : cpu->returned_ns;
     cpu->before_ns = work->batch ? cpu->before_ns : cpu->called_ns;
-    uint64_t own_ns = work->batch ? own_share_ns(state, cpu) : 0;
+    uint64_t own_ns = work->batch && !work->traced ? own_share_ns(state, cpu) : 0;
     if (LIKELY(work->account.site)) {
         work->account = account_of(work->account.site);
     } else {
@@ -213,7 +248,7 @@ static uint64_t count_work(struct submission *work, struct thread_state *state) 
                             : trace_launch(work->account.kernel, cpu->called_ns, call_ns);
     if (work->batch) {
         publish(work, state, own_ns + work->setup_ns, trace_id);
-        if (settings.budget_ppm) {
+        if (settings.budget_ppm && !work->traced) {
             budget_spend(state, own_ns, cpu->after_ns);
         }
     } else {

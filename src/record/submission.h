@@ -20,6 +20,8 @@ struct submission {
     int halvings;
     enum untimed_reason reason; /* why, if `batch` is NULL */
     struct batch *batch;
+    bool traced; /* by CUPTI, in place of events */
+    uint32_t correlation;
     uint32_t epoch;
     uint32_t size_class;
     uint64_t entered_ns; /* 0 unless this call's own cost is being sampled */

@@ -1,5 +1,5 @@
-/* A simulated libcupti: the activity records of kernels, copies and fills, and callbacks on entry to
- * the calls that queue them. tests/cupti builds it against the headers of CUPTI 12 and of 13. */
+/* A simulated libcupti: the activity records of kernels, copies and fills, and callbacks on entry
+ * to the calls that queue them. tests/cupti builds it against the headers of CUPTI 12 and of 13. */
 #include "../allocate.h"
 #include "../gpusim.h"
 
@@ -47,11 +47,16 @@ static _Thread_local uint32_t correlation;
 /* A callback's id is its place here, and covers the calls that begin so. Callers learn ids from
  * names, so they needn't be NVIDIA's. */
 static const char *const call_names[] = {
-    "<invalid>",           "cuInit",
-    "cuEventRecord",       "cuLaunchKernel",
-    "cuLaunchKernel_ptsz", "cuLaunchKernelEx",
-    "cuLaunchCooperativeKernel", "cuGraphLaunch",
-    "cuMemcpy",            "cuMemset",
+    "<invalid>",
+    "cuInit",
+    "cuEventRecord",
+    "cuLaunchKernel",
+    "cuLaunchKernel_ptsz",
+    "cuLaunchKernelEx",
+    "cuLaunchCooperativeKernel",
+    "cuGraphLaunch",
+    "cuMemcpy",
+    "cuMemset",
 };
 #define CALL_COUNT (sizeof call_names / sizeof *call_names)
 
@@ -93,12 +98,12 @@ static void write_record(const struct activity *activity) {
     static uint64_t written;
     const struct gpusim_work *work = &activity->work;
     bool timed = !is_nth("GPUSIM_CUPTI_ZERO", ++written) && work->end_ns <= gpusim_now();
-#define WRITE(type, ...)                                                        \
-    *(type *)activity->record = (type) {                                        \
-        .kind = kind_of(work), .start = timed ? ORIGIN_NS + work->start_ns : 0, \
+#define WRITE(type, ...)                                                                 \
+    *(type *)activity->record = (type) {                                                 \
+        .kind = kind_of(work), .start = timed ? ORIGIN_NS + work->start_ns : 0,          \
         .end = timed ? ORIGIN_NS + work->end_ns : 0, .deviceId = (uint32_t)work->device, \
-        .streamId = (uint32_t)work->stream, .correlationId = activity->correlation, \
-        .graphId = (uint32_t)work->in_graph, __VA_ARGS__                        \
+        .streamId = (uint32_t)work->stream, .correlationId = activity->correlation,      \
+        .graphId = (uint32_t)work->in_graph, __VA_ARGS__                                 \
     }
     if (work->kernel) {
         WRITE(kernel_record, .name = work->kernel);
@@ -197,14 +202,14 @@ static void attach(void) {
     gpusim_observe(&observer);
 }
 
-#define LOCKED(statement)            \
-    do {                             \
-        if (fails(__func__)) {       \
+#define LOCKED(statement)                               \
+    do {                                                \
+        if (fails(__func__)) {                          \
             return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES; \
-        }                            \
-        pthread_mutex_lock(&lock);   \
-        statement;                   \
-        pthread_mutex_unlock(&lock); \
+        }                                               \
+        pthread_mutex_lock(&lock);                      \
+        statement;                                      \
+        pthread_mutex_unlock(&lock);                    \
     } while (0)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {

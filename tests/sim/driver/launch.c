@@ -34,8 +34,10 @@ static const void *first_parameter(void **parameters, void **extra) {
 CUresult kernel_work(struct work *work, const struct function *function,
                      const CUlaunchConfig *shape, void **parameters, void **extra) {
     REQUIRE(shape_fits(shape) && !(parameters && extra));
-    *work = (struct work){
-        .type = CU_GRAPH_NODE_TYPE_KERNEL, .gpu_ns = function->gpu_ns, .faults = function->faults, .symbol = function->symbol};
+    *work = (struct work){.type = CU_GRAPH_NODE_TYPE_KERNEL,
+                          .gpu_ns = function->gpu_ns,
+                          .faults = function->faults,
+                          .symbol = function->symbol};
     if (function->spins) {
         const void *length = first_parameter(parameters, extra);
         REQUIRE(length);

@@ -1,0 +1,30 @@
+/* The CUPTI back end: matches activity records with the backlog's work, by correlation id. */
+#ifndef RECORD_ACTIVITY_H
+#define RECORD_ACTIVITY_H
+
+#include "device/cupti.h"
+#include "record/backlog.h"
+
+/* For the calling thread: whether CUPTI will time its next call. */
+bool activity_arm(const void *handle, enum handle_kind kind, uint64_t size, uint32_t epoch);
+
+/* For the collector. A pass begins, reviews all the work that has an id, then tries to settle each
+ * piece, and ends. The `last` one takes what CUPTI has even if other work is still running. */
+void activity_begin_pass(bool last);
+/* A graph's records can't be counted, so only its end event tells that there are no more. */
+bool activity_awaits_event(const struct pending_work *work);
+void activity_review(const struct batch *batch, const struct pending_work *work, bool has_ended);
+/* Returns whether the work is now settled, as timed or as lost. */
+bool activity_settle(const struct batch *batch, const struct pending_work *work);
+void activity_end_pass(void);
+
+/* Any thread. Waits a little for the work in flight, then leaves CUPTI for good. errno is kept. */
+void activity_give_up(const char *reason);
+
+/* What GPUTIME_BACKEND has come to. Any thread. */
+static inline enum backend activity_backend(void) {
+    bool replaced = settings.backend == BACKEND_CUPTI && LOAD(cupti_state) > CUPTI_RUNNING;
+    return replaced ? BACKEND_EVENTS : settings.backend;
+}
+
+#endif

@@ -1,0 +1,35 @@
+#include "record/arrivals.h"
+
+/* Twice what the backlog holds. Other back ends never touch these pages. */
+#define ARRIVAL_BITS 16
+#define ARRIVAL_LIMIT (1U << ARRIVAL_BITS)
+#define PROBES 32
+
+static struct arrival arrivals[ARRIVAL_LIMIT];
+static uint32_t age;
+
+struct arrival *arrival_get(uint32_t correlation) {
+    uint32_t home = correlation * 0x9e3779b1U >> (32 - ARRIVAL_BITS);
+    struct arrival *spare = &arrivals[home];
+    for (uint32_t i = 0; i < PROBES; i++) {
+        struct arrival *arrival = &arrivals[(home + i) % ARRIVAL_LIMIT];
+        if (arrival->correlation == correlation) {
+            arrival->used_at = age;
+            return arrival;
+        }
+        if (spare->correlation != 0 &&
+            (arrival->correlation == 0 || age - arrival->used_at > age - spare->used_at)) {
+            spare = arrival;
+        }
+    }
+    *spare = (struct arrival){.correlation = correlation, .used_at = age};
+    return spare;
+}
+
+void arrival_forget(struct arrival *arrival) {
+    arrival->correlation = 0;
+}
+
+void arrivals_age(void) {
+    age++;
+}
