@@ -7,17 +7,19 @@ import re
 import statistics
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Callable, TypeVar
 
-from . import conformance, programs
-from .cases import ACCURACY, COPIES, SLOWDOWN, Case, CopyCase
+from . import backends, conformance, programs
+from .cases import ACCURACY, BACKENDS, COPIES, SLOWDOWN, Case, CopyCase
 from .judge import TOLERANCE, Comparison, Verdict, judge, judge_copies
 from .machine import Machine, RowFailedError
 from .programs import RowSkippedError
 
 SLOWDOWN_RUNS = 3
+NAME_COLUMNS = 60
 
 AnyCase = TypeVar("AnyCase", Case, CopyCase)
 
@@ -27,6 +29,10 @@ class Row:
     figures: Sequence[str]
     result: str
     failed: bool = False
+    parts: Sequence[tuple[str, Row]] = ()
+
+    def lines(self, name: str) -> list[tuple[str, Row]]:
+        return [(name, self), *self.parts]
 
 
 def milliseconds(ns: float | None) -> str:
@@ -35,6 +41,16 @@ def milliseconds(ns: float | None) -> str:
 
 def percent(comparison: Comparison) -> str:
     return "none" if comparison.error is None else f"{comparison.error:+.1%}"
+
+
+def short_name(name: str) -> str:
+    return re.sub(r"^void |\b\w+::|\(anonymous namespace\)::|[|`]", "", name)[:NAME_COLUMNS]
+
+
+def judged_row(figures: Sequence[str], faults: Sequence[str], remark: str = "") -> Row:
+    if faults:
+        return Row(figures, "FAIL: " + ", ".join(faults), failed=True)
+    return Row(figures, "pass" + remark)
 
 
 def verdict_row(verdict: Verdict, *, times_judged: bool, more: Sequence[str] = ()) -> Row:
@@ -46,9 +62,7 @@ def verdict_row(verdict: Verdict, *, times_judged: bool, more: Sequence[str] = (
         percent(verdict.wait),
         *more,
     )
-    if verdict.faults:
-        return Row(figures, "FAIL: " + ", ".join(verdict.faults), failed=True)
-    return Row(figures, "pass" if times_judged else "pass (times not judged)")
+    return judged_row(figures, verdict.faults, "" if times_judged else " (times not judged)")
 
 
 def accuracy_row(machine: Machine, case: Case) -> Row:
@@ -64,11 +78,40 @@ def copy_row(machine: Machine, case: CopyCase) -> Row:
     return verdict_row(verdict, times_judged=case.times_judged)
 
 
+def kernel_row(kernel: backends.KernelComparison, faults: Sequence[str] = ()) -> Row:
+    difference_ns = (kernel.gpu.reported_ns or 0) - kernel.gpu.true_ns
+    figures = (
+        str(kernel.calls),
+        milliseconds(kernel.gpu.true_ns),
+        milliseconds(kernel.gpu.reported_ns),
+        percent(kernel.gpu),
+        f"{difference_ns / max(kernel.calls, 1) / 1e3:+.2f} us",
+    )
+    return judged_row(figures, faults if kernel.agrees else [*faults, "the times differ"])
+
+
+def backends_row(machine: Machine, case: Case) -> Row:
+    command = case.command(machine)
+    cupti = backends.run_with_cupti(machine, command)
+    (total, *kernels), faults = backends.compare(case, machine.run(command, profiled=True), cupti)
+    parts = [(f"`{short_name(kernel.name)}`", kernel_row(kernel)) for kernel in kernels]
+    return replace(kernel_row(total, faults), parts=parts)
+
+
+def torch_profiler_row(machine: Machine, _: Case) -> Row:
+    return judged_row((), backends.torch_profiler_faults(machine))
+
+
 def slowdown_row(machine: Machine, case: Case) -> Row:
     command = case.command(machine)
+    profiled = (
+        partial(backends.run_with_cupti, machine, command)
+        if case.with_cupti
+        else partial(machine.run, command, profiled=True)
+    )
     # In turns, so that a change in the machine's load falls on both sides.
     walls_ns = [
-        [machine.run(command, profiled=on).times_ns["wall_ns"] for on in (False, True)]
+        [run.times_ns["wall_ns"] for run in (machine.run(command, profiled=False), profiled())]
         for _ in range(SLOWDOWN_RUNS)
     ]
     plain_ns, profiled_ns = (statistics.median(side) for side in zip(*walls_ns))
@@ -89,7 +132,7 @@ def print_table(
     measure: Callable[[Machine, AnyCase], Row],
 ) -> int:
     """Prints each row as it is measured, and returns how many failed."""
-    print(f"| Case | {' | '.join(headings)} | Result |")
+    print("| " + " | ".join(("Case", *headings, "Result")) + " |")
     print(f"|---|{'--:|' * len(headings)}---|")
     blanks = [""] * len(headings)
     failures = 0
@@ -102,8 +145,9 @@ def print_table(
             reason_line, _, details = str(error).partition("\n")
             sys.stderr.write(details)
             row = Row(blanks, f"FAIL: {reason_line}", failed=True)
-        print(f"| {case.name} | {' | '.join(row.figures)} | {row.result} |", flush=True)
-        failures += row.failed
+        for name, line in row.lines(case.name):
+            print("| " + " | ".join((name, *line.figures, line.result)) + " |", flush=True)
+            failures += line.failed
     return failures
 
 
@@ -117,6 +161,16 @@ def check_copies(machine: Machine) -> int:
     print("\nCopies of 64 MiB:\n")
     headings = ("Copies", "True GPU time", "Reported", "Error", "Wait error")
     return print_table(machine, headings, COPIES, copy_row)
+
+
+def check_backends(machine: Machine) -> int:
+    slack_us = backends.SLACK_PER_LAUNCH_NS / 1e3
+    print(f"\nEvents against CUPTI; within {backends.TOLERANCE:.0%} or {slack_us:g} us a launch:\n")
+    headings = ("Launches", "CUPTI", "Events", "Difference", "Per launch")
+    failures = print_table(machine, headings, BACKENDS, backends_row)
+    print("\nA program that starts CUPTI itself, under GPUTIME_BACKEND=cupti:\n")
+    case = Case("torch.profiler", programs.pytorch_network, 3)
+    return failures + print_table(machine, (), [case], torch_profiler_row)
 
 
 def check_slowdown(machine: Machine) -> int:
@@ -141,12 +195,14 @@ def check_conformance(machine: Machine) -> int:
 PARTS = {
     "accuracy": check_accuracy,
     "copies": check_copies,
+    "backends": check_backends,
     "slowdown": check_slowdown,
     "conformance": check_conformance,
 }
-BUILDERS = {
+BUILDERS: dict[str, Sequence[Callable[[Machine], object]]] = {
     "accuracy": [case.build for case in ACCURACY],
     "copies": [programs.copies],
+    "backends": [case.build for case in BACKENDS],
     "slowdown": [case.build for case in SLOWDOWN],
     "conformance": [programs.questions],
 }

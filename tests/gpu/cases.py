@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable
 
 from . import programs
@@ -29,6 +29,7 @@ class Case:
     least_launches: int = 1
     # A pair of events adds microseconds to each kernel, so short ones give a figure, not a verdict.
     times_judged: bool = True
+    with_cupti: bool = False
 
     def command(self, machine: Machine) -> list[object]:
         arguments = (self.mode, self.repeats, self.launch_ns)
@@ -78,8 +79,19 @@ COPIES = (
     CopyCase("memset", "memset", "memset", times_judged=False),
 )
 
+BACKENDS = (
+    Case("static runtime, 100 us", programs.static_runtime, 1000, 100 * US, "queued"),
+    Case("per-thread stream, 20 us", programs.per_thread_stream, 2000, 20 * US, "queued"),
+    Case("driver API, 5 us", programs.driver_api, 2000, 5 * US),
+    spin("5 us on an idle stream", 2000, 5 * US, "idle"),
+    spin("graph of 4 x 1 ms", 50, 4 * MS, "graph"),
+    Case("PyTorch training", programs.pytorch_network, 30),
+)
+
 SLOWDOWN = (
     spin("empty kernels", 5000, 0),
     spin("20 us kernels", 5000, 20 * US),
     spin("1 ms kernels", 200, 1 * MS),
+    replace(spin("empty kernels, CUPTI", 5000, 0), with_cupti=True),
+    replace(spin("20 us kernels, CUPTI", 5000, 20 * US), with_cupti=True),
 )

@@ -60,7 +60,7 @@ def compare_busy_time(case: Case, profile: dict[str, Any]) -> Comparison | None:
     if case.launch_ns is None:
         return None
     in_turn = case.repeats // 2 if case.mode == "pair" else case.repeats
-    device = next(iter(profile.get("devices", ())), {})
+    device: dict[str, Any] = next(iter(profile.get("devices", ())), {})
     return Comparison((in_turn + WARM_UP_LAUNCHES) * case.launch_ns, device.get("busy_ns"))
 
 

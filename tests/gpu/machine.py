@@ -33,6 +33,7 @@ class Run:
     output: list[str]
     times_ns: dict[str, int]
     profile: dict[str, Any] | None
+    complaints: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,23 @@ class Machine:
     deadline_s: float = field(default_factory=lambda: time.monotonic() + BUDGET_S)
 
     def execute(self, command: Sequence[object], settings: Mapping[str, str] | None = None) -> str:
-        """Returns the command's stdout. The user's own GPUTIME_* settings don't reach it."""
+        """Returns the command's stdout."""
+        return self.complete(command, settings).stdout
+
+    def complete(
+        self, command: Sequence[object], settings: Mapping[str, str] | None
+    ) -> subprocess.CompletedProcess[str]:
+        """Of the user's own GPUTIME_* settings, only the path of CUPTI reaches the command."""
         words = [str(word) for word in command]
         name = Path(words[0]).name
         limit_s = min(COMMAND_LIMIT_S, self.deadline_s - time.monotonic())
         if limit_s <= 0:
             raise RowFailedError(f"not run: the check's {BUDGET_S} s were spent")
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GPUTIME_")}
+        inherited = {
+            k: v
+            for k, v in os.environ.items()
+            if k == "GPUTIME_CUPTI" or not k.startswith("GPUTIME_")
+        }
         try:
             result = subprocess.run(
                 words,
@@ -72,7 +83,7 @@ class Machine:
         if result.returncode != 0:
             reason = f"{name} ended with status {result.returncode}\n{result.stderr}"
             raise RowFailedError(reason, result.stdout)
-        return result.stdout
+        return result
 
     def environment(self, *libraries: Path) -> dict[str, str]:
         preload, settings = list(libraries), {}
@@ -82,19 +93,20 @@ class Machine:
             settings = {"LD_LIBRARY_PATH": str(self.simulator), "GPUTIME_CLOCK": "monotonic"}
         return {**settings, "LD_PRELOAD": ":".join(map(str, preload))}
 
-    def run(self, command: Sequence[object], *, profiled: bool) -> Run:
+    def run(self, command: Sequence[object], *, profiled: bool, backend: str = "events") -> Run:
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))
         settings = self.environment(self.library) if profiled else self.environment()
         settings.update(GPUTIME_DIR=str(folder), GPUTIME_SUMMARY=str(folder / "summary.txt"))
+        result = self.complete(command, {**settings, "GPUTIME_BACKEND": backend})
 
         output, times_ns = [], {}
-        for line in self.execute(command, settings).splitlines():
+        for line in result.stdout.splitlines():
             name, _, value = line.partition("=")
             if name.endswith("_ns"):
                 times_ns[name] = int(value)
             else:
                 output.append(line)
-        return Run(output, times_ns, read_profile(folder) if profiled else None)
+        return Run(output, times_ns, read_profile(folder) if profiled else None, result.stderr)
 
 
 def read_profile(folder: Path) -> dict[str, Any]:

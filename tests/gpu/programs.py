@@ -95,8 +95,16 @@ def has_pytorch(machine: Machine) -> bool:
     return machine.execute([sys.executable, "-c", probe]).strip() == "True"
 
 
-def pytorch(machine: Machine) -> list[object]:
+def with_pytorch(machine: Machine, script: str) -> list[object]:
     need_real_driver(machine, "PyTorch")
     if not has_pytorch(machine):
         raise RowSkippedError("python3 has no PyTorch that sees the GPU")
-    return [sys.executable, SOURCES / "torch_layers.py"]
+    return [sys.executable, SOURCES / script]
+
+
+def pytorch(machine: Machine) -> list[object]:
+    return with_pytorch(machine, "torch_layers.py")
+
+
+def pytorch_network(machine: Machine) -> list[object]:
+    return with_pytorch(machine, "torch_network.py")

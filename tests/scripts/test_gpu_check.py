@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from script_runner import BUILD, needs_nvcc_13, run_script, unsanitized
 
-from gpu import conformance
+from cupti import libraries
+from gpu import backends, conformance
 from gpu.cases import Case, CopyCase
 from gpu.judge import judge, judge_copies
 from gpu.machine import Machine, RowFailedError
@@ -29,7 +30,9 @@ def test_without_a_gpu_it_says_so_and_exits_77():
 
 @needs_nvcc_13
 def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
-    result = run_script("gpu-check", "--simulator", GPUTIME_BACKEND="cpu")
+    result = run_script(
+        "gpu-check", "--simulator", GPUTIME_BACKEND="cpu", GPUTIME_CUPTI=str(libraries.simulated())
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.startswith("SIMULATED")
     assert results(result.stdout) == {
@@ -49,6 +52,15 @@ def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
         "device to pageable, blocking": "pass",
         "within the device": "pass (times not judged)",
         "memset": "pass (times not judged)",
+        "per-thread stream, 20 us": "pass",
+        "driver API, 5 us": "pass",
+        "5 us on an idle stream": "pass",
+        "graph of 4 x 1 ms": "pass",
+        "static runtime, 100 us": "skipped: the static runtime needs a real driver",
+        "PyTorch training": "skipped: PyTorch needs a real driver",
+        "torch.profiler": "skipped: PyTorch needs a real driver",
+        "empty kernels, CUPTI": "measured",
+        "20 us kernels, CUPTI": "measured",
         "empty kernels": "measured",
         "20 us kernels": "measured",
         "1 ms kernels": "measured",
@@ -126,6 +138,20 @@ def test_each_wrong_figure_of_a_copy_is_named(machine, key, fault):
     (row,) = (row for row in profiled.profile["copies"] if row["kind"] == "htod")
     row[key] *= 2
     assert judge_copies(case, profiled).faults == [fault]
+
+
+def test_back_ends_that_disagree_on_a_kernel_are_found(machine, runs, monkeypatch):
+    monkeypatch.setenv("GPUTIME_CUPTI", str(libraries.simulated()))
+    events, cupti = runs[1], backends.run_with_cupti(machine, CASE.command(machine))
+    (total,), faults = backends.compare(CASE, events, cupti)
+    assert (total.agrees, faults) == (True, [])
+    region = next(row for row in events.profile["regions"] if row["path"] == ["measured"])
+    region["gpu_ns"] = region["gpu_ns"] * 106 // 100
+    region["kernels"][0]["calls"] += 1
+    (total,), faults = backends.compare(CASE, events, cupti)
+    assert (total.agrees, faults) == (False, ["other kernels"])
+    with pytest.raises(RowFailedError, match="CUPTI was not used"):
+        backends.compare(CASE, events, events)
 
 
 def test_the_simulator_gives_the_answers_on_file(machine):
