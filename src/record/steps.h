@@ -1,10 +1,18 @@
-/* The program's steps. Any thread. */
+/* The program's steps, and the warm-up that they count. Any thread. */
 #ifndef RECORD_STEPS_H
 #define RECORD_STEPS_H
 
-#include "profile/profile.h"
+#include "record/timer_rows.h"
 
+/* gputime_step. From its first call on, it alone says where steps end. */
 void step_mark(void);
+
+/* Until then one training tracker at a time does, from its first iteration to the end of its
+ * epoch. These need timers_lock. `ends` is false where a step only begins. */
+void steps_follow(const void *tracker, struct moment now, bool ends);
+void steps_add_data(const void *tracker, uint64_t ns);
+void steps_add_samples(const void *tracker, uint64_t samples);
+void steps_leave(const void *tracker);
 
 /* As in snapshot.h. */
 bool steps_snapshot(struct profile *profile, struct arena *memory, uint64_t now_ns);

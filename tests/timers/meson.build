@@ -1,0 +1,3 @@
+foreach program : ['timers', 'loops', 'ranges']
+  executable(program, program + '.c', dependencies: scenario)
+endforeach

@@ -1,0 +1,111 @@
+/* Uses the toolkit's own NVTX headers, and nothing of gputime's. */
+#include "scenario.h"
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <unistd.h>
+
+static nvtxEventAttributes_t with_message(int type, nvtxMessageValue_t message) {
+    return (nvtxEventAttributes_t){.version = NVTX_VERSION,
+                                   .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                   .messageType = type,
+                                   .message = message};
+}
+
+static void push_message(nvtxDomainHandle_t domain, int type, nvtxMessageValue_t message) {
+    nvtxEventAttributes_t attributes = with_message(type, message);
+    nvtxDomainRangePushEx(domain, &attributes);
+}
+
+static void push_in(nvtxDomainHandle_t domain, const char *name) {
+    push_message(domain, NVTX_MESSAGE_TYPE_ASCII, (nvtxMessageValue_t){.ascii = name});
+}
+
+SCENARIO(forms) {
+    use_device(0);
+    printf("%d\n", nvtxRangePushA("ascii"));
+    nvtxRangePushW(L"wide \u00e9\u4e16\U0001f680");
+    nvtxEventAttributes_t attributes =
+        with_message(NVTX_MESSAGE_TYPE_UNICODE, (nvtxMessageValue_t){.unicode = L"extended"});
+    nvtxRangePushEx(&attributes);
+    nvtxDomainHandle_t domain = nvtxDomainCreateW(L"mine");
+    push_in(domain, "domain");
+    push_message(domain, NVTX_MESSAGE_TYPE_REGISTERED,
+                 (nvtxMessageValue_t){.registered = nvtxDomainRegisterStringA(domain, "known")});
+    push_message(
+        NULL, NVTX_MESSAGE_TYPE_REGISTERED,
+        (nvtxMessageValue_t){.registered = nvtxDomainRegisterStringW(NULL, L"known wide")});
+    push_message(NULL, NVTX_MESSAGE_UNKNOWN, (nvtxMessageValue_t){0});
+    nvtxMarkA("a mark");
+    nvtxRangeEnd(nvtxRangeStartA("start and end"));
+    spin(spin_kernel("spin"), NULL, 3 * MS);
+    for (int i = 0; i < 7; i++) {
+        gpusim_spend(MS);
+        printf("%d\n", i == 2 || i == 3 ? nvtxDomainRangePop(domain) : nvtxRangePop());
+    }
+    nvtxDomainDestroy(domain);
+}
+
+SCENARIO(crossing) {
+    nvtxDomainHandle_t a = nvtxDomainCreateA("a");
+    push_in(a, "a");
+    gputime_begin("marker");
+    push_in(nvtxDomainCreateA("b"), "b");
+    nvtxRangePop();
+    gpusim_spend(MS);
+    nvtxDomainRangePop(nvtxDomainCreateA("a"));
+    nvtxDomainRangePop(a);
+    gpusim_spend(MS);
+    gputime_end();
+    gpusim_spend(MS);
+    nvtxDomainRangePop(nvtxDomainCreateA("b"));
+    gpusim_spend(MS);
+}
+
+/* Arguments: names. */
+SCENARIO(names) {
+    for (int i = 0; text_argument(i); i++) {
+        nvtxRangePushA(text_argument(i));
+        nvtxRangePop();
+    }
+}
+
+/* Arguments: domains, each of which gets a range of its own name. */
+SCENARIO(domains) {
+    for (int i = 0; text_argument(i); i++) {
+        nvtxDomainHandle_t domain = nvtxDomainCreateA(text_argument(i));
+        push_in(domain, text_argument(i));
+        nvtxDomainRangePop(domain);
+    }
+}
+
+static void *leave_ranges_open(void *unused) {
+    nvtxRangePushA("worker");
+    nvtxRangePushA("left open");
+    return unused;
+}
+
+SCENARIO(limits) {
+    for (int i = 0; i < 3000; i++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, leave_ranges_open, NULL));
+        CHECK(pthread_join(thread, NULL));
+    }
+    for (int i = 0; i < 2000; i++) {
+        i < 1000 ? nvtxRangePushA("deep") : nvtxRangePop();
+    }
+    nvtxRangePushA("after");
+    nvtxRangePop();
+}
+
+SCENARIO(child_without_preload) {
+    CHECK(!getenv("NVTX_INJECTION64_PATH"));
+    unsetenv("LD_PRELOAD");
+    const char *runtime = text_argument(0);
+    CHECK(runtime && setenv("LD_PRELOAD", runtime, 1));
+    CHECK(execl("/proc/self/exe", "ranges", "names", "child", NULL));
+}
+
+SCENARIO(variable) {
+    const char *path = getenv("NVTX_INJECTION64_PATH");
+    printf("%s", path ? path : "unset");
+}
