@@ -8,7 +8,19 @@ endif
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 
+# A wheel's build brings NVIDIA's header packages, and installs into the Python package's folder.
+for_wheel = get_option('wheel')
 cuda_include = get_option('toolkit_include')
+install_folders = {'library': get_option('libdir'), 'command': get_option('bindir')}
+if for_wheel
+  python = import('python').find_installation(pure: false)
+  package_folder = python.get_install_dir() / 'gputime'
+  install_folders = {'library': package_folder, 'command': package_folder}
+  if cuda_include == ''
+    cuda_include = run_command(python, files('src/python/find_headers.py'),
+                               check: true).stdout().strip()
+  endif
+endif
 if cuda_include == ''
   search = run_command('sh', files('scripts/find-cuda'), check: false)
   if search.returncode() != 0
@@ -30,22 +42,24 @@ subdir('src')
 libgputime = shared_library('gputime', library_sources, link_with: core,
   include_directories: source_include, c_args: source_args,
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic'],
-  dependencies: [cuda_headers, threads, libdl], gnu_symbol_visibility: 'hidden', install: true)
+  dependencies: [cuda_headers, threads, libdl], gnu_symbol_visibility: 'hidden',
+  install: true, install_dir: install_folders['library'])
 
 # Declared here, so that it is built beside the library.
 subdir('src/cli')
 gputime_command = executable('gputime', cli_sources, include_directories: source_include,
-  c_args: [source_args, cli_args], dependencies: cli_dependencies, install: true)
+  c_args: [source_args, cli_args], dependencies: cli_dependencies,
+  install: true, install_dir: install_folders['command'])
 
-foreach folder : ['src/python']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
-
-install_headers('include/gputime.h')
-import('pkgconfig').generate(name: 'gputime', libraries: ['-L${libdir}', '-lgputime'],
-  description: 'A CUDA profiler to leave on', variables: {'preload': '${libdir}/libgputime.so'})
+if for_wheel
+  subdir('src/python')
+else
+  install_headers('include/gputime.h')
+  # --undefined keeps the library in --as-needed mode, where the header can't: in -fPIC code.
+  import('pkgconfig').generate(name: 'gputime',
+    libraries: ['-L${libdir}', '-Wl,--undefined=gputime_api', '-lgputime'],
+    description: 'A CUDA profiler to leave on', variables: {'preload': '${libdir}/libgputime.so'})
+endif
 
 cuda_version = cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>',
                              dependencies: cuda_headers).to_int()

@@ -1,0 +1,248 @@
+/* gputime.region. The library closes each call by its handle; the work here is to choose its
+ * parent, which must not be a region that a suspended generator or another task left open. */
+#include "python/binding.h"
+
+#include <pthread.h>
+
+/* One entry into a region. It is an object so that a context variable can hold it. */
+struct entry {
+    PyObject base;
+    uint64_t call[GPUTIME_CALL_WORDS_];
+    uint64_t number; /* rises with each entry; 0 once it is closed */
+    pthread_t thread;
+    PyObject *owner;       /* the frame that may be suspended while it is open, or NULL */
+    struct entry *earlier; /* an open entry into the same region object; a reference */
+    struct entry *outer;   /* a coroutine's: the one before it in its context; a reference */
+    struct entry *below;   /* any other's: its neighbours in the list of open entries */
+    struct entry *above;
+    bool in_context;
+};
+
+struct region {
+    PyObject base;
+    PyObject *name;
+    PyObject *keeper;
+    const char *text;
+    struct entry *latest; /* a reference */
+};
+
+static PyTypeObject *entry_type;
+static PyObject *context_get;
+static PyObject *context_set;
+static struct entry *top;
+static size_t open_in_contexts;
+static uint64_t entries_made;
+
+static void free_object(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+static void entry_dealloc(PyObject *object) {
+    Py_XDECREF((PyObject *)((struct entry *)object)->outer);
+    free_object(object);
+}
+
+/* A task inherits its creator's context, so its regions nest under the creator's. */
+static struct entry *innermost_in_context(void) {
+    PyObject *found =
+        open_in_contexts ? PyObject_CallFunctionObjArgs(context_get, Py_None, NULL) : NULL;
+    struct entry *entry = found && found != Py_None ? (struct entry *)found : NULL;
+    Py_XDECREF(found);
+    if (open_in_contexts && !found) {
+        PyErr_Clear();
+    }
+    while (entry && entry->number == 0) {
+        entry = entry->outer;
+    }
+    return entry;
+}
+
+static struct entry *innermost_running(pthread_t thread) {
+    struct entry *entry = top;
+    while (entry &&
+           (entry->thread != thread || (entry->owner && !owner_is_running(entry->owner)))) {
+        entry = entry->below;
+    }
+    return entry;
+}
+
+static PyObject *region_enter(PyObject *self, PyObject *unused) {
+    (void)unused;
+    struct region *region = (struct region *)self;
+    struct entry *entry = PyObject_New(struct entry, entry_type);
+    if (!entry) {
+        return NULL;
+    }
+    entry->number = 0;
+    entry->thread = pthread_self();
+    entry->in_context = owner_find(&entry->owner) == OWNER_COROUTINE;
+    struct entry *outer = entry->outer =
+        (struct entry *)Py_XNewRef((PyObject *)innermost_in_context());
+    if (entry->in_context) {
+        PyObject *token = PyObject_CallFunctionObjArgs(context_set, entry, NULL);
+        if (!token) {
+            Py_CLEAR(entry->owner);
+            Py_DECREF(entry);
+            return NULL;
+        }
+        Py_DECREF(token);
+    }
+    struct entry *parent = innermost_running(entry->thread);
+    if (outer && outer->thread == entry->thread && outer->number > (parent ? parent->number : 0)) {
+        parent = outer;
+    }
+    if (entry->in_context) {
+        open_in_contexts++;
+    } else {
+        entry->below = top;
+        entry->above = NULL;
+        if (top) {
+            top->above = entry;
+        }
+        top = entry;
+    }
+    entry->number = ++entries_made;
+    entry->earlier = region->latest;
+    region->latest = entry;
+    api->call_open(entry->call, region->text, parent ? parent->call : NULL);
+    return Py_NewRef(self);
+}
+
+static void close_entry(struct entry **link) {
+    struct entry *entry = *link;
+    api->call_close(entry->call);
+    *link = entry->earlier;
+    entry->number = 0;
+    if (entry->in_context) {
+        open_in_contexts--;
+    } else {
+        *(entry->above ? &entry->above->below : &top) = entry->below;
+        if (entry->below) {
+            entry->below->above = entry->above;
+        }
+    }
+    Py_CLEAR(entry->owner);
+    Py_DECREF(entry);
+}
+
+/* One object may be open in several tasks or threads at once. */
+static struct entry **own_entry(struct region *region) {
+    PyObject *owner;
+    owner_find(&owner);
+    struct entry **link = &region->latest;
+    while (*link && ((*link)->owner != owner || (!owner && (*link)->thread != pthread_self()))) {
+        link = &(*link)->earlier;
+    }
+    Py_XDECREF(owner);
+    return *link ? link : &region->latest;
+}
+
+static PyObject *region_exit(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
+    (void)arguments;
+    (void)count;
+    struct region *region = (struct region *)self;
+    struct entry **link =
+        region->latest && region->latest->earlier ? own_entry(region) : &region->latest;
+    if (*link) {
+        close_entry(link);
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *decorate(PyObject *name, PyObject *function) {
+    PyObject *module = PyImport_ImportModule("gputime._decorators");
+    PyObject *wrapper =
+        module ? PyObject_CallMethod(module, "in_region", "OO", name, function) : NULL;
+    Py_XDECREF(module);
+    return wrapper;
+}
+
+static PyObject *region_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    PyObject *function;
+    return PyArg_ParseTupleAndKeywords(arguments, keywords, "O:region", (char *[]){"", NULL},
+                                       &function)
+               ? decorate(((struct region *)self)->name, function)
+               : NULL;
+}
+
+static PyObject *region_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    PyObject *name;
+    if (!keywords && PyTuple_Size(arguments) == 1) {
+        name = PyTuple_GetItem(arguments, 0);
+    } else if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O:region",
+                                            (char *[]){"name", NULL}, &name)) {
+        return NULL;
+    }
+    if (!PyUnicode_CheckExact(name) && PyCallable_Check(name)) {
+        return decorate(Py_None, name);
+    }
+    PyObject *keeper;
+    const char *text = name_as_text(name, &keeper);
+    struct region *region = text ? PyObject_New(struct region, type) : NULL;
+    if (!region) {
+        Py_XDECREF(keeper);
+        return NULL;
+    }
+    region->name = Py_NewRef(name);
+    region->keeper = keeper;
+    region->text = text;
+    region->latest = NULL;
+    return (PyObject *)region;
+}
+
+static void region_dealloc(PyObject *self) {
+    struct region *region = (struct region *)self;
+    while (region->latest) {
+        close_entry(&region->latest);
+    }
+    Py_DECREF(region->name);
+    Py_DECREF(region->keeper);
+    free_object(self);
+}
+
+/* A model that keeps a region as an attribute can still be copied and pickled. */
+static PyObject *region_reduce(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return Py_BuildValue("O(O)", Py_TYPE(self), ((struct region *)self)->name);
+}
+
+static int make_context_variable(void) {
+    PyObject *module = PyImport_ImportModule("contextvars");
+    PyObject *variable =
+        module ? PyObject_CallMethod(module, "ContextVar", "s", "gputime.region") : NULL;
+    context_get = variable ? PyObject_GetAttrString(variable, "get") : NULL;
+    context_set = context_get ? PyObject_GetAttrString(variable, "set") : NULL;
+    Py_XDECREF(module);
+    Py_XDECREF(variable);
+    return context_set ? 0 : -1;
+}
+
+int add_regions(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"__enter__", region_enter, METH_NOARGS, NULL},
+        {"__exit__", (PyCFunction)(void (*)(void))region_exit, METH_FASTCALL, NULL},
+        {"__reduce__", region_reduce, METH_NOARGS, NULL},
+        {0}};
+    static PyType_Slot region_slots[] = {
+        {Py_tp_doc,
+         "region(name)\n--\n\nA named part of the profile: a `with` block or a decorator."},
+        {Py_tp_new, region_new},
+        {Py_tp_call, region_call},
+        {Py_tp_dealloc, region_dealloc},
+        {Py_tp_methods, methods},
+        {0}};
+    static PyType_Slot entry_slots[] = {{Py_tp_dealloc, entry_dealloc}, {0}};
+    static PyType_Spec region_spec = {"gputime.region", sizeof(struct region), 0,
+                                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, region_slots};
+    static PyType_Spec entry_spec = {"gputime._core.entry", sizeof(struct entry), 0,
+                                     Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                                     entry_slots};
+    entry_type = (PyTypeObject *)PyType_FromSpec(&entry_spec);
+    PyObject *type =
+        entry_type && make_context_variable() == 0 ? PyType_FromSpec(&region_spec) : NULL;
+    int result = PyModule_AddObjectRef(module, "region", type);
+    Py_XDECREF(type);
+    return result;
+}

@@ -1,0 +1,62 @@
+"""Installs the package as its users do, which needs the package index."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, unsanitized
+
+pytestmark = unsanitized("pip builds a library of its own")
+
+SOURCES = ["LICENSE", "include", "meson.build", "meson_options.txt", "pyproject.toml", "src"]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Built from a copy without scripts/find-cuda, and so without this machine's toolkit."""
+    source = tmp_path_factory.mktemp("source")
+    for name in [*SOURCES, "README.md", "docs", "subprojects"]:
+        if (ROOT / name).exists():
+            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    target = tmp_path_factory.mktemp("site")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", target, source]
+    subprocess.run(pip, check=True, env={**os.environ, "CFLAGS": "-O0"})
+    shutil.rmtree(source)
+    return target
+
+
+def test_the_package_is_typed_and_needs_no_other(site):
+    (info,) = site.glob("gputime-*.dist-info")
+    assert "Requires-Dist" not in (info / "METADATA").read_text()
+    assert "-abi3-" in (info / "WHEEL").read_text()
+    assert {path.name for path in site.iterdir()} == {"bin", "gputime", info.name}
+    for source in (ROOT / "src/python/gputime").glob("*.*"):
+        assert (site / "gputime" / source.name).read_bytes() == source.read_bytes()
+
+
+def test_its_command_profiles_a_tinygrad_loop(run, site):
+    loop = Path(__file__).with_name("tinygrad_loop.py")
+    result = run(
+        [site / "bin/gputime", "run", sys.executable, loop],
+        preload=False,
+        virtual_clock=False,
+        PYTHONPATH=site,
+        DEV="CUDA:PTX",
+        PARALLEL=0,
+        CACHELEVEL=0,
+    )
+    assert result.stdout == f"{site}/gputime/__init__.py\n"
+    profile = result.profile
+    assert profile["totals"]["launches"] == result.ledger["launches"]
+    for name in ("forward", "update"):
+        assert result.region(name)["calls"] == 4
+        assert result.region(name)["launches"] >= 4
+        assert result.region(name)["gpu_ns"] > 0
+    (tracker,) = profile["trackers"]
+    assert (tracker["done"], tracker["samples"], profile["steps"]["count"]) == (4, 64, 4)
+    assert [(timer["name"], timer["gpu_count"]) for timer in profile["timers"]] == [("forward", 4)]
+    assert "Steps: 4," in result.prose
