@@ -20,8 +20,8 @@ enum buffer_state {
 
 static struct buffer {
     _Atomic enum buffer_state state;
-    _Atomic(uint8_t *) bytes;
     _Atomic uint32_t serial;
+    _Atomic(uint8_t *) bytes;
     size_t valid_bytes;
 } buffers[BUFFER_LIMIT];
 

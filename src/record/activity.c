@@ -7,12 +7,14 @@
 #include "record/collector.h"
 #include "record/settle.h"
 #include <errno.h>
+#include <stdlib.h>
 
 /* Well under the room in the table of arrivals. */
 #define RECORDS_PER_PASS 8192
 #define STREAM_MEMORY 1024
 #define WORK_WAIT_NS (1500 * MS_NS)
 #define READ_WAIT_NS (500 * MS_NS)
+#define CLOSE_WAIT_NS (250 * MS_NS)
 #define WAIT_STEP_NS (500 * US_NS)
 
 static struct {
@@ -35,6 +37,7 @@ static struct stream_progress {
     uint64_t recorded_to_ns;  /* when the latest work that has a record was */
 } progress[STREAM_MEMORY];
 
+static _Atomic bool exit_hooked;
 static _Atomic uint32_t passes_begun;
 static _Atomic uint32_t last_pass_with_nothing_left;
 
@@ -172,10 +175,22 @@ bool activity_settle(const struct batch *batch, const struct pending_work *work)
     return true;
 }
 
+/* Exit handlers run last in, first out. Where CUPTI starts late, as after a capture, it shuts down
+ * ahead of the handler that normally reads the last work. */
+static void close_before_cupti(void) {
+    if (!collector_has_left_driver()) {
+        collector_close(deadline_in(WORK_WAIT_NS), deadline_in(WORK_WAIT_NS + CLOSE_WAIT_NS));
+    }
+}
+
 bool activity_arm(const void *handle, enum handle_kind kind, uint64_t size, uint32_t epoch) {
     /* These copies never reach the GPU, so no record would ever end the wait for them. */
     bool unrecorded = kind == HANDLE_COPY && (size == 0 || kernel_copy_kind(handle) == COPY_HTOH);
-    return !unrecorded && cupti_arm((uint8_t)epoch);
+    bool armed = !unrecorded && cupti_arm((uint8_t)epoch);
+    if (armed && !LOAD(exit_hooked) && !atomic_exchange(&exit_hooked, true)) {
+        atexit(close_before_cupti);
+    }
+    return armed;
 }
 
 static void wait_for_collector(uint64_t deadline) {

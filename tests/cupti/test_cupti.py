@@ -210,6 +210,14 @@ def test_work_still_running_at_the_takeover_is_counted_as_lost(traced):
     assert untimed(result) == {"cupti_lost": 50}
 
 
+def test_a_call_that_cupti_misses_ends_its_use(traced):
+    result = traced(scenario("cupti/regions"), GPUSIM_CUPTI_DEAF=1)
+    assert lines_about_cupti(result) == [
+        "gputime: CUPTI did not see a call; using events from here on"
+    ]
+    assert (result.totals["timed"], untimed(result)) == (199, {"cupti_lost": 1})
+
+
 def test_the_budget_applies_only_once_events_take_over(traced):
     command = scenario("cupti/regions", 5000)
     assert not untimed(traced(command, GPUTIME_BUDGET="1%"))

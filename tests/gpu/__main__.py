@@ -31,9 +31,6 @@ class Row:
     failed: bool = False
     parts: Sequence[tuple[str, Row]] = ()
 
-    def lines(self, name: str) -> list[tuple[str, Row]]:
-        return [(name, self), *self.parts]
-
 
 def milliseconds(ns: float | None) -> str:
     return "none" if ns is None else f"{ns / 1e6:.2f} ms"
@@ -125,6 +122,11 @@ def slowdown_row(machine: Machine, case: Case) -> Row:
     return Row(figures, "measured")
 
 
+def print_row(name: str, row: Row) -> int:
+    print("| " + " | ".join((name, *row.figures, row.result)) + " |", flush=True)
+    return row.failed + sum(print_row(*part) for part in row.parts)
+
+
 def print_table(
     machine: Machine,
     headings: Sequence[str],
@@ -145,9 +147,7 @@ def print_table(
             reason_line, _, details = str(error).partition("\n")
             sys.stderr.write(details)
             row = Row(blanks, f"FAIL: {reason_line}", failed=True)
-        for name, line in row.lines(case.name):
-            print("| " + " | ".join((name, *line.figures, line.result)) + " |", flush=True)
-            failures += line.failed
+        failures += print_row(case.name, row)
     return failures
 
 

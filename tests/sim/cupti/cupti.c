@@ -5,6 +5,7 @@
 
 #include <cupti.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #if CUPTI_API_VERSION >= 130000
@@ -39,8 +40,9 @@ static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static struct buffer *buffers, *filling;
 static struct activity *unwritten, **unwritten_end = &unwritten;
+static bool is_shut_down;
 static size_t dropped;
-static uint64_t activities_seen;
+static uint64_t activities_seen, calls_seen;
 static uint32_t last_correlation;
 static _Thread_local uint32_t correlation;
 
@@ -173,7 +175,7 @@ static void call_begins(const char *symbol) {
     while (id > 0 && strncmp(symbol, call_names[id], strlen(call_names[id])) != 0) {
         id--;
     }
-    if (subscriber.call && subscriber.wants[id]) {
+    if (subscriber.call && subscriber.wants[id] && !is_nth("GPUSIM_CUPTI_DEAF", ++calls_seen)) {
         CUpti_CallbackData data = {
             .callbackSite = CUPTI_API_ENTER, .functionName = symbol, .correlationId = correlation};
         subscriber.call(subscriber.data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
@@ -197,7 +199,17 @@ static void work_queued(const struct gpusim_work *work) {
     pthread_mutex_unlock(&lock);
 }
 
+static void shut_down(void) {
+    pthread_mutex_lock(&lock);
+    is_shut_down = true;
+    pthread_mutex_unlock(&lock);
+}
+
 static void attach(void) {
+    static atomic_flag attached = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&attached)) {
+        atexit(shut_down);
+    }
     static const struct gpusim_observer observer = {call_begins, work_queued};
     gpusim_observe(&observer);
 }
@@ -215,6 +227,10 @@ static void attach(void) {
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     bool forced = flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
     pthread_mutex_lock(&lock);
+    if (is_shut_down) {
+        fputs("gpusim: a flush after CUPTI's exit handler\n", stderr);
+        abort();
+    }
     for (unwritten_end = &unwritten; *unwritten_end;) {
         struct activity *activity = *unwritten_end;
         if (forced || activity->work.end_ns <= gpusim_now()) {
