@@ -5,7 +5,6 @@
 #include "process/life.h"
 #include "process/reporter.h"
 #include "record/collector.h"
-#include "record/harvest.h"
 #include "record/region.h"
 #include <stdio.h>
 
@@ -44,7 +43,7 @@ void ending_by_exit(void) {
         return;
     }
     /* Work is pending here only if the exit handler never ran, and by now the driver is gone. */
-    harvest_forbid_driver();
+    collector_forbid_driver();
     close_collector(0);
     regions_warn_if_open();
     /* libc flushes after this, which would put the program's last lines below the summary. */

@@ -5,6 +5,7 @@
 #include "record/demangle.h"
 #include "record/harvest.h"
 #include "record/thread.h"
+#include "record/timer_intervals.h"
 
 #define BUSY_PERIOD_NS (25 * MS_NS)
 #define IDLE_PERIOD_NS (125 * MS_NS)
@@ -28,6 +29,7 @@ static void *collect(void *unused) {
             harvest_finish();
         } else {
             active = harvest(LOAD(flushers) > 0);
+            intervals_collect(LOAD(flushers) > 0);
         }
         demangle_new_kernels(last);
         STORE(requests_served, request);
@@ -74,7 +76,8 @@ static bool run_pass(uint64_t deadline) {
 bool collector_flush(const struct context *context, uint64_t deadline) {
     atomic_fetch_add(&flushers, 1);
     bool flushed = false;
-    while (LOAD(running) && run_pass(deadline) && !(flushed = !harvest_left_work(context)) &&
+    while (LOAD(running) && run_pass(deadline) &&
+           !(flushed = !harvest_left_work(context) && !intervals_left_work(context)) &&
            !deadline_passed(deadline) && !collector_has_left_driver()) {
         wait_until(deadline_in(FLUSH_PAUSE_NS));
     }
@@ -83,18 +86,23 @@ bool collector_flush(const struct context *context, uint64_t deadline) {
 }
 
 void collector_wait_out_of(const struct context *context, uint64_t deadline) {
-    while (harvest_is_in(context) && !deadline_passed(deadline)) {
+    while ((harvest_is_in(context) || intervals_is_in(context)) && !deadline_passed(deadline)) {
         wait_until(deadline_in(FLUSH_PAUSE_NS));
     }
+}
+
+void collector_forbid_driver(void) {
+    harvest_forbid_driver();
+    places_forbid_driver();
 }
 
 void collector_close(uint64_t work_deadline, uint64_t deadline) {
     STORE(collector_state, COLLECTOR_CLOSED);
     if (!LOAD(last_pass_wanted)) {
         collector_flush(NULL, work_deadline);
-        harvest_forbid_driver();
+        collector_forbid_driver();
         STORE(last_pass_wanted, true);
-    } else if (harvest_is_in(NULL)) {
+    } else if (harvest_is_in(NULL) || intervals_is_in(NULL)) {
         return; /* it has been stuck in the driver since an earlier call's deadline */
     }
     run_pass(deadline);

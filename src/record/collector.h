@@ -30,6 +30,9 @@ bool collector_flush(const struct context *context, uint64_t deadline);
 /* Waits until the collector is out of a context that is marked as closing. */
 void collector_wait_out_of(const struct context *context, uint64_t deadline);
 
+/* From now on it reads no event, of a launch or of a timer. */
+void collector_forbid_driver(void);
+
 /* For a process that is ending: times no further launch, reads what finishes by `work_deadline`,
  * and then leaves the driver alone. Returns by `deadline`. */
 void collector_close(uint64_t work_deadline, uint64_t deadline);

@@ -3,12 +3,12 @@
 #include "base/log.h"
 #include "device/capture.h"
 #include "device/event_clock.h"
-#include "record/collector.h"
 #include "record/waits.h"
 #include <link.h>
 
 /* A child that was forked after CUDA started must not call the driver. */
 static bool forked_from_cuda;
+static _Atomic bool forbidden;
 
 static int read_load_count(struct dl_phdr_info *object, size_t size, void *count) {
     (void)size;
@@ -30,9 +30,8 @@ static bool has_driver(void) {
     return LOAD(driver.loaded) && !forked_from_cuda;
 }
 
-/* After our exit handler the driver's own may have run. */
-static bool is_exiting(void) {
-    return LOAD(collector_state) == COLLECTOR_CLOSED;
+void places_forbid_driver(void) {
+    atomic_store(&forbidden, true);
 }
 
 /* For the time of a visit the context is current, and the thread is in relaxed mode: in any other
@@ -95,7 +94,7 @@ enum place_state place_find(struct place *place, CUstream stream, int device) {
     if (!has_driver()) {
         return PLACE_NO_CUDA;
     }
-    if (is_exiting()) {
+    if (atomic_load(&forbidden)) {
         return PLACE_UNUSABLE;
     }
     /* Asking a capturing stream for its context would end the capture. */
@@ -124,8 +123,7 @@ enum place_state place_find(struct place *place, CUstream stream, int device) {
 
 bool place_is_alive(const struct place *place) {
     unsigned long long id = 0;
-    bool driver_usable = this_thread.in_driver ? !collector_has_left_driver() : !is_exiting();
-    return place->handle && driver_usable &&
+    return place->handle && !atomic_load(&forbidden) &&
            context_is_usable(&contexts[place->serial % CONTEXT_LIMIT], place->serial) &&
            (!LOAD(driver.context_id) ||
             (DRIVER(context_id, place->handle, &id) == CUDA_SUCCESS && id == place->id));
@@ -193,6 +191,7 @@ bool place_memory_in_use(size_t *used_bytes, size_t *total_bytes) {
 }
 
 void places_reset_after_fork(void) {
+    STORE(forbidden, false);
     for (size_t i = 0; i < DEVICE_LIMIT; i++) {
         forked_from_cuda = forked_from_cuda || LOAD(devices[i].seen);
     }

@@ -41,6 +41,7 @@ void place_synchronise(const struct place *place);
 /* Of the current context's device, by all processes. */
 bool place_memory_in_use(size_t *used_bytes, size_t *total_bytes);
 
+void places_forbid_driver(void);
 void places_reset_after_fork(void);
 
 #endif

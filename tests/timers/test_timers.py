@@ -200,3 +200,12 @@ def test_a_pause_and_a_reset_act_on_the_profile_and_not_on_readings(play):
     assert result.said == {"cpu": 0.071}
     assert sums(row(result.profile, "part")) == (0, 5 * MS, 0)
     assert sums(row(result.profile, "whole")) == (69 * MS, None, 1)
+
+
+@with_and_without_preload
+def test_a_timer_works_in_an_exit_handler_after_the_drivers_own(play, late):
+    assert play("timers/exit_handler", late=late).said == {"earlier": 0.002, "later": UNMEASURED}
+
+
+def test_an_interval_that_never_ends_does_not_hold_up_the_exit(play):
+    assert sums(row(play("timers/never_ends", late=True).profile, "stuck")) == (0, None, 1)

@@ -278,6 +278,28 @@ SCENARIO(context_reset) {
     say("afterwards", read_timer(running, 0).gpu);
 }
 
+static gputime_timer *late_timer;
+
+static void time_after_the_driver_has_gone(void) {
+    say("earlier", read_timer(late_timer, 0).gpu);
+    start(late_timer);
+    CHECK(gputime_timer_stop(late_timer));
+    say("later", read_timer(late_timer, 0).gpu);
+}
+
+SCENARIO(exit_handler) {
+    atexit(time_after_the_driver_has_gone);
+    use_gpu();
+    late_timer = new_timer("t", 0);
+    time_kernel(late_timer, 2 * MS);
+    gpusim_spend(2 * MS);
+}
+
+SCENARIO(never_ends) {
+    use_gpu();
+    time_kernel(new_timer("stuck", 0), GPUSIM_FOREVER);
+}
+
 SCENARIO(two_devices) {
     CUcontext contexts[2];
     CUfunction kernels[2];
