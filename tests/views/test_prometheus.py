@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, scenario
+from harness import ROOT, scenario, unsanitized
 from hazards.programs import eventually
 from views.support import AWKWARD_NAMES, debian_tool
 
@@ -155,6 +155,7 @@ def test_node_exporter_serves_processes_that_share_a_folder(scrape, job, folder)
     assert not list(folder.iterdir())
 
 
+@unsanitized("the sanitizers can't start a thread after a fork of several")
 def test_a_forked_child_has_series_of_its_own(scrape, job):
     program = job("views/forks")
     eventually(lambda: samples(scrape(), "process_info"))

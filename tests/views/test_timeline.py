@@ -185,6 +185,7 @@ def test_a_ring_that_threads_are_racing_through_has_no_mixed_entries(start):
     assert len(found) == len({tid for tid, _ in found})
 
 
+@unsanitized("the sanitizers can't start a thread after a fork of several")
 def test_a_forked_child_starts_a_timeline_of_its_own(run):
     paths = (run(scenario("views/forks"), GPUTIME_TRACE=9).folder / "profiles").glob("*.trace")
     events = (json.loads(path.read_text())["traceEvents"] for path in paths)

@@ -2,7 +2,7 @@
 #include "scenario.h"
 
 #include <pthread.h>
-#include <signal.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,10 +10,15 @@ static void say_ready(void) {
     CHECK(write(STDOUT_FILENO, "ready\n", 6) != 6);
 }
 
+static bool read_byte(void) {
+    char byte;
+    return read(STDIN_FILENO, &byte, 1) == 1;
+}
+
 /* Until stdin is closed. */
 static void stay(void) {
     say_ready();
-    while (getchar() != EOF) {
+    while (read_byte()) {
     }
 }
 
@@ -56,7 +61,7 @@ SCENARIO(many_names) {
 SCENARIO(forks) {
     gputime_begin("parent");
     gputime_end();
-    getchar();
+    read_byte();
     pid_t child = fork();
     if (child == 0) {
         gputime_begin("child");
