@@ -9,6 +9,8 @@
 /* No event costs the GPU this much, and no undisturbed step of a bracket takes this much longer
  * than usual. Anything above it is other work, or a thread that lost its core. */
 #define DISTURBANCE_NS 10000
+/* Smaller steps would lose the drift to rounding. */
+#define LEAST_STEP_NS 16
 
 static int64_t larger(int64_t a, int64_t b) {
     return a > b ? a : b;
@@ -51,6 +53,64 @@ static void learn_offset(struct alignment *alignment, const struct bracket *brac
     alignment_bound(alignment, bracket->end_ns, cpu->returned_ns + (uint64_t)alignment->record_ns);
 }
 
+static int64_t bound_from_start(const struct alignment *alignment, const struct bracket *bracket) {
+    return bracket->start_ns - (int64_t)bracket->cpu.before_ns - alignment->record_ns;
+}
+
+/* A slow record is most often a cold one, whose event fires as it returns. Where that would move
+ * the offset further than drift can, the thread was held up after the event instead. */
+static int64_t guess_from_start(const struct alignment *alignment, const struct bracket *bracket,
+                                bool has_estimate) {
+    int64_t drift_ns =
+        (int64_t)excess(bracket->cpu.called_ns, alignment->estimate_at_ns) / DRIFT_DIVISOR;
+    int64_t guess_ns = bracket->start_ns - (int64_t)bracket->cpu.called_ns;
+    return has_estimate ? larger(guess_ns, alignment->estimate_ns - drift_ns) : guess_ns;
+}
+
+static bool follows_closely(const struct alignment *alignment, int64_t gap_ns) {
+    return gap_ns <= alignment->event_ns + RESOLUTION_NS;
+}
+
+/* While each start event waits for the work before it, all are late, and the bound creeps up to
+ * them. The estimate instead takes their lateness as steady, and follows only its trend. */
+static void follow_late_events(struct alignment *alignment, const struct bracket *bracket) {
+    int64_t allowed_ns =
+        (int64_t)excess(bracket->cpu.before_ns, alignment->estimate_at_ns) / DRIFT_DIVISOR;
+    int64_t change_ns =
+        bound_from_start(alignment, bracket) - alignment->lateness_ns - alignment->estimate_ns;
+    if (larger(change_ns, -change_ns) > RESOLUTION_NS + allowed_ns) {
+        alignment->lateness_ns += change_ns;
+        alignment->estimate_at_ns = bracket->cpu.before_ns;
+    } else if (allowed_ns >= LEAST_STEP_NS) {
+        alignment->estimate_ns += larger(-allowed_ns, smaller(change_ns, allowed_ns));
+        alignment->estimate_at_ns = bracket->cpu.before_ns;
+    }
+}
+
+/* GPU time minus CPU time, as the call returned. */
+static int64_t estimate_offset(struct alignment *alignment, const struct stream_tail *tail,
+                               const struct bracket *bracket, const struct bracket *next) {
+    const struct bracket_times *cpu = &bracket->cpu;
+    bool was_known = alignment->known;
+    bool late = was_known && tail->known && bracket->adjacent &&
+                follows_closely(alignment, bracket->start_ns - tail->end_ns);
+    learn_offset(alignment, bracket);
+    int64_t bound_ns = offset_at(alignment, cpu->returned_ns);
+    if (late) {
+        follow_late_events(alignment, bracket);
+        return alignment->estimate_ns = smaller(alignment->estimate_ns, bound_ns);
+    }
+    /* Over a long call the allowance for drift would swallow a short kernel. A start event soon
+     * after it tells the drift; failing that, none is the best guess. */
+    uint64_t call_ns = excess(cpu->returned_ns, cpu->called_ns);
+    bool next_tells = next && excess(next->cpu.before_ns, cpu->returned_ns) < call_ns &&
+                      !follows_closely(alignment, next->start_ns - bracket->end_ns);
+    int64_t guess_ns = guess_from_start(alignment, next_tells ? next : bracket, was_known);
+    alignment->lateness_ns = 0;
+    alignment->estimate_at_ns = cpu->returned_ns;
+    return alignment->estimate_ns = smaller(bound_ns, guess_ns);
+}
+
 /* Between two queued brackets lies nothing but one event. */
 static void learn_event_cost(struct alignment *alignment, int64_t gap_ns) {
     if (gap_ns < 0 || gap_ns >= DISTURBANCE_NS) {
@@ -75,10 +135,9 @@ static void claim(struct stream_tail *tail, int64_t *start_ns, int64_t *end_ns) 
 }
 
 struct span alignment_resolve(struct alignment *alignment, struct stream_tail *tail,
-                              const struct bracket *bracket) {
+                              const struct bracket *bracket, const struct bracket *next) {
     const struct bracket_times *cpu = &bracket->cpu;
-    learn_offset(alignment, bracket);
-    int64_t offset_ns = offset_at(alignment, cpu->returned_ns);
+    int64_t offset_ns = estimate_offset(alignment, tail, bracket, next);
     int64_t arrival_ns = (int64_t)cpu->returned_ns + offset_ns;
     struct span span = {.queued = bracket->start_ns > arrival_ns};
     if (!span.queued || alignment->tied_at_ns == 0) {

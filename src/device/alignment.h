@@ -27,8 +27,11 @@ struct alignment {
     bool known;
     int64_t offset_ns;     /* GPU time minus CPU time: the lowest bound so far... */
     uint64_t offset_at_ns; /* ...and the CPU time for which it held */
-    uint64_t tied_at_ns;   /* when a start event last met a stream that was idle */
-    int64_t record_ns;     /* an undisturbed event record's CPU cost */
+    int64_t estimate_ns;   /* the best guess at it, never above that bound */
+    uint64_t estimate_at_ns;
+    int64_t lateness_ns; /* of start events that wait behind earlier work */
+    uint64_t tied_at_ns; /* when a start event last met a stream that was idle */
+    int64_t record_ns;   /* an undisturbed event record's CPU cost */
     bool event_known;
     int64_t event_ns; /* an event's own time on the GPU */
 };
@@ -59,8 +62,8 @@ struct span {
 /* Notes that an event which fired at `gpu_ns` had not yet done so at `cpu_ns`. */
 void alignment_bound(struct alignment *alignment, int64_t gpu_ns, uint64_t cpu_ns);
 
-/* Brackets should come in the order of their start events. */
+/* Brackets should come in the order of their start events. `next` may be NULL. */
 struct span alignment_resolve(struct alignment *alignment, struct stream_tail *tail,
-                              const struct bracket *bracket);
+                              const struct bracket *bracket, const struct bracket *next);
 
 #endif

@@ -14,7 +14,6 @@
 #define MOST_HALVINGS 14
 /* A site is timed at its first launch, unless the debt is this many halvings deep. */
 #define HOPELESS (-1024)
-#define UNKNOWN_LENGTH_LOG2 13
 
 counter budget_event_ns;
 static counter paid_until_ns; /* the run's time up to which the budget is spent */
@@ -54,8 +53,7 @@ static int halvings_for(const struct budget_view *view, const struct site *site)
         return view->doublings == HOPELESS ? MOST_HALVINGS / 2 : 0;
     }
     int usual_log2 = LOAD(site->usual_log2);
-    int by_length =
-        log2_of(view->price_ns) - (usual_log2 ? usual_log2 : UNKNOWN_LENGTH_LOG2) - view->doublings;
+    int by_length = (usual_log2 ? log2_of(view->price_ns) - usual_log2 : 0) - view->doublings;
     /* About 2 in N for a site's Nth launch, so that each has a few samples all through the run. */
     int by_count =
         log2_of(LOAD(site->tally.calls) + 1) - 1 - (view->doublings < 0 ? view->doublings : 0);

@@ -42,7 +42,8 @@ struct cached_tail {
     struct stream_name name;
     uint32_t era;
     struct stream_tail tail;
-    uint64_t cpu_end_ns;
+    uint64_t cpu_end_ns; /* of the latest work, and when that was launched */
+    uint64_t returned_ns;
 };
 
 _Atomic uint32_t settled_epoch;
@@ -89,7 +90,13 @@ static void repair(const struct kernel *kernel, struct span *span) {
     }
 }
 
-static void resolve(struct reading *reading) {
+static struct bracket bracket_of(const struct reading *reading) {
+    const struct pending_work *work = &reading->work;
+    return (struct bracket){work->cpu, reading->start_ns, reading->end_ns, work->blocking,
+                            work->follows_timed};
+}
+
+static void resolve(struct reading *reading, const struct reading *next) {
     const struct pending_work *work = &reading->work;
     bool holds_it;
     struct cached_tail *cached = tail_place(reading->stream, &holds_it);
@@ -98,9 +105,12 @@ static void resolve(struct reading *reading) {
     }
     if (!reading->exact) {
         struct alignment *alignment = alignment_of(reading);
-        struct bracket bracket = {work->cpu, reading->start_ns, reading->end_ns, work->blocking,
-                                  work->follows_timed};
-        reading->span = alignment_resolve(alignment, &cached->tail, &bracket);
+        struct bracket bracket = bracket_of(reading);
+        bool comparable = next && !next->exact && next->era == reading->era &&
+                          next->stream.serial == reading->stream.serial;
+        struct bracket following = comparable ? bracket_of(next) : bracket;
+        reading->span =
+            alignment_resolve(alignment, &cached->tail, &bracket, comparable ? &following : NULL);
         if (work->unfinished_at_ns != 0) {
             alignment_bound(alignment, reading->end_ns + QUERY_SLACK_NS, work->unfinished_at_ns);
         }
@@ -108,6 +118,7 @@ static void resolve(struct reading *reading) {
         STORE(budget_event_ns, reading->span.event_ns);
     }
     cached->cpu_end_ns = reading->span.start_ns + reading->span.length_ns;
+    cached->returned_ns = work->cpu.returned_ns;
 }
 
 static void follow_epoch(void) {
@@ -154,7 +165,9 @@ static void find_horizons(uint64_t horizons_ns[DEVICE_LIMIT]) {
             if (work->stream != seen) {
                 bool holds_it;
                 const struct cached_tail *cached = tail_place(stream_of(batch, work), &holds_it);
-                uint64_t free_ns = holds_it ? cached->cpu_end_ns : 0;
+                /* Another thread's later work on the stream may have been read first. */
+                bool follows = holds_it && work->cpu.before_ns >= cached->returned_ns;
+                uint64_t free_ns = follows ? cached->cpu_end_ns : 0;
                 lower(&horizons_ns[batch->device],
                       free_ns > work->cpu.before_ns ? free_ns : work->cpu.before_ns);
                 seen = work->stream;
@@ -202,7 +215,7 @@ void settle_all(void) {
     sort_pointers(ordered, reading_count, fired_earlier);
     size_t current = 0;
     for (size_t i = 0; i < reading_count; i++) {
-        resolve(ordered[i]);
+        resolve(ordered[i], i + 1 < reading_count ? ordered[i + 1] : NULL);
         if (ordered[i]->work.epoch == LOAD(settled_epoch)) {
             count(ordered[current++] = ordered[i]);
         }

@@ -244,8 +244,8 @@ static uint64_t count_work(struct submission *work, struct thread_state *state) 
     }
     uint64_t trace_id = work->kind == HANDLE_COPY
                             ? trace_copy(kernel_copy_kind(work->account.kernel), work->size,
-                                         work->expects_wait, cpu->called_ns, call_ns)
-                            : trace_launch(work->account.kernel, cpu->called_ns, call_ns);
+                                         work->expects_wait, cpu->before_ns, call_ns)
+                            : trace_launch(work->account.kernel, cpu->before_ns, call_ns);
     if (work->batch) {
         publish(work, state, own_ns + work->setup_ns, trace_id);
         if (settings.budget_ppm && !work->traced) {

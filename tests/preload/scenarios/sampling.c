@@ -1,0 +1,64 @@
+/* Loops that a careless choice of launches to time would misjudge. */
+#include "scenario.h"
+#include <unistd.h>
+
+/* The CPU's work between launches. The real pauses let the collector keep up with a clock that runs
+ * far faster than life. */
+static void breathe(uint64_t round) {
+    gpusim_spend(argument(2, 5 * US));
+    if (round % 2048 == 0) {
+        usleep(300);
+    }
+}
+
+/* One kernel at one size, whose length repeats with that period. */
+SCENARIO(periodic) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    for (uint64_t i = 0; i < 200000; i++) {
+        spin(kernel, NULL, i % argument(0, 2) == 0 ? 30 * US : 10 * US);
+        breathe(i);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+SCENARIO(rare_long_kernel) {
+    use_device(0);
+    CUfunction usual = spin_kernel("spin_usual");
+    CUfunction rare = spin_kernel("spin_rare");
+    for (uint64_t i = 1; i <= 100000; i++) {
+        spin(usual, NULL, 5 * US);
+        if (i % 20000 == 0) {
+            spin(rare, NULL, 100 * MS);
+        }
+        breathe(i);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+SCENARIO(grid_sizes) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    for (uint64_t i = 1; i <= 100000; i++) {
+        unsigned blocks = i % 10000 == 0 ? 10000 : 1;
+        uint64_t ns = 5 * US * blocks;
+        void *parameters[] = {&ns};
+        CHECK(cuLaunchKernel(kernel, blocks, 1, 1, 1, 1, 1, 0, NULL, parameters, NULL));
+        breathe(i);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+/* Arguments: launches, their length, the pause after each. Prints how long they took. */
+SCENARIO(loop) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    uint64_t began_ns = gpusim_now();
+    for (uint64_t i = 0; i < argument(0, 100000); i++) {
+        GPUTIME_SCOPE(i % 4 ? "often" : "seldom");
+        spin(kernel, NULL, argument(1, 2 * US));
+        breathe(i);
+    }
+    CHECK(cuCtxSynchronize());
+    printf("%llu\n", (unsigned long long)(gpusim_now() - began_ns));
+}

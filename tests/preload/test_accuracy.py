@@ -1,0 +1,101 @@
+import pytest
+
+from harness import MS, SECOND, US, scenario
+from preload.accuracy import MACHINES, figures
+from replay import player
+
+each_machine = pytest.mark.parametrize("machine", MACHINES.values(), ids=MACHINES)
+LONG_RECORDINGS = [name for name in player.NAMES if player.expected(name)["launches"] > 400] or [
+    None
+]
+SLOW_CALLS = {"GPUSIM_LAUNCH_NS": 20 * US, "GPUSIM_RECORD_NS": 1500}
+
+
+@each_machine
+@pytest.mark.parametrize("name", LONG_RECORDINGS)
+@player.needs_traces
+def test_replays_are_within_the_stated_error(run, name, machine):
+    result = run(player.command(name, speed=0), **machine)
+    assert result.totals["timed"] == result.totals["launches"] == player.expected(name)["launches"]
+    assert [f for f in figures(result) if abs(f.error_ns) > f.allowed_ns(machine)] == []
+
+
+@each_machine
+@player.needs_traces
+def test_without_dispatch_delays_almost_no_error_is_left(run, machine):
+    command = player.command("recsys_a100", speed=0, recorded_dispatch=False)
+    no_dispatch = {f"GPUSIM_DISPATCH{kind}_NS": 0 for kind in ("", "_IDLE", "_BARE")}
+    total, busy, *_ = figures(run(command, **machine, **no_dispatch))
+    assert abs(total.error_ns) < 0.005 * total.true_ns
+    assert abs(busy.error_ns) < 0.005 * busy.true_ns
+
+
+@pytest.mark.parametrize("load_ns", [0, 50 * MS])
+def test_short_kernel_behind_a_slow_launch_call(run, load_ns):
+    kernel = run(scenario("lengths/idle_stream"), GPUSIM_LOAD_NS=load_ns, **SLOW_CALLS).kernel(
+        "spin"
+    )
+    assert kernel["gpu_min_ns"] == pytest.approx(5 * US, abs=100)
+    assert kernel["gpu_max_ns"] == pytest.approx(5 * US, abs=100)
+
+
+def test_lone_short_kernel_behind_a_first_use_load(run):
+    result = run(scenario("lengths/idle_stream", 1), GPUSIM_LOAD_NS=50 * MS, **SLOW_CALLS)
+    assert result.totals["gpu_ns"] == pytest.approx(5 * US, abs=100)
+
+
+@pytest.mark.parametrize("drift", [-50, 0, 50])
+@pytest.mark.parametrize("length", [4 * US, 18 * US])
+def test_steady_loop_whose_start_events_are_all_late(run, length, drift):
+    command = scenario("sampling/loop", 30_000, length, 0)
+    result = run(command, GPUSIM_DRIFT_PPM=drift, GPUSIM_TICK_NS=32, **SLOW_CALLS)
+    assert result.kernel("spin")["gpu_mean_ns"] == pytest.approx(length, abs=200)
+
+
+def test_kernel_three_days_in_is_as_exact_as_the_first(run):
+    result = run(scenario("lengths/three_days"), GPUSIM_DRIFT_PPM=50, **SLOW_CALLS)
+    for symbol in ("spin_early", "spin_late"):
+        assert result.kernel(symbol)["gpu_ns"] == pytest.approx(123_400, abs=500)
+
+
+@pytest.mark.parametrize("drift", [-50, 50])
+def test_full_queue_for_a_minute_is_gpu_bound_and_exact(run, drift):
+    command = scenario("lengths/never_draining", 60_000, MS)
+    result = run(command, GPUSIM_MODEL="h100", GPUSIM_DRIFT_PPM=drift)
+    assert result.totals["launch_ns"] > 55 * SECOND
+    assert result.kernel("spin")["gpu_min_ns"] == pytest.approx(MS, abs=3 * US)
+    assert "GPU-bound" in result.stderr
+    assert result.totals["overhead_cpu_ns"] < 0.01 * result.totals["launch_ns"]
+
+
+def test_preempted_launch_calls_do_not_shorten_kernels(run):
+    result = run(scenario("lengths/preempted"), GPUSIM_RECORD_NS=1000)
+    assert result.totals["gpu_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.01)
+
+
+def test_blocking_launches_keep_their_length_and_are_mentioned(run):
+    result = run(scenario("loops/queued", 10, MS), CUDA_LAUNCH_BLOCKING=1, **SLOW_CALLS)
+    assert result.totals["gpu_ns"] == pytest.approx(10 * MS, rel=0.03)
+    assert "Launches that were blocking" in result.prose
+
+
+def test_two_threads_on_one_stream_count_no_time_twice(run):
+    result = run(scenario("lengths/two_threads_one_stream"))
+    assert result.totals["timed"] == 4000
+    assert result.totals["gpu_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.01)
+
+
+def test_only_kernels_too_short_to_resolve_are_marked(run):
+    short, long = (
+        run(scenario("lengths/idle_stream", 100, ns), GPUSIM_MODEL="h100") for ns in (300, 50 * US)
+    )
+    assert "Too short for events to resolve" in short.prose
+    assert "Too short" not in long.prose
+
+
+def test_graph_is_a_row_with_its_nodes_and_where_it_was_built(run):
+    result = run(scenario("lengths/graph"))
+    (row,) = result.profile["kernels"]
+    assert (row["calls"], row["graph_nodes"], row["graph_region"]) == (4, 3, ["setup", "capture"])
+    assert result.region("replay")["gpu_ns"] == 12 * MS
+    assert "graph 1 (3 nodes, built in setup/capture)" in result.stderr

@@ -1,0 +1,60 @@
+import pytest
+
+from harness import US, scenario
+from replay import player
+
+VERDICTS = {
+    "cpu_work": "Starved by CPU work",
+    "launches": "Launch-bound",
+    "syncs": "Stalled by synchronisations",
+    "copies": "Copy-bound",
+    "collectives": "Communication-bound",
+    None: "GPU-bound",
+}
+MACHINES = {
+    "plain": {"GPUSIM_LAUNCH_NS": 6 * US, "GPUSIM_RECORD_NS": 1400},
+    "H100": {"GPUSIM_MODEL": "h100", "GPUSIM_LAUNCH_NS": 6 * US, "GPUSIM_COPY_BYTES_PER_US": 10000},
+}
+
+
+def verdicts(result):
+    """They must open the summary, on the line after the heading."""
+    found = [words for words in VERDICTS.values() if words in result.prose]
+    assert all(result.stderr.splitlines()[1].startswith(words) for words in found)
+    return found
+
+
+@pytest.mark.parametrize("machine", MACHINES.values(), ids=MACHINES)
+@pytest.mark.parametrize("fault", [fault for fault in VERDICTS if fault])
+def test_each_fault_is_named_and_its_cure_is_gpu_bound(run, fault, machine):
+    assert verdicts(run(scenario(f"causes/{fault}", 1), **machine)) == [VERDICTS[fault]]
+    assert verdicts(run(scenario(f"causes/{fault}", 0), **machine)) == ["GPU-bound"]
+
+
+def test_conclusion_names_the_region_that_left_the_gpu_idle(run):
+    result = run(scenario("causes/cpu_work"))
+    assert (
+        "GPU busy 20% of 996.00 ms. 796.00 ms of the idle time fell in step/load." in result.prose
+    )
+
+
+def test_idle_time_that_the_profiler_caused_gets_no_verdict(run):
+    command = scenario("causes/launches", 1, 5 * US)
+    result = run(command, GPUSIM_LAUNCH_NS=5 * US, GPUSIM_RECORD_NS=2500)
+    assert verdicts(result) == []
+    assert "GPU busy 50%" in result.prose
+    assert "100% the profiler's events" in result.prose
+
+
+@player.needs_traces
+def test_resnet_recording_is_starved_by_its_cpu(run):
+    result = run(player.command("resnet50_ddp_a100", speed=0), GPUSIM_MODEL="h100")
+    assert verdicts(result) == ["Starved by CPU work"]
+
+
+@player.needs_traces
+def test_timesformer_recording_waits_in_copies(run):
+    result = run(player.command("timesformer_h100", speed=0), GPUSIM_MODEL="h100")
+    assert verdicts(result) == ["GPU-bound"]
+    assert "waiting, mostly in blocking copies" in result.prose
+    assert "800-byte copy to the host" in result.prose

@@ -1,0 +1,72 @@
+import json
+import subprocess
+import time
+
+import pytest
+
+from harness import SECOND, environment, scenario
+
+
+@pytest.fixture
+def stuck(tmp_path):
+    """Starts a program that never ends, and gives its stream, its words and its profile."""
+    processes = []
+
+    def start(*arguments, **settings):
+        command = [str(word) for word in scenario("hangs/stuck", 2**64 - 1, *arguments)]
+        env = environment(tmp_path, virtual_clock=False, GPUTIME_HANG="500ms", **settings)
+        said = tmp_path / "stderr"
+        with said.open("w") as stderr:
+            process = subprocess.Popen(
+                command, env=env, stdout=subprocess.PIPE, stderr=stderr, text=True
+            )
+        processes.append(process)
+        deadline = time.monotonic() + 60
+        while "Thread" not in said.read_text() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        (path,) = (tmp_path / "profiles").glob("*.json")
+        time.sleep(1.2)
+        assert process.poll() is None
+        words = " ".join(said.read_text().split())
+        assert words.count("Thread") == 1
+        return process.stdout.readline().strip(), words, json.loads(path.read_text())
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+def stuck_names(profile):
+    return [profile["kernels"][row["work"]["kernel"]]["name"] for row in profile["hang"]["work"]]
+
+
+def test_stuck_kernel_is_named_once_and_the_program_runs_on(stuck):
+    stream, words, profile = stuck(1)
+    assert f"spin_stuck on stream {stream} of device 0, launched in step/reduce." in words
+    assert "waiting in stream sync" in words
+    assert "in step/wait." in words
+    assert stuck_names(profile) == ["spin_stuck"]
+    assert profile["hang"]["work"][0]["certain"]
+    assert not profile["complete"]
+
+
+@pytest.mark.parametrize("settings", [{"GPUSIM_QUERIES_BLOCK": 1}, {"GPUTIME_BACKEND": "cpu"}])
+def test_without_answers_from_events_the_suspects_are_named(stuck, settings):
+    _, words, profile = stuck(**settings)
+    assert "spin_stuck" in stuck_names(profile)
+    assert "spin_stuck" in words
+
+
+@pytest.mark.any_driver
+def test_hang_that_ends_is_gone_from_the_last_profile(run):
+    result = run(scenario("hangs/stuck", 3 * SECOND), virtual_clock=False, GPUTIME_HANG="500ms")
+    assert result.stderr.count("Stuck for") == 1
+    assert result.profile["hang"] is None
+
+
+@pytest.mark.any_driver
+def test_long_wait_behind_a_moving_queue_is_no_hang(run):
+    result = run(scenario("hangs/deep_queue"), virtual_clock=False, GPUTIME_HANG="1.5s")
+    assert "tuck" not in result.stderr
+    assert result.totals["sync_ns"] > 1.5 * SECOND
