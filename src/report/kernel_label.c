@@ -1,5 +1,5 @@
 /* A label that is too long keeps the name's start and the words at which it parts from the other
- * names. Each cut is between words, and is marked. */
+ * names. Each cut is between words and is marked, and brackets stay in pairs. */
 #include "report/kernel_label.h"
 
 #include "base/text.h"
@@ -31,9 +31,9 @@ static bool is_letter(char c) {
            (c & 0x80);
 }
 
-/* Two words of this length, and two cuts, always fit. */
+/* Only a longer word than this is ever cut. */
 static size_t word_limit(const struct excerpt *excerpt) {
-    return excerpt->columns / 2 - CUT_COLUMNS;
+    return excerpt->columns - 2 * CUT_COLUMNS - 2;
 }
 
 /* The end of the first word at or after `at`. */
@@ -70,21 +70,45 @@ static size_t append(char *out, size_t length, const char *text, size_t size) {
     return length + size;
 }
 
+/* A gap no longer than the mark of a cut is shown too. */
+static bool is_shown(const struct excerpt *excerpt, size_t at) {
+    size_t gap_from = 0;
+    size_t gap_to = excerpt->length;
+    for (const struct span *span = excerpt->spans; span < excerpt->spans + excerpt->count; span++) {
+        if (span->from <= at && at < span->to) {
+            return true;
+        }
+        gap_from = span->to <= at && span->to > gap_from ? span->to : gap_from;
+        gap_to = span->from > at && span->from < gap_to ? span->from : gap_to;
+    }
+    return gap_to - gap_from <= CUT_COLUMNS;
+}
+
 /* Returns the length, which no valid text's columns exceed. `out` may be NULL. */
 static size_t render(const struct excerpt *excerpt, char *out) {
     size_t length = 0;
-    for (size_t at = 0; at < excerpt->length;) {
-        struct span next = {excerpt->length, excerpt->length};
-        for (const struct span *span = excerpt->spans; span < excerpt->spans + excerpt->count;
-             span++) {
-            next = span->to > at && span->from < next.from ? *span : next;
+    size_t depth = 0;
+    uint64_t open_shown = 0; /* a bit for each open bracket, the innermost lowest */
+    bool in_cut = false;
+    for (size_t at = 0; at < excerpt->length && length <= excerpt->columns; at++) {
+        char c = excerpt->text[at];
+        bool shown = is_shown(excerpt, at);
+        if (c == '<' || c == '(') {
+            shown = shown || (c == '<' && depth == 0);
+            open_shown = open_shown << 1 | shown;
+            depth++;
+        } else if ((c == '>' || c == ')') && depth > 0) {
+            shown = open_shown & 1;
+            open_shown >>= 1;
+            depth--;
+            if (!shown) {
+                continue;
+            }
         }
-        if (next.from > at + CUT_COLUMNS) {
-            length = append(out, length, CUT, CUT_COLUMNS);
-            at = next.from;
+        if (shown || !in_cut) {
+            length = append(out, length, shown ? &c : CUT, shown ? 1 : CUT_COLUMNS);
         }
-        length = append(out, length, excerpt->text + at, next.to - at);
-        at = next.to;
+        in_cut = !shown;
     }
     return length;
 }
@@ -136,12 +160,24 @@ static size_t latest_parting(const size_t *partings, size_t count, size_t limit)
     return latest;
 }
 
-static void show_parting(struct excerpt *excerpt, size_t at) {
-    if (at > 0) {
-        const char *text = excerpt->text;
-        /* A name that stops where another goes on is known by its last word. */
-        size_t from = !text[at] || is_letter(text[at - 1]) ? word_start(excerpt, at - 1) : at;
-        show(excerpt, excerpt->count, from, word_end(excerpt, from));
+static bool show_parting(struct excerpt *excerpt, size_t at) {
+    const char *text = excerpt->text;
+    /* A name that stops where another goes on is known by its last word. */
+    size_t from = !text[at] || is_letter(text[at - 1]) ? word_start(excerpt, at - 1) : at;
+    return show(excerpt, excerpt->count, from, word_end(excerpt, from));
+}
+
+/* Where whole words leave no room for the difference, it matters more than they do. */
+static void force_parting(struct excerpt *excerpt, size_t at) {
+    struct span head = excerpt->spans[0];
+    size_t head_length = text_clip(excerpt->text + head.from, excerpt->columns / 3);
+    if (head.from + head_length < head.to) {
+        show(excerpt, 0, head.from, head.from + head_length);
+    }
+    size_t from = text_clip(excerpt->text, at - 1);
+    bool shown = show_parting(excerpt, at);
+    for (size_t length = excerpt->columns / 2; !shown && length > 1; length--) {
+        shown = show(excerpt, excerpt->count, from, from + text_clip(excerpt->text + from, length));
     }
 }
 
@@ -162,14 +198,18 @@ static void show_operation(struct excerpt *excerpt) {
 
 /* `start` is where the function's own name begins, and `partings` where other names differ. */
 static void shorten(char *out, const char *text, size_t start, const size_t *partings, size_t count,
-                    size_t columns) {
+                    size_t columns, bool with_operation) {
     struct excerpt excerpt = {.text = text, .length = strlen(text), .columns = columns};
     show(&excerpt, 0, start, word_end(&excerpt, start));
     size_t at = latest_parting(partings, count, SIZE_MAX);
-    show_parting(&excerpt, at);
+    if (at > 0 && !show_parting(&excerpt, at)) {
+        force_parting(&excerpt, at);
+    }
+    if (with_operation) {
+        show_operation(&excerpt);
+    }
     while (excerpt.spans[0].to - start < columns / 4 && grow_right(&excerpt, 0)) {
     }
-    show_operation(&excerpt);
     while ((at = latest_parting(partings, count, at)) > 0) {
         show_parting(&excerpt, at);
     }
@@ -186,8 +226,10 @@ static void shorten(char *out, const char *text, size_t start, const size_t *par
         }
     }
     char label[KERNEL_LABEL_MAX_COLUMNS + 1];
-    render(&excerpt, label);
-    text_display(out, label, columns);
+    if (excerpt.count > 0) {
+        render(&excerpt, label);
+    }
+    text_display(out, excerpt.count > 0 ? label : text, columns);
 }
 
 static size_t common_length(const char *a, const char *b) {
@@ -199,7 +241,7 @@ static size_t common_length(const char *a, const char *b) {
 }
 
 static void label_one(char *out, size_t self, const char **full, const char **plain, size_t count,
-                      size_t columns) {
+                      size_t columns, bool with_operation) {
     bool has_twin = false;
     for (size_t other = 0; other < count; other++) {
         has_twin |= strcmp(plain[self], plain[other]) == 0 && strcmp(full[self], full[other]) != 0;
@@ -215,7 +257,14 @@ static void label_one(char *out, size_t self, const char **full, const char **pl
         partings[other] = strcmp(text, texts[other]) ? common_length(text, texts[other]) : 0;
     }
     const char *own = memmem(text, strlen(text), plain[self], strcspn(plain[self], "<"));
-    shorten(out, text, own ? (size_t)(own - text) : 0, partings, count, columns);
+    shorten(out, text, own ? (size_t)(own - text) : 0, partings, count, columns, with_operation);
+}
+
+static bool is_among(const char *label, const char **labels, size_t count) {
+    while (count > 0 && strcmp(label, labels[count - 1]) != 0) {
+        count--;
+    }
+    return count > 0;
 }
 
 static void label_together(const char **names, size_t count, size_t columns,
@@ -228,13 +277,12 @@ static void label_together(const char **names, size_t count, size_t columns,
     }
     for (size_t i = 0; i < count; i++) {
         char label[TEXT_BYTES(KERNEL_LABEL_MAX_COLUMNS)];
-        label_one(label, i, full, plain, count, columns);
-        size_t same = 0;
-        while (same < i && strcmp(label, names[same]) != 0) {
-            same++;
+        label_one(label, i, full, plain, count, columns, true);
+        if (is_among(label, names, i)) {
+            label_one(label, i, full, plain, count, columns, false);
         }
-        if (same < i) {
-            label_one(label, i, full, plain, count, columns - 5);
+        if (is_among(label, names, i)) {
+            label_one(label, i, full, plain, count, columns - 5, true);
             snprintf(label + strlen(label), 6, " #%u", (unsigned)(i + 1) % 1000);
         }
         const char *copy = arena_copy_text(scratch, label, strlen(label));

@@ -30,6 +30,7 @@ def test_every_kernel_has_a_label_of_its_own(run, trace):
     assert max(map(len, table)) <= 100
     for label, kernel in zip(labels, result.profile["kernels"], strict=True):
         assert re.search(r" #\d+$", label) is None
+        assert label.count("<") == label.count(">")
         # The last word is whole, or else the cut is marked.
         last = re.findall(r"[A-Za-z0-9]+", label)[-1]
-        assert label.endswith("...") or re.search(f"{last}(?![A-Za-z])", kernel["name"]), label
+        assert label.rstrip("<>").endswith("...") or re.search(f"{last}(?![A-Za-z])", kernel["name"]), label

@@ -66,8 +66,8 @@ TEST(an_elementwise_kernel_keeps_its_operation) {
         ELEMENTWISE("at::native::BinaryFunctor<float, float, float, at::MulFunctor<float> >"),
         ELEMENTWISE("at::native::CUDAFunctor_add<float>"), "vectorized_elementwise_kernel<8>"};
     kernel_labels(names, LENGTH(names), 54, &scratch);
-    assert_string_equal(names[0], "vectorized_elementwise...BinaryFunctor...MulFunctor...");
-    assert_string_equal(names[1], "vectorized_elementwise_kernel<4, CUDAFunctor_add...");
+    assert_string_equal(names[0], "vectorized...<4, BinaryFunctor...MulFunctor<float>...>");
+    assert_string_equal(names[1], "vectorized_elementwise_kernel<4, CUDAFunctor_add...>");
     names[0] = ELEMENTWISE("BinaryFunctor<float, float, float, threshold_kernel_impl<float>(int)::"
                            "{lambda(float)#1}>");
     kernel_labels(names, 1, 54, &scratch);
