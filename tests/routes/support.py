@@ -78,8 +78,7 @@ def assert_agrees_with_ledger(result):
     totals, ledger = result.totals, result.ledger
     assert totals["launches"] == totals["timed"] == ledger["launches"] > 0
     assert totals["launch_ns"] == ledger["launch_ns"]
-    unseen_ns = 0 if result.profile.get("copies") else ledger["copy_wait_ns"]
-    assert (totals["syncs"], totals["sync_ns"]) == (ledger["syncs"], ledger["sync_ns"] - unseen_ns)
+    assert (totals["syncs"], totals["sync_ns"]) == (ledger["syncs"], ledger["sync_ns"])
     ours, truth = by_symbol(result.profile["kernels"]), by_symbol(ledger["kernels"])
     assert ours.keys() == truth.keys()
     for symbol, (calls, gpu_ns) in truth.items():

@@ -14,6 +14,9 @@ HEADERS = """
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
+#if __has_include(<cupti.h>)
+#include <cupti.h>
+#endif
 #include "interpose/calls.h"
 """
 
@@ -75,6 +78,8 @@ def typedefs():
 def test_each_row_has_the_signature_of_its_version_and_of_its_symbol():
     checks = []
     for row in rows():
+        if row.name.startswith("cupti") and "CUptiResult" not in preprocessed():
+            continue  # CUPTI's headers come apart from the others.
         types = [f"decltype(&{row.symbol})"]
         if row.since:
             types.append(f"PFN_{row.name}_v{row.since}")

@@ -41,12 +41,25 @@ def assert_distinct_wrappers(machine, requests, verb="get"):
         ("cuCtxSynchronize", (2000, 12090, 13000), 2),
         ("cuLaunchKernel", (4000, 7000, 13000), 2),
         ("cuStreamSynchronize", (2000, 7000, 13000), 2),
+        ("cuMemcpyHtoD", (3020, 7000, 13000), 2),
+        ("cuMemcpyBatchAsync", (12080, 12090, 13000), 4),
         ("cuStreamBeginCapture", (10000, 10010, 13000), 4),
     ],
 )
 def test_each_signature_and_flavour_has_its_own_wrapper(machine, verb, name, versions, count):
     requests = [(name, version, flags) for version in versions for flags in (0, 1, 2)]
     assert assert_distinct_wrappers(machine, requests, verb) == count
+
+
+@pytest.mark.parametrize("flags", [0, 2])
+@pytest.mark.parametrize("version", [12080, 13000])
+def test_a_batch_copy_is_timed_on_the_stream_that_it_meant(machine, version, flags):
+    result = machine.run("copies", "batch", version, flags)
+    assert result.stdout == "0 ms\n"
+    (row,) = (row for row in result.profile["copies"] if row["kind"] != "dtoh")
+    truth = result.ledger["copy_kinds"]["htod"]
+    assert row["bytes"] == truth["bytes"] == 2_000_000
+    assert row["gpu_ns"] == pytest.approx(truth["gpu_ns"], rel=0.01)
 
 
 def test_asking_again_and_again_gives_the_same_wrapper(machine):

@@ -24,7 +24,6 @@ def test_work_spread_over_devices_contexts_and_threads(run, devices, contexts, t
     assert [row["index"] for row in result.profile["devices"]] == list(range(devices))
 
 
-@pytest.mark.xfail(reason="a new thread's default stream is taken for that of one that has ended")
 def test_each_short_lived_thread_has_its_own_default_stream(run):
     assert_agrees_with_ledger(run([MEASURE, "short_lived_threads"]))
 

@@ -33,6 +33,6 @@ foreach name : ['interposer', 'plugin']
   shared_module(name, name + '.c', c_args: ['-O0', '-U_FORTIFY_SOURCE'], kwargs: route_options)
 endforeach
 
-foreach name : ['measure', 'regions']
+foreach name : ['copies', 'measure', 'regions']
   executable(name, name + '.c', dependencies: scenario)
 endforeach
