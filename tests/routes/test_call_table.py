@@ -15,7 +15,8 @@ HEADERS = """
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 #if __has_include(<cupti.h>)
-#include <cupti.h>
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
 #endif
 #include "interpose/calls.h"
 """
