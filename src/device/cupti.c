@@ -1,5 +1,6 @@
 #include "device/cupti.h"
 
+#include "base/arena.h"
 #include "base/log.h"
 #include "base/wait.h"
 #include "device/capture.h"
@@ -19,7 +20,8 @@ _Atomic enum cupti_state cupti_state;
 static const unsigned kinds[] = {PTI_KIND_KERNEL, PTI_KIND_MEMCPY, PTI_KIND_PEER_MEMCPY,
                                  PTI_KIND_MEMSET};
 static void *subscriber;
-static _Atomic uint16_t armed_ids[ARMED_WINDOW]; /* the tag, then the lap */
+static struct arena memory = {.quota_bytes = ARMED_WINDOW * sizeof(uint16_t)};
+static _Atomic uint16_t *armed_ids; /* the tag, then the lap */
 static THREAD_LOCAL struct {
     bool armed;
     uint8_t tag;
@@ -101,10 +103,14 @@ static void say_why_not(const char *reason) {
     log_warning("%s; using events", reason);
 }
 
-static bool try_to_start(void) {
+static bool try_to_start(bool (*allocate)(void)) {
     char reason[512];
     if (!cupti_library_open(reason, sizeof reason)) {
         say_why_not(reason);
+        return false;
+    }
+    if (!(armed_ids = arena_alloc(&memory, memory.quota_bytes)) || !allocate()) {
+        say_why_not("there is no memory for CUPTI's records");
         return false;
     }
     unsigned result = attach();
@@ -125,16 +131,16 @@ static bool change_state(enum cupti_state from, enum cupti_state to) {
 }
 
 /* Starting allocates on the device, which would invalidate a capture. */
-SLOW_PATH static void start(void) {
-    if (LOAD(captures_open) == 0 && change_state(CUPTI_UNTRIED, CUPTI_STARTING)) {
-        STORE(cupti_state, try_to_start() ? CUPTI_RUNNING : CUPTI_REFUSED);
+bool cupti_start(bool (*allocate)(void)) {
+    if (LOAD(captures_open) != 0 || !change_state(CUPTI_UNTRIED, CUPTI_STARTING)) {
+        return false;
     }
+    bool started = try_to_start(allocate);
+    STORE(cupti_state, started ? CUPTI_RUNNING : CUPTI_REFUSED);
+    return started;
 }
 
 bool cupti_arm(uint8_t tag) {
-    if (UNLIKELY(LOAD(cupti_state) == CUPTI_UNTRIED)) {
-        start();
-    }
     own.correlation = 0;
     own.tag = tag;
     return own.armed = LOAD(cupti_state) == CUPTI_RUNNING;

@@ -17,7 +17,10 @@ enum cupti_state {
 };
 extern _Atomic enum cupti_state cupti_state;
 
-/* Whether CUPTI will time this thread's next launch or copy. The first call starts it. */
+/* Returns whether this call started it. `allocate` gets the caller's own memory for the records. */
+bool cupti_start(bool (*allocate)(void));
+
+/* Whether CUPTI will time this thread's next launch or copy. */
 bool cupti_arm(uint8_t tag);
 /* That call's id, once it has returned; 0 if CUPTI did not see it. */
 uint32_t cupti_correlation(void);

@@ -37,7 +37,6 @@ static struct stream_progress {
     uint64_t recorded_to_ns;  /* when the latest work that has a record was */
 } progress[STREAM_MEMORY];
 
-static _Atomic bool exit_hooked;
 static _Atomic uint32_t passes_begun;
 static _Atomic uint32_t last_pass_with_nothing_left;
 
@@ -184,13 +183,12 @@ static void close_before_cupti(void) {
 }
 
 bool activity_arm(const void *handle, enum handle_kind kind, uint64_t size, uint32_t epoch) {
-    /* These copies never reach the GPU, so no record would ever end the wait for them. */
-    bool unrecorded = kind == HANDLE_COPY && (size == 0 || kernel_copy_kind(handle) == COPY_HTOH);
-    bool armed = !unrecorded && cupti_arm((uint8_t)epoch);
-    if (armed && !LOAD(exit_hooked) && !atomic_exchange(&exit_hooked, true)) {
+    if (LOAD(cupti_state) == CUPTI_UNTRIED && cupti_start(arrivals_allocate)) {
         atexit(close_before_cupti);
     }
-    return armed;
+    /* These copies never reach the GPU, so no record would ever end the wait for them. */
+    bool unrecorded = kind == HANDLE_COPY && (size == 0 || kernel_copy_kind(handle) == COPY_HTOH);
+    return !unrecorded && cupti_arm((uint8_t)epoch);
 }
 
 static void wait_for_collector(uint64_t deadline) {

@@ -1,12 +1,19 @@
 #include "record/arrivals.h"
 
-/* Twice what the backlog holds. Other back ends never touch these pages. */
+#include "base/arena.h"
+
+/* Twice what the backlog holds. */
 #define ARRIVAL_BITS 16
 #define ARRIVAL_LIMIT (1U << ARRIVAL_BITS)
 #define PROBES 32
 
-static struct arrival arrivals[ARRIVAL_LIMIT];
+static struct arena memory = {.quota_bytes = ARRIVAL_LIMIT * sizeof(struct arrival)};
+static struct arrival *arrivals;
 static uint32_t age;
+
+bool arrivals_allocate(void) {
+    return (arrivals = arena_alloc(&memory, memory.quota_bytes));
+}
 
 struct arrival *arrival_get(uint32_t correlation) {
     uint32_t home = correlation * 0x9e3779b1U >> (32 - ARRIVAL_BITS);

@@ -19,6 +19,9 @@ struct arrival {
     bool complete : 1;
 };
 
+/* Once, on any thread, before there is any work to ask about. */
+bool arrivals_allocate(void);
+
 /* Finds or adds it. Where there is no room, the one that was asked for longest ago is lost. */
 struct arrival *arrival_get(uint32_t correlation);
 void arrival_forget(struct arrival *arrival);
