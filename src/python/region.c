@@ -59,11 +59,23 @@ static struct entry *innermost_in_context(void) {
     return entry;
 }
 
+/* Asking a frame can start the garbage collector, whose finalisers may close any entry. */
 static struct entry *innermost_running(pthread_t thread) {
     struct entry *entry = top;
-    while (entry &&
-           (entry->thread != thread || (entry->owner && !owner_is_running(entry->owner)))) {
-        entry = entry->below;
+    while (entry && (entry->thread != thread || entry->owner)) {
+        if (entry->thread != thread) {
+            entry = entry->below;
+            continue;
+        }
+        Py_INCREF((PyObject *)entry);
+        bool running = owner_is_running(entry->owner);
+        struct entry *next = entry->number == 0 ? top : running ? entry : entry->below;
+        bool found = running && entry->number != 0;
+        Py_DECREF(entry);
+        entry = next;
+        if (found) {
+            break;
+        }
     }
     return entry;
 }

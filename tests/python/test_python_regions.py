@@ -293,3 +293,33 @@ def test_the_profile_is_paused_printed_and_reset(python):
     assert result.said == [True]
     assert "early 1 1.00 ms" in result.prose
     assert {path for path, calls in tree(result).items() if calls} == {"late"}
+
+
+def test_the_garbage_collector_may_close_a_region_at_any_moment(python):
+    result = python("""
+        import gc
+        def abandoned():
+            cycle = yield
+            with gputime.region("abandoned"):
+                yield
+        def producer():
+            with gputime.region("producer"):
+                yield from range(1)
+                call(leave_garbage)
+                call(work)
+        def call(function):
+            function()
+        def leave_garbage():
+            generator = abandoned()
+            next(generator), generator.send(generator)
+        def work():
+            with gputime.region("work"):
+                pass
+        for threshold in list(range(1, 40)) * 20:
+            gc.set_threshold(threshold, 1, 1)
+            list(producer())
+        gc.collect()
+        say(gputime.inside())
+    """)
+    assert result.said == [False]
+    assert tree(result) == dict.fromkeys(["producer", "producer/abandoned", "producer/work"], 780)

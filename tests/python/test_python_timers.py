@@ -318,3 +318,20 @@ def test_steps_are_not_counted_twice_beside_a_tracker(python, body):
     assert (
         "Steps: 4, mean 2.00 s, p50 2.00 s, p99 2.00 s, 25% waiting" in python(LOADER + code).prose
     )
+
+
+def test_copies_start_afresh_and_a_tracker_resumes(python):
+    result = python("""
+        import pickle
+        timer, group = gputime.Timer("t", gpu=False).start(), gputime.Timers(gpu=False)
+        tracker = gputime.Tracker(total=10)
+        for _ in tracker.track(range(4)):
+            with group("g"):
+                spend(1)
+        timer, group, tracker = pickle.loads(pickle.dumps([timer, group, tracker]))
+        for _ in tracker.track(range(1)):
+            with timer, group("g"):
+                spend(2)
+        say(timer.cpu, group("g").elapsed(), tracker.done, tracker.eta)
+    """)
+    assert result.said == [[0.002, 0.002, 5, 0.01]]

@@ -181,6 +181,14 @@ class Timer(_Clock):
         self._level = _level(log) if log else None
         self._logger = logger
 
+    # A model that holds a timer can be copied or pickled; the copy's starts afresh.
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_handle": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._handle = _core.timer_new(self.name, self._options.flags)
+
     def _stopped(self) -> None:
         if self._level and self._handle is not None and self._logger.isEnabledFor(self._level):
             self._logger.log(self._level, "%s", self)
@@ -202,9 +210,7 @@ class Timer(_Clock):
         @contextlib.contextmanager
         def block() -> Iterator[None]:
             own = object.__new__(type(self))
-            vars(own).update(
-                vars(self), name=name, _handle=_core.timer_new(name, self._options.flags)
-            )
+            own.__setstate__({**vars(self), "name": name})
             try:
                 with own:
                     yield
@@ -254,6 +260,13 @@ class Timers:
         self._timers: dict[str, GroupTimer] = {}
         self._unit = _checked_unit(unit, strict)
         self._logger = logger
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_handle": None, "_timers": {}}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._handle = _core.group_new(self._options.flags)
 
     def __call__(self, name: str) -> GroupTimer:
         if name not in self._timers:

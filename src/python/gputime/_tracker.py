@@ -1,6 +1,7 @@
 """Data, step, iteration and epoch times of a loop, and its ETA."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from typing import TypeVar
@@ -52,7 +53,14 @@ class Tracker:
             raise ValueError(f"start ({start}) is beyond total ({total})")
         self.mode = mode
         self.name = mode if name is None else name
-        self._handle = _core.tracker_new(self.name, _MODES[mode], total or 0, start)
+        self._total = total or 0
+        self._handle = _core.tracker_new(self.name, _MODES[mode], self._total, start)
+
+    def __reduce__(self) -> tuple[Callable[[], "Tracker"], tuple[()]]:
+        """A copy, or one from a checkpoint, resumes the training's count with no times yet."""
+        done = self.done if self.mode == "train" else 0
+        start = min(done, self._total or done)
+        return functools.partial(type(self), self._total, start, mode=self.mode, name=self.name), ()
 
     def track(self, batches: Iterable[T], samples: int | Callable[[T], int] = 0) -> Iterator[T]:
         """Yield the batches as one epoch. `samples` is a batch's size, or a function for that."""
