@@ -4,6 +4,7 @@
 
 #include "scenario.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -29,10 +30,10 @@ static inline void sleep_ms(unsigned ms) {
     usleep(ms * 1000);
 }
 
-/* Returns when the test closes stdin or sends a byte. */
+/* Returns when the test closes stdin or sends a byte. It wakes now and then, since
+ * ThreadSanitizer holds a signal back until the thread's next call. */
 static inline void await_test(void) {
-    char byte;
-    while (read(STDIN_FILENO, &byte, 1) < 0) {
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 10) <= 0) {
     }
 }
 
