@@ -119,9 +119,7 @@ static void *train(void *unused) {
     for (uint64_t step = 0; step < 10; step++) {
         for (uint64_t region = 0; region < 200; region++) {
             gputime_begin(name_of("layer", region, 40));
-            for (uint64_t i = 0; i < 5; i++) {
-                spin(usual_kernels[(region * 5 + i) % 500], stream, (10 + step * 3) * US);
-            }
+            spin(usual_kernels[(region * 5 + step % 5) % 500], stream, (10 + step * 3) * US);
             gpusim_spend((5 + step * 2) * US);
             gputime_end();
         }

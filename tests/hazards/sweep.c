@@ -35,7 +35,9 @@ static CUgraphExec capture(CUfunction kernel, CUstream stream) {
     SHOW(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     SHOW(try_spin(kernel, stream, MS));
     SHOW(cuStreamEndCapture(stream, &graph));
-    printf("%zu nodes\n", node_count(graph));
+    size_t nodes;
+    SHARED(cuGraphGetNodes(graph, NULL, &nodes));
+    printf("%zu nodes\n", nodes);
     return instantiate(graph);
 }
 

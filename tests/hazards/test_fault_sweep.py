@@ -12,7 +12,7 @@ from harness import LIBRARY
 from hazards.programs import hazard, library_calls, untimed
 
 # The program makes these too, and tries again if one fails.
-SHARED_CALLS = {"cuCtxGetCurrent", "cuCtxSetCurrent"}
+SHARED_CALLS = {"cuCtxGetCurrent", "cuCtxSetCurrent", "cuGraphGetNodes"}
 
 
 @pytest.fixture
@@ -46,27 +46,38 @@ def test_no_failed_driver_call_changes_the_program(tour):
     assert {"cuEventCreate", "cuEventRecord"} <= harmed
 
 
-@pytest.mark.parametrize("summary", ["stderr", "summary.txt"])
-def test_no_failed_allocation_thread_or_write_changes_the_program(tour, summary):
+EVERY_OUTPUT = {
+    "GPUTIME_SUMMARY": "summary.txt",
+    "GPUTIME_TRACE": 100,
+    "GPUTIME_PROMETHEUS": "metrics",
+    "GPUTIME_BUDGET": "1%",
+    "GPUTIME_HANG": "5m",
+}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, EVERY_OUTPUT, {"GPUTIME_BACKEND": "cupti"}],
+    ids=["default", "outputs", "cupti"],
+)
+def test_no_failed_allocation_thread_or_write_changes_the_program(tour, settings):
     alone = tour(preload=False)
-    watched = tour(FAULT_LOG="calls", GPUTIME_SUMMARY=summary)
+    watched = tour(FAULT_LOG="calls", **settings)
     made = Counter(name for name, _, _ in library_calls(watched))
     assert {"mmap64", "pthread_create", "open64", "write", "rename", "__cxa_demangle"} <= set(made)
-    if summary != "stderr":
-        made = {name: made[name] for name in ("open64", "fcntl64", "write", "close")}
     harmed = set()
     for fault in faults(made, lasting=made):
         print(fault)
-        result = tour(FAULT=fault, GPUTIME_SUMMARY=summary)
+        result = tour(FAULT=fault, **settings)
         assert result.stdout == alone.stdout
         assert list((result.folder / "profiles").glob(".*")) == []
-        if not result.profiles or untimed(result.profile):
+        if not result.profiles or set(untimed(result.profile)) - {"budget"}:
             harmed.add(fault.partition(":")[0])
         if result.profiles:
             assert result.totals["launches"] == alone.ledger["launches"]
         else:
             assert "gputime: " in result.stderr or fault.startswith("write")
-    assert harmed >= {"mmap64", "pthread_create", "open64", "write", "rename"} & set(made)
+    assert harmed >= {"mmap64", "pthread_create", "open64", "write", "rename"}
 
 
 def test_sweep_covers_every_way_the_library_gets_memory_threads_and_files():

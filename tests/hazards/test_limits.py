@@ -104,10 +104,10 @@ def test_usual_run_stays_under_16_mib(measured):
 
 
 @MANY_THREADS
-@pytest.mark.parametrize(("length", "also_folded"), [(0, ["share_launches", "waits"]), (1000, [])])
-def test_every_limit_at_once_still_gives_a_report(measured, length, also_folded):
-    result = measured("everything", length, GPUTIME_TOP=1000, GPUSIM_DRIVER_VERSION=12020)
-    for what in ["region_calls", "kernel_launches", *also_folded]:
+@pytest.mark.parametrize(("length", "driver"), [(0, 12020), (1000, 13000)])
+def test_every_limit_at_once_still_gives_a_report(measured, length, driver):
+    result = measured("everything", length, GPUTIME_TOP=1000, GPUSIM_DRIVER_VERSION=driver)
+    for what in ["region_calls", "kernel_launches", "waits"]:
         assert result.profile["notes"][f"folded_{what}"] > 0
     assert "Coverage" in result.prose
 

@@ -156,6 +156,8 @@ def run_and_check_counts(run, tmp_path, program):
     assert result.totals["syncs"] == ledger["syncs"]
     assert profile["notes"]["captured_launches"] == ledger["captured"]
     assert profile["notes"]["failed_launches"] == program.failed
+    assert {row["kind"]: row["bytes"] for row in profile["copies"]} == program.bytes
+    assert sum(row["calls"] for row in profile["copies"]) == ledger["copies"]
     assert by_symbol(profile["kernels"], "calls") == by_symbol(ledger["kernels"], "calls")
     regions = {tuple(row["path"]): (row["calls"], row["launches"]) for row in profile["regions"]}
     assert regions == {path: (n, program.launches[path]) for path, n in program.calls.items()}
@@ -175,6 +177,13 @@ def test_threads_in_lockstep_get_exact_times(run, tmp_path, seed):
     slack_ns = ROUNDING_NS * ledger["launches"]
     assert by_symbol(profile["kernels"], "gpu_ns") == pytest.approx(
         by_symbol(ledger["kernels"], "gpu_ns"), abs=slack_ns
+    )
+    copy_ns = sum(row["gpu_ns"] for row in profile["copies"])
+    assert copy_ns == pytest.approx(ledger["copy_gpu_ns"], abs=slack_ns)
+    assert result.totals["sync_ns"] == ledger["sync_ns"]
+    # Work is placed on the CPU's clock, which may have drifted by 1 part in 10,000.
+    assert [row["busy_ns"] for row in profile["devices"]] == pytest.approx(
+        [row["busy_ns"] for row in ledger["devices"]], rel=1e-3
     )
     for row in profile["regions"]:
         assert row["gpu_ns"] == pytest.approx(program.gpu_ns[tuple(row["path"])], abs=slack_ns)
