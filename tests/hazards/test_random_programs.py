@@ -13,6 +13,8 @@ SEEDS = range(int(os.environ.get("RANDOM_PROGRAMS", 40)))
 THREADS, CONTEXTS, KERNELS, CAPTURE_STREAM = 4, 3, 6, 4
 # An elapsed time is a float, which holds 100 ms to within 4 ns.
 ROUNDING_NS = 20
+# The collector makes a pass at least once per GPUTIME_INTERVAL.
+PASS_MS = 10
 
 
 class Program:
@@ -38,6 +40,7 @@ class Program:
             self.capture: 2,
             self.renew: 3,
             self.launch_badly: 1,
+            self.let_collector_run: 1,
         }
         for context in range(CONTEXTS):
             self.warm_up(context)
@@ -106,6 +109,9 @@ class Program:
     def spend(self):
         self.add(self.somewhere()[0], "spend", amount=self.length_ns())
 
+    def let_collector_run(self):
+        self.add(0, "sleep", amount=PASS_MS + 2)
+
     def synchronise(self):
         thread, context, stream = self.somewhere()
         self.add(thread, self.random.choice(["stream_sync", "context_sync"]), context, stream)
@@ -126,7 +132,7 @@ class Program:
             self.add(thread, "launch", context, CAPTURE_STREAM, amount=ns)
             self.random.choice([self.launch, self.mark, self.spend])()
         if self.random.random() < 0.1:
-            self.add(thread, "sleep", amount=30)
+            self.let_collector_run()
         self.add(thread, "end_capture", context, CAPTURE_STREAM, amount=len(lengths), alone=True)
         self.graph_ns[context] = sum(lengths)
 
@@ -150,7 +156,12 @@ def by_symbol(rows, key):
 
 def run_and_check_counts(run, tmp_path, program):
     (tmp_path / "script").write_text("".join(program.lines))
-    result = run(hazard("script/run", tmp_path / "script"), GPUSIM_DEVICES=2, GPUTIME_BORROW=0)
+    result = run(
+        hazard("script/run", tmp_path / "script"),
+        GPUSIM_DEVICES=2,
+        GPUTIME_BORROW=0,
+        GPUTIME_INTERVAL=f"{PASS_MS}ms",
+    )
     profile, ledger = result.profile, result.ledger
     assert (result.totals["launches"], untimed(profile)) == (ledger["launches"], {})
     assert result.totals["syncs"] == ledger["syncs"]
