@@ -198,16 +198,17 @@ static void show_operation(struct excerpt *excerpt) {
 
 /* `start` is where the function's own name begins, and `partings` where other names differ. */
 static void shorten(char *out, const char *text, size_t start, const size_t *partings, size_t count,
-                    size_t columns, bool with_operation) {
+                    size_t columns, size_t first_parting) {
     struct excerpt excerpt = {.text = text, .length = strlen(text), .columns = columns};
     show(&excerpt, 0, start, word_end(&excerpt, start));
+    if (first_parting > 0) {
+        show_parting(&excerpt, first_parting);
+    }
     size_t at = latest_parting(partings, count, SIZE_MAX);
     if (at > 0 && !show_parting(&excerpt, at)) {
         force_parting(&excerpt, at);
     }
-    if (with_operation) {
-        show_operation(&excerpt);
-    }
+    show_operation(&excerpt);
     while (excerpt.spans[0].to - start < columns / 4 && grow_right(&excerpt, 0)) {
     }
     while ((at = latest_parting(partings, count, at)) > 0) {
@@ -240,8 +241,9 @@ static size_t common_length(const char *a, const char *b) {
     return length;
 }
 
+/* The difference from `rival` comes first, unless that is `self`. */
 static void label_one(char *out, size_t self, const char **full, const char **plain, size_t count,
-                      size_t columns, bool with_operation) {
+                      size_t columns, size_t rival) {
     bool has_twin = false;
     for (size_t other = 0; other < count; other++) {
         has_twin |= strcmp(plain[self], plain[other]) == 0 && strcmp(full[self], full[other]) != 0;
@@ -257,14 +259,16 @@ static void label_one(char *out, size_t self, const char **full, const char **pl
         partings[other] = strcmp(text, texts[other]) ? common_length(text, texts[other]) : 0;
     }
     const char *own = memmem(text, strlen(text), plain[self], strcspn(plain[self], "<"));
-    shorten(out, text, own ? (size_t)(own - text) : 0, partings, count, columns, with_operation);
+    shorten(out, text, own ? (size_t)(own - text) : 0, partings, count, columns, partings[rival]);
 }
 
-static bool is_among(const char *label, const char **labels, size_t count) {
-    while (count > 0 && strcmp(label, labels[count - 1]) != 0) {
-        count--;
+/* The first of `count` labels that equals this one, or `count`. */
+static size_t find_label(const char *label, const char **labels, size_t count) {
+    size_t at = 0;
+    while (at < count && strcmp(label, labels[at]) != 0) {
+        at++;
     }
-    return count > 0;
+    return at;
 }
 
 static void label_together(const char **names, size_t count, size_t columns,
@@ -277,12 +281,13 @@ static void label_together(const char **names, size_t count, size_t columns,
     }
     for (size_t i = 0; i < count; i++) {
         char label[TEXT_BYTES(KERNEL_LABEL_MAX_COLUMNS)];
-        label_one(label, i, full, plain, count, columns, true);
-        if (is_among(label, names, i)) {
-            label_one(label, i, full, plain, count, columns, false);
+        label_one(label, i, full, plain, count, columns, i);
+        size_t rival = find_label(label, names, i);
+        if (rival < i) {
+            label_one(label, i, full, plain, count, columns, rival);
         }
-        if (is_among(label, names, i)) {
-            label_one(label, i, full, plain, count, columns - 5, true);
+        if (find_label(label, names, i) < i) {
+            label_one(label, i, full, plain, count, columns - 5, i);
             snprintf(label + strlen(label), 6, " #%u", (unsigned)(i + 1) % 1000);
         }
         const char *copy = arena_copy_text(scratch, label, strlen(label));

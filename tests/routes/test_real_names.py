@@ -33,4 +33,6 @@ def test_every_kernel_has_a_label_of_its_own(run, trace):
         assert label.count("<") == label.count(">")
         # The last word is whole, or else the cut is marked.
         last = re.findall(r"[A-Za-z0-9]+", label)[-1]
-        assert label.rstrip("<>").endswith("...") or re.search(f"{last}(?![A-Za-z])", kernel["name"]), label
+        assert label.rstrip("<>").endswith("...") or re.search(
+            f"{last}(?![A-Za-z])", kernel["name"]
+        ), label

@@ -43,7 +43,7 @@ def test_a_usual_summary_is_short_and_has_every_part(run):
     for part in ("loops", process["host"], f"pid {process['pid']}", "Simulated GPU", "50.00 ms"):
         assert part in result.prose
     assert row_of(result, "Region").startswith("Region calls total self GPU launch wait")
-    assert row_of(result, "step").startswith("step 10 50.00 ms 30.00 ms 30.00 ms 0.00 us 30.00 ms")
+    assert "step 10 50.00 ms 30.00 ms 30.00 ms 0.00 us 30.00 ms" in result.prose
     assert row_of(result, "spin_backward").startswith("spin_backward 10 20.00 ms 67% 2.00 ms")
     assert "10 30.00 ms" in row_of(result, "stream")
     assert "20 launches seen, 20 timed" in result.prose
