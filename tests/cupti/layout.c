@@ -1,5 +1,5 @@
 /* Compiles only if src/device/cupti_layout.h agrees with the CUPTI headers on the include path. */
-#include "device/cupti_layout.h"
+#include "../../src/device/cupti_layout.h"
 
 #include <cupti.h>
 

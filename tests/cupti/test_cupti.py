@@ -40,7 +40,7 @@ def assert_events_took_over(result, reason):
 @each_version
 def test_our_layouts_are_those_of_the_real_headers(major):
     source = ROOT / "tests/cupti/layout.c"
-    libraries.compile_against(major, "-fsyntax-only", f"-I{ROOT / 'src'}", source)
+    libraries.compile_against(major, "-fsyntax-only", source)
 
 
 @each_version

@@ -74,7 +74,8 @@ static uint64_t setting(const char *name) {
 }
 
 static bool is_nth(const char *name, uint64_t count) {
-    return setting(name) > 0 && count % setting(name) == 0;
+    uint64_t period = setting(name);
+    return period > 0 && count % period == 0;
 }
 
 static bool fails(const char *function) {
