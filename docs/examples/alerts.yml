@@ -6,16 +6,21 @@ groups:
       - record: process:gputime_alive
         expr: gputime_expiry_timestamp_seconds >= time()
 
+      # Under GPUTIME_BUDGET there is no busy time, and the kernels' estimated time stands in.
       - record: device:gputime_busy:ratio_rate5m
         expr: |
-          rate(gputime_device_busy_seconds_total[5m])
+          (
+            rate(gputime_device_busy_seconds_total[5m])
+              or ignoring (device)
+            (rate(gputime_gpu_seconds_total[5m]) and gputime_launches_total > 0)
+          )
             / ignoring (device) group_left ()
           (rate(gputime_recorded_seconds_total[5m]) > 0)
             and on (instance, process) process:gputime_alive
 
       - record: process:gputime_collective:ratio_rate5m
         expr: |
-          avg without (device) (rate(gputime_device_collective_seconds_total{rank!=""}[5m]))
+          rate(gputime_collective_seconds_total{rank!=""}[5m])
             /
           (rate(gputime_recorded_seconds_total[5m]) > 0)
             and on (instance, process) process:gputime_alive
@@ -29,8 +34,8 @@ groups:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.command }} keeps GPU {{ $labels.device }} busy for only
-            {{ $value | humanizePercentage }} of the time
+            {{ $labels.command }} keeps {{ with $labels.device }}GPU {{ . }}{{ else }}its GPU{{ end }}
+            busy for only {{ $value | humanizePercentage }} of the time
 
       # Ranks that exchange gradients all have the same step time. The slow one is the one that
       # doesn't wait in NCCL kernels while the others do.

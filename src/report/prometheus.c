@@ -1,6 +1,7 @@
 #include "report/prometheus.h"
 
 #include "analysis/top_regions.h"
+#include "analysis/verdict.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/kernel_label.h"
@@ -29,13 +30,14 @@
     X(TIMED, "timed_launches_total", "Launches whose GPU time was measured.")                      \
     X(LAUNCH_TIME, "launch_seconds_total", "CPU time in launch calls.")                            \
     X(GPU_TIME, "gpu_seconds_total", "GPU time of all kernels and graphs.")                        \
+    X(COLLECTIVE, "collective_seconds_total", "GPU time of NCCL's kernels.")                       \
     X(WAITS, "waits_total", "Calls in which the CPU waited.")                                      \
     X(WAIT_TIME, "wait_seconds_total", "Time that the CPU waited.")                                \
     X(COPY_BYTES, "copy_bytes_total", "Bytes copied or set.")                                      \
     X(BUSY, "device_busy_seconds_total", "Time in which the device ran the process's work.")       \
     X(IDLE, "device_idle_seconds_total", "Time between the process's work on the device.")         \
     X(IDLE_CAUSE, "device_idle_cause_seconds_total", "Idle time by its cause.")                    \
-    X(COLLECTIVE, "device_collective_seconds_total", "Time in which only NCCL kernels ran.")       \
+    X(EXPOSED, "device_collective_seconds_total", "Time in which only NCCL kernels ran.")          \
     X(REGION_CALLS, "region_calls_total", "Calls of a top region.")                                \
     X(REGION_WALL, "region_wall_seconds_total", "Wall time of a top region.")                      \
     X(REGION_GPU, "region_gpu_seconds_total", "GPU time launched in a top region.")                \
@@ -155,7 +157,7 @@ static void write_totals(struct writer *writer) {
     const struct profile *profile = writer->profile;
     const struct profile_steps *steps = &profile->steps;
     sample(writer, METRIC_RECORDED, NULL, profile->wall_ns);
-    sample(writer, METRIC_STEPS, NULL, steps->count);
+    sample(writer, METRIC_STEPS, NULL, steps->wall ? LOAD(steps->wall->count) : 0);
     sample(writer, METRIC_STEP_TIME, NULL, steps->wall ? LOAD(steps->wall->sum_ns) : 0);
     if (steps->data_known) {
         sample(writer, METRIC_DATA_TIME, NULL, steps->data_ns);
@@ -168,6 +170,7 @@ static void write_totals(struct writer *writer) {
     sample(writer, METRIC_LAUNCH_TIME, NULL, profile->launches.launch_ns);
     if (profile_gpu_known(profile, &profile->launches)) {
         sample(writer, METRIC_GPU_TIME, NULL, profile->launches.gpu_ns);
+        sample(writer, METRIC_COLLECTIVE, NULL, verdict_find(profile).collective_ns);
     }
     for (size_t kind = 0; kind < COPY_KIND_COUNT; kind++) {
         sample_of_kind(writer, METRIC_COPY_BYTES, copy_labels[kind].key,
@@ -214,7 +217,7 @@ static void write_device(struct writer *writer, enum metric metric,
 
 static void write_devices(struct writer *writer) {
     const struct profile *profile = writer->profile;
-    for (enum metric metric = METRIC_BUSY; metric <= METRIC_COLLECTIVE; metric++) {
+    for (enum metric metric = METRIC_BUSY; metric <= METRIC_EXPOSED; metric++) {
         for (size_t i = 0; i < profile->device_count && i < PROMETHEUS_DEVICES; i++) {
             if (profile->devices[i].measured) {
                 write_device(writer, metric, &profile->devices[i]);

@@ -64,7 +64,7 @@ TEST(the_largest_process_has_the_stated_number_of_series) {
     for (const char *at = text_of(&profile); (at = strstr(at + 1, "\ngputime_"));) {
         series++;
     }
-    assert_int_equal(series, 161 + 15 * 9); /* without gputime_stuck */
+    assert_int_equal(series, 162 + 15 * 9); /* without gputime_stuck */
     assert_int_equal(kept.counter_count, series - 3);
 }
 

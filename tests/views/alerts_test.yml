@@ -2,7 +2,7 @@
 rule_files: [../../docs/examples/alerts.yml]
 evaluation_interval: 1m
 tests:
-  - name: starved, but not busy, killed, paused or stuck processes
+  - name: starved, but not busy, killed, paused or stuck processes, or those without a GPU
     interval: 1m
     input_series:
       - {series: 'gputime_expiry_timestamp_seconds{command="a",process="starved"}', values: 90+60x30}
@@ -19,6 +19,16 @@ tests:
       - {series: 'gputime_recorded_seconds_total{command="a",process="stuck"}', values: 0+60x30}
       - {series: 'gputime_device_busy_seconds_total{command="a",process="stuck",device="0"}', values: 1x30}
       - {series: 'gputime_stuck{command="a",process="stuck"}', values: 1x30}
+      - {series: 'gputime_launches_total{command="a",process="starved"}', values: 1+9x30}
+      - {series: 'gputime_gpu_seconds_total{command="a",process="starved"}', values: 0+20x30}
+      - {series: 'gputime_expiry_timestamp_seconds{command="a",process="budget"}', values: 90+60x30}
+      - {series: 'gputime_recorded_seconds_total{command="a",process="budget"}', values: 0+60x30}
+      - {series: 'gputime_launches_total{command="a",process="budget"}', values: 1+9x30}
+      - {series: 'gputime_gpu_seconds_total{command="a",process="budget"}', values: 0+6x30}
+      - {series: 'gputime_expiry_timestamp_seconds{command="a",process="loader"}', values: 90+60x30}
+      - {series: 'gputime_recorded_seconds_total{command="a",process="loader"}', values: 0+60x30}
+      - {series: 'gputime_launches_total{command="a",process="loader"}', values: 0x30}
+      - {series: 'gputime_gpu_seconds_total{command="a",process="loader"}', values: 0x30}
     alert_rule_test:
       - {eval_time: 5m, alertname: GpuStarved, exp_alerts: []}
       - eval_time: 19m
@@ -26,6 +36,8 @@ tests:
         exp_alerts:
           - exp_labels: {command: a, process: starved, device: "0", severity: warning}
             exp_annotations: {summary: a keeps GPU 0 busy for only 25% of the time}
+          - exp_labels: {command: a, process: budget, severity: warning}
+            exp_annotations: {summary: a keeps its GPU busy for only 10% of the time}
 
   - name: the straggler is the rank that the others wait for, within its own run
     interval: 1m
@@ -40,11 +52,11 @@ tests:
       - {series: 'gputime_recorded_seconds_total{command="a",run="7",rank="2",process="p2"}', values: 0+60x30}
       - {series: 'gputime_recorded_seconds_total{command="a",run="8",rank="0",process="q0"}', values: 0+60x30}
       - {series: 'gputime_recorded_seconds_total{command="a",run="8",rank="1",process="q1"}', values: 0+60x30}
-      - {series: 'gputime_device_collective_seconds_total{command="a",run="7",rank="0",process="p0",device="0"}', values: 0+21x30}
-      - {series: 'gputime_device_collective_seconds_total{command="a",run="7",rank="1",process="p1",device="1"}', values: 0+3x30}
-      - {series: 'gputime_device_collective_seconds_total{command="a",run="7",rank="2",process="p2",device="2"}', values: 0+22x30}
-      - {series: 'gputime_device_collective_seconds_total{command="a",run="8",rank="0",process="q0",device="0"}', values: 0+3x30}
-      - {series: 'gputime_device_collective_seconds_total{command="a",run="8",rank="1",process="q1",device="1"}', values: 0+4x30}
+      - {series: 'gputime_collective_seconds_total{command="a",run="7",rank="0",process="p0"}', values: 0+21x30}
+      - {series: 'gputime_collective_seconds_total{command="a",run="7",rank="1",process="p1"}', values: 0+3x30}
+      - {series: 'gputime_collective_seconds_total{command="a",run="7",rank="2",process="p2"}', values: 0+22x30}
+      - {series: 'gputime_collective_seconds_total{command="a",run="8",rank="0",process="q0"}', values: 0+3x30}
+      - {series: 'gputime_collective_seconds_total{command="a",run="8",rank="1",process="q1"}', values: 0+4x30}
     alert_rule_test:
       - eval_time: 20m
         alertname: GpuStraggler

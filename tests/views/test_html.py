@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import harness
-from harness import MS, scenario
+from harness import BUILD, MS, scenario
 from replay import player
 from views.support import AWKWARD_NAMES, as_json_has_it, debian_tool
 
@@ -26,7 +26,7 @@ def show(browser, tmp_path):
 
     def show(profiles, *options, **browser_options):
         path = tmp_path / f"report{len(contexts)}.html"
-        command = [harness.BUILD / "gputime", "report", "--format", "html", *options, profiles]
+        command = [BUILD / "gputime", "report", "--format", "html", *options, profiles]
         path.write_bytes(subprocess.check_output(command))
         contexts.append(browser.new_context(offline=True, **browser_options))
         page = contexts[-1].new_page()
@@ -83,6 +83,31 @@ def test_where_a_steps_time_goes(one_rank, show):
     assert "idle: CPU work 9.00 ms" in gpu  # the first load precedes the GPU's first work
     assert "waiting for the GPU 40.00 ms, 80.0%" in cpu
     assert "load 10.00 ms, 20.0%" in regions
+
+
+def test_figures_are_per_step_only_if_the_steps_hold_the_work(run, show):
+    command = [BUILD / "tests/timers/loops", "marked", "bottom regions"]
+    page = show(run(command).folder / "profiles")
+    expect(page.locator("#time")).to_contain_text("These are totals")
+    expect(page.locator("#time")).to_contain_text("forward 20.00 ms")
+
+
+def test_timers_stuck_work_and_a_single_region(run, start, show, one_rank):
+    page = show(run([BUILD / "tests/timers/timers", "both_clocks"]).folder / "profiles")
+    assert column(page, "timers", "Timer") == ["decode (GPU)", "decode (CPU)"]
+    assert column(page, "timers", "Total") == ["7.00 ms", "2.00 ms"]
+
+    program = start(scenario("views/stuck"), GPUTIME_HANG="500ms").ready()
+    program.profile(lambda profile: profile["hang"])
+    page = show(program.folder / "profiles")
+    assert column(page, "stuck", "Work")[0].startswith("spin_forever")
+    expect(page.locator("header")).to_contain_text("GPU work is stuck")
+    check_layout(page)
+
+    page = show(one_rank, "--region", "train/compute")
+    assert column(page, "kernels", "Share") == ["100.0%"]
+    assert page.locator("#time").count() == 0
+    check_layout(page)
 
 
 def test_the_flame_graph_zooms_and_searches(one_rank, show):
@@ -201,5 +226,5 @@ def test_a_recording(run, show, name):
 
 
 def test_the_library_carries_no_page():
-    assert b"DOCTYPE" in (harness.BUILD / "gputime").read_bytes()
+    assert b"DOCTYPE" in (BUILD / "gputime").read_bytes()
     assert b"DOCTYPE" not in harness.LIBRARY.read_bytes()

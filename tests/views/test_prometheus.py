@@ -117,6 +117,13 @@ def test_figures_are_the_simulators(job, folder):
     assert value(text, "stuck") is None
 
 
+def test_a_budget_leaves_what_the_alerts_need(job, folder):
+    job("views/names", "ncclKernel", "a", GPUTIME_BUDGET="1%", virtual_clock=True).ready()
+    text = text_after_launches(folder, 2)
+    assert value(text, "gpu_seconds_total") == 20e-6
+    assert value(text, "collective_seconds_total") == 10e-6
+
+
 def test_busy_and_idle_time(job, folder):
     program = job("views/names", "a", "a", "a", virtual_clock=True).ready()
     text = text_when(folder, lambda text: value(text, "device_busy_seconds_total") == 30e-6)
@@ -171,7 +178,7 @@ def test_the_number_of_series_is_bounded(job, folder):
     text = text_after_launches(folder, 500)
     assert len(samples(text, "region_calls_total")) == 20
     assert len(samples(text, "kernel_launches_total")) == 20
-    assert len(SAMPLE.findall(text)) <= 162
+    assert len(SAMPLE.findall(text)) <= 163
 
 
 def test_a_hang_is_shown(job, folder):

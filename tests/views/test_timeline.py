@@ -5,7 +5,8 @@ from decimal import Decimal
 
 import pytest
 
-from harness import MS, US, scenario, unsanitized
+from cupti import libraries
+from harness import BUILD, MS, US, scenario, unsanitized
 from hazards.programs import eventually
 from replay import player
 from views.support import AWKWARD_NAMES, as_json_has_it
@@ -101,6 +102,31 @@ def test_a_replays_timeline_sums_to_its_profile(run, name):
         expected[row["name"]] += row["timed"]
     assert Counter(event["name"] for event in timeline.slices("kernel")) == expected
     assert len(timeline.arrows()) == len(timeline.slices("kernel", "copy"))
+
+
+def test_cupti_fills_the_streams_too(run):
+    settings = {"GPUTIME_BACKEND": "cupti", "GPUTIME_CUPTI": libraries.simulated()}
+    result = run(scenario("loops/training", 3), GPUTIME_TRACE=100, **settings)
+    timeline = Timeline(result.folder)
+    assert result.profile["backend"] == "cupti"
+    assert timeline.total("kernel") == result.ledger["gpu_ns"]
+    assert len(timeline.arrows()) == 6
+
+
+def test_regions_that_cross_are_asynchronous(run):
+    timeline = Timeline(run([BUILD / "tests/timers/ranges", "crossing"], GPUTIME_TRACE=9).folder)
+    assert [(event["name"], event["length"]) for event in timeline.slices("region")] == [
+        ("b", 3 * MS)
+    ]
+    begin, end = timeline.named("marker")
+    assert (begin["ph"], end["ph"], end["start"] - begin["start"]) == ("b", "e", 2 * MS)
+
+
+def test_a_pause_is_a_gap(run):
+    result = run([BUILD / "tests/timers/loops", "controlled"], GPUTIME_TRACE=99)
+    regions = Timeline(result.folder).slices("region")
+    assert [event["length"] // MS for event in regions] == [1, 2, 5, 6, 7, 8]
+    assert (regions[2]["start"] - regions[1]["end"]) // MS == 7
 
 
 def test_only_the_last_calls_are_kept(run):

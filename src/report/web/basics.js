@@ -44,6 +44,8 @@ function time(ns) {
   return `${(ns / { us: 1e3, ms: 1e6, s: 1e9 }[unit]).toFixed(2)} ${unit}`;
 }
 
+const gpuTime = (ns, launches) => (launches.estimated ? "~" : "") + time(ns);
+
 function size(bytes) {
   if (bytes == null) return "–";
   const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));

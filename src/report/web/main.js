@@ -2,7 +2,8 @@
 
 addHeading();
 addStuckWork();
-addBreakdown();
+// The devices' times can't be cut down to one region.
+if (!profile.focus) addBreakdown();
 addRanks();
 addFlameGraph();
 addRegions();

@@ -6,15 +6,17 @@ const processCount = Math.max(processes.length, 1);
 // A job's figures are sums over its processes.
 const wallNs = profile.totals.wall_ns;
 
+// The count includes an iteration before the first mark or after the last; the sum doesn't.
+const inStepsNs = profile.steps.wall_mean_ns * profile.steps.count;
 // Dividing by the steps is right only if nearly all that was recorded happened in them. A start-up
 // without GPU work or regions is then left out.
 const stepsHoldAll = profile.steps.count > 0 && [
   ...measuredDevices.map((device) => device.busy_ns + device.idle_ns),
   sum(regionTree.children, (region) => region.wall_ns),
   profile.totals.launch_ns + profile.totals.sync_ns,
-].every((ns) => ns <= 1.05 * (profile.steps.wall_ns ?? wallNs));
+].every((ns) => ns <= 1.05 * inStepsNs);
 const stepCount = stepsHoldAll ? profile.steps.count : 0;
-const spanNs = (stepsHoldAll && profile.steps.wall_ns) || wallNs;
+const spanNs = stepsHoldAll ? Math.min(inStepsNs, wallNs) : wallNs;
 
 function describeRun() {
   const { process } = profile;
@@ -34,7 +36,6 @@ function describeRun() {
 function alarms() {
   return [
     (profile.hang || processes.some((each) => each.stuck)) && "GPU work is stuck.",
-    profile.focus && `Only the region ${profile.focus} is shown.`,
     !profile.complete && "This was written while the program still ran.",
     profile.ended && profile.ended !== "exit" && `The run was ended by ${profile.ended}.`,
   ].filter(Boolean).map((text) => element("p", { className: "alarm" }, text));
@@ -60,7 +61,7 @@ function tiles() {
     [`Step, mean of ${count(steps.wall_count)}`, steps.wall_mean_ns, time],
     ["Step, p99", steps.wall_count >= 20 ? steps.wall_p99_ns : null, time],
     ["GPU busy", ratio(busy, busy + idle), percent],
-    [`Kernel time${each}`, ratio(totals.gpu_ns, processCount), time],
+    [`Kernel time${each}`, ratio(totals.gpu_ns, processCount), (ns) => gpuTime(ns, totals)],
     [`Launches${each}`, totals.launches / processCount, count],
   ];
   return element("div", { className: "tiles" }, figures.filter(([, value]) => value != null).map(
@@ -134,11 +135,14 @@ function regionParts() {
 }
 
 function addBreakdown() {
+  const { totals } = profile;
   const divisor = stepCount || processCount;
   const devicesEach = Math.max(1, measuredDevices.length);
   addSection("time", stepCount ? "Where a step's time goes" : "Where the time goes", "Time",
-    splitBar("GPU", gpuParts(), divisor * devicesEach) ||
-      faint("The GPU's busy and idle time were not measured."),
+    splitBar("GPU", gpuParts(), divisor * devicesEach) || faint([
+      "The GPU's busy and idle time were not measured.",
+      totals.gpu_ns > 0 && ` Its kernels took ${gpuTime(totals.gpu_ns / divisor, totals)}.`,
+    ]),
     splitBar("CPU", cpuParts(), divisor),
     splitBar("Regions", regionParts(), divisor),
     profile.steps.count > 0 && !stepsHoldAll && faint(

@@ -8,7 +8,7 @@ function tableSection(id, title, noun, rows, columns, sortedBy, note) {
 }
 
 const field = (title, key, format) => figureColumn(title, (row) => row[key], format);
-const gpuColumn = field("GPU time", "gpu_ns", (ns, row) => (row.estimated ? "~" : "") + time(ns));
+const gpuColumn = field("GPU time", "gpu_ns", gpuTime);
 
 function regionColumn(path) {
   const cell = (row) => [
