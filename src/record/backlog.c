@@ -2,8 +2,9 @@
 
 #include "record/collector.h"
 
-/* The collector is woken each time this many batches have been taken: a system call per 1,024
- * launches, which also keeps the pool of events small. */
+/* At a real driver's pace the collector's own period is enough, and no launch makes a system call.
+ * Only past this many batches in use is it woken, each time so many more have been taken. */
+#define CROWDED_BATCHES 256
 #define BATCHES_PER_WAKE 32
 
 static struct arena memory = {.quota_bytes = 4 * MIB + MIB / 2};
@@ -67,7 +68,8 @@ static struct batch *take(struct thread_state *state, struct context *context, u
     batch->device = LOAD(context->device);
     batch->thread = state;
     batch->sequence = atomic_fetch_add(&last_sequence, 1) + 1;
-    if (batch->sequence % BATCHES_PER_WAKE == 0) {
+    if (batch->sequence % BATCHES_PER_WAKE == 0 &&
+        (int)backlog_batch_count() - LOAD(batches_free) > CROWDED_BATCHES) {
         collector_wake();
     }
     STORE(batch->serial, serial);

@@ -43,11 +43,11 @@ void launch_after(struct launch_call *call, int result) {
     if (UNLIKELY(work->blocking)) {
         count_note(NOTE_BLOCKING);
     }
+    this_thread.launched_site = work->account.site; /* steps.c reads it too */
     if (this_thread.in_runtime) {
         this_thread.driver_ns += excess(work->cpu.after_ns, work->cpu.before_ns) + work->setup_ns;
         this_thread.launched_kernel = work->account.kernel;
         this_thread.launched_region = work->account.region;
-        this_thread.launched_site = work->account.site;
         this_thread.launched_epoch = work->epoch;
     }
 }
