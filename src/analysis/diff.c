@@ -209,7 +209,7 @@ static void compare_kernel(struct comparison *comparison, const struct profile_k
         /* One kernel launched at several sizes has a wide spread that is not noise. */
         change->noise = !noise_all_deciles_moved(old->gpu, new->gpu);
     }
-    if (!change->gated || (old && !a.known) || (new && !b.known)) {
+    if (!change->gated || occasional || (old && !a.known) || (new && !b.known)) {
         return;
     }
     /* The old total is what the new run's steps, or its launches, would have cost before. */

@@ -22,7 +22,7 @@ static void write_findings(const struct profile *profile, struct page *page) {
     }
 }
 
-static void write_text(const struct profile *profile, const struct view *view, struct page *page) {
+static void write_text(struct profile *profile, const struct view *view, struct page *page) {
     if (profile->member_count == 0 && !profile->focus && !view->order) {
         summary_write(profile, page);
         return;
@@ -35,31 +35,31 @@ static void write_text(const struct profile *profile, const struct view *view, s
     write_findings(profile, page);
 
     struct pool pool = {0};
-    struct profile sorted = *profile;
-    sorted.kernels = order_kernels(profile, view->order, &pool);
+    struct profile_kernel **by_gpu_time = profile->kernels;
+    profile->kernels = order_kernels(profile, view->order, &pool);
     page->region_weight = view->order ? view->order->region_weight : NULL;
     if (profile->focus) {
         summary_regions(profile, page);
-        summary_kernels(&sorted, page);
+        summary_kernels(profile, page);
         summary_waits(profile, page);
     } else {
-        summary_tables(&sorted, page);
+        summary_tables(profile, page);
     }
+    profile->kernels = by_gpu_time;
     summary_ranks_tables(profile, view->order, page);
     pool_release(&pool);
 }
 
-static void write_json(const struct profile *profile, const struct view *view, struct page *page) {
+static void write_json(struct profile *profile, const struct view *view, struct page *page) {
     (void)view;
     profile_write_json(profile, page->out);
 }
 
-static void write_csv(const struct profile *profile, const struct view *view, struct page *page) {
+static void write_csv(struct profile *profile, const struct view *view, struct page *page) {
     csv_write(profile, view->order, view->top_chosen ? page->top : SIZE_MAX, page->out);
 }
 
-static void write_folded(const struct profile *profile, const struct view *view,
-                         struct page *page) {
+static void write_folded(struct profile *profile, const struct view *view, struct page *page) {
     bool wall = !view->weight_chosen && profile->launches.gpu_ns == 0;
     if (wall) {
         warn_user("there is no GPU time, so the stacks carry wall time");
@@ -67,7 +67,7 @@ static void write_folded(const struct profile *profile, const struct view *view,
     folded_write(profile, wall ? FOLDED_WALL : view->weight, page->out);
 }
 
-static void write_html(const struct profile *profile, const struct view *view, struct page *page) {
+static void write_html(struct profile *profile, const struct view *view, struct page *page) {
     (void)view;
     int error = html_write(profile, write_findings, page);
     if (error) {
@@ -75,10 +75,10 @@ static void write_html(const struct profile *profile, const struct view *view, s
     }
 }
 
-void format_write(enum format format, const struct profile *profile, const struct view *view,
+void format_write(enum format format, struct profile *profile, const struct view *view,
                   struct page *page) {
 #define WRITER(name) write_##name,
-    static void (*const writers[])(const struct profile *, const struct view *,
+    static void (*const writers[])(struct profile *, const struct view *,
                                    struct page *) = {FORMATS(WRITER)};
 #undef WRITER
     writers[format](profile, view, page);

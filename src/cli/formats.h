@@ -24,7 +24,8 @@ struct view {
     enum folded_weight weight;
 };
 
-void format_write(enum format format, const struct profile *profile, const struct view *view,
+/* `profile` is as it was afterwards. */
+void format_write(enum format format, struct profile *profile, const struct view *view,
                   struct page *page);
 
 #endif

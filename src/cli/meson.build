@@ -1,6 +1,6 @@
 # A wheel can't count on the system's Jansson, so it always carries the one in subprojects/.
 jansson = dependency('jansson', version: '>=2.11', required: false, allow_fallback: false)
-if get_variable('for_wheel', false) or not jansson.found()
+if for_wheel or not jansson.found()
   bundled = subproject('jansson', required: false)
   jansson = bundled.found() ? bundled.get_variable('jansson_dep') : disabler()
 endif
@@ -20,3 +20,10 @@ cli_args = ['-DGPUTIME_RELEASE="@0@"'.format(meson.project_version()),
             '-DGPUTIME_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)]
 cli_dependencies = [declare_dependency(link_with: [web, core]), jansson, threads,
                     cc.find_library('m')]
+
+if for_wheel
+  install_data('../../subprojects/packagefiles/jansson/LICENSE', rename: 'LICENSE.jansson',
+               install_dir: package_folder)
+elif jansson.found()
+  install_man('../../docs/gputime.1')
+endif

@@ -59,7 +59,7 @@ static bool has_ended(const struct profile *profile) {
 static int report_once(const struct request *request, struct file_list *list, bool *ended) {
     struct loaded loaded = {0};
     load(&loaded, list, request->job);
-    const struct profile *profile = loaded.profile;
+    struct profile *profile = loaded.profile;
     *ended = profile ? has_ended(profile) : false;
     if (profile && request->region && !focus_on(loaded.builder, request->region)) {
         warn_user("there is no region \"%s\"; --format csv lists them all", request->region);

@@ -76,7 +76,7 @@ struct profile_member member_of(const struct profile *profile, struct pool *pool
         .complete = profile->complete,
         .ended = profile->ended,
         .wall_ns = profile->wall_ns,
-        .steps = stepped ? profile->steps.count : 0,
+        .steps = profile->steps.count,
         .span_ns = stepped ? LOAD(steps->sum_ns) : profile->wall_ns,
         .launches = profile->launches,
         .sync_ns = profile->sync_ns,

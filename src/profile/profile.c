@@ -82,14 +82,38 @@ static bool kernel_before(const void *left, const void *right) {
     return strcmp(a->symbol, b->symbol) < 0;
 }
 
+static size_t work_place(struct profile_work work) {
+    return work.kernel ? COPY_KIND_COUNT + 1 + work.kernel->index : work.copy;
+}
+
+/* Ties are broken too, so that a merge doesn't depend on the order of its files. */
 static bool wait_before(const void *left, const void *right) {
-    return ((const struct profile_wait *)left)->wait_ns >
-           ((const struct profile_wait *)right)->wait_ns;
+    const struct profile_wait *a = left;
+    const struct profile_wait *b = right;
+    if (a->wait_ns != b->wait_ns) {
+        return a->wait_ns > b->wait_ns;
+    }
+    if (a->region != b->region) {
+        return a->region->index < b->region->index;
+    }
+    if (a->kind != b->kind) {
+        return a->kind < b->kind;
+    }
+    if (work_place(a->after) != work_place(b->after)) {
+        return work_place(a->after) < work_place(b->after);
+    }
+    return 2 * a->other_thread + a->unfinished < 2 * b->other_thread + b->unfinished;
 }
 
 static bool gap_before(const void *left, const void *right) {
-    return ((const struct profile_gap *)left)->idle_ns >
-           ((const struct profile_gap *)right)->idle_ns;
+    const struct profile_gap *a = left;
+    const struct profile_gap *b = right;
+    if (a->idle_ns != b->idle_ns) {
+        return a->idle_ns > b->idle_ns;
+    }
+    return work_place(a->before) != work_place(b->before)
+               ? work_place(a->before) < work_place(b->before)
+               : work_place(a->after) < work_place(b->after);
 }
 
 bool profile_idle_known(const struct profile *profile) {

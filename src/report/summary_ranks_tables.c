@@ -70,7 +70,7 @@ static void write_regions(const struct profile *profile, const struct rank_set *
     struct spread_table table = {
         .rows = pool_alloc(pool, profile->region_count, sizeof *table.rows), .pool = pool};
     for (size_t i = 0; i < profile->region_count; i++) {
-        if (gpu && regions[i]->launches.gpu_ns == 0) {
+        if ((gpu ? regions[i]->launches.gpu_ns : profile_region_wall_ns(regions[i])) == 0) {
             continue;
         }
         if (table.count == page->top) {

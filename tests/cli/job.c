@@ -120,3 +120,27 @@ SCENARIO(until_told) {
     launch_in("last", spin_kernel("spin_last"), NULL, MS);
     CHECK(cuCtxSynchronize());
 }
+
+/* For scale.py: 500 kernels with names as long as a framework's, in 20 regions. */
+SCENARIO(wide) {
+    use_device(0);
+    CUfunction kernels[500];
+    for (int i = 0; i < 500; i++) {
+        char symbol[160];
+        snprintf(symbol, sizeof symbol,
+                 "_ZN2at6native15spin_kernel_%03dILi4ENS0_13BinaryFunctorIfffNS0_15binary_"
+                 "internal10MulFunctorIfEEEESt5arrayIPcLm3EEEEviT0_T1_",
+                 i);
+        kernels[i] = spin_kernel(symbol);
+    }
+    for (int step = 0; step < 50; step++) {
+        gputime_step();
+        for (int i = 0; i < 500; i++) {
+            char region[16];
+            snprintf(region, sizeof region, "layer%d", i / 25);
+            launch_in(region, kernels[i], NULL, jitter((uint64_t)(i + 20) * US));
+        }
+        CHECK(cuCtxSynchronize());
+    }
+    gputime_step();
+}

@@ -1,1 +1,2 @@
 executable('job', 'job.c', dependencies: scenario)
+executable('parse_only', 'parse_only.c', dependencies: jansson)

@@ -5,12 +5,13 @@ configure_file(input: 'src/jansson_config.h.in', output: 'jansson_config.h', con
   'json_have_atomic_builtins': 1, 'json_have_sync_builtins': 1})
 
 # gputime runs on Linux alone, which has all of these.
-arguments = ['-w', '-DUSE_URANDOM=1']
+system = configuration_data({'USE_URANDOM': 1})
 foreach name : ['ATOMIC_BUILTINS', 'CLOSE', 'ENDIAN_H', 'FCNTL_H', 'GETPID', 'GETTIMEOFDAY', 'OPEN',
                 'READ', 'SCHED_H', 'SCHED_YIELD', 'STDINT_H', 'SYS_PARAM_H', 'SYS_STAT_H',
                 'SYS_TIME_H', 'SYS_TYPES_H', 'UNISTD_H']
-  arguments += '-DHAVE_@0@=1'.format(name)
+  system.set('HAVE_' + name, 1)
 endforeach
+configure_file(output: 'jansson_private_config.h', configuration: system)
 
 sources = []
 foreach name : ['dump', 'error', 'hashtable', 'hashtable_seed', 'load', 'memory', 'pack_unpack',
@@ -19,5 +20,5 @@ foreach name : ['dump', 'error', 'hashtable', 'hashtable_seed', 'load', 'memory'
 endforeach
 
 jansson_dep = declare_dependency(
-  link_with: static_library('jansson', sources, c_args: arguments),
+  link_with: static_library('jansson', sources, c_args: ['-w', '-DHAVE_CONFIG_H']),
   include_directories: include_directories('.', 'src', is_system: true))

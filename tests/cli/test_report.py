@@ -1,0 +1,209 @@
+"""gputime report on one process: its views and formats."""
+
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+
+import harness
+import pytest
+from cli.command import (
+    GPUTIME, JOB, SAMPLE, as_json, gputime, minimal, plain_environment, profiles_in, row, save, start,
+    train, wait_until,
+)
+from harness import MS, US
+
+HOSTILE = ["=cmd|' /C calc'!A0", "+1", "-2", "@SUM(A1)", " =1", "\t=1", "\uff1d1", 'a,"b"\nc',
+           "x;y", "layer 12", "\x1b[2J", os.fsdecode(b"\xff"), os.fsdecode(b"\xfe")]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def profile(tmp_path_factory):
+    folder = train(tmp_path_factory.mktemp("report") / "p", JOB_PASSES=3, JOB_FORWARD=100 * US,
+                   JOB_INIT_LAUNCHES=1)  # fmt: skip
+    return next(folder.iterdir())
+
+
+@pytest.fixture
+def hostile(run):
+    return run([JOB, "names", *HOSTILE], JOB_NAMES=len(HOSTILE), GPUTIME_TOP=50)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"GPUTIME_TOP": 2, "GPUTIME_UNIT": "us"},
+        {"GPUTIME_BACKEND": "cpu"},
+        {"GPUTIME_BUDGET": "0.1%", "GPUSIM_RECORD_NS": 3000, "JOB_STEPS": 3000, "JOB_JITTER": 30},
+        {"GPUTIME_WARMUP": 5, "GPUSIM_LAUNCH_NS": 4000, "GPUSIM_EVENT_GPU_NS": 1000},
+        {"RANK": 0, "WORLD_SIZE": 4, "JOB_ODD_RANK": 1, "JOB_GPU_LAG": MS},
+    ],
+    ids=str,
+)
+def test_a_file_gives_the_summary_that_its_process_printed(run, settings):
+    job = run([JOB, "train"], **settings)
+    (path,) = job.profile_paths
+    assert gputime("report", path).stdout == job.stderr
+    assert gputime("report", "--format", "json", path).stdout == path.read_text()
+
+
+def test_names_that_are_not_utf8_come_back_as_they_were(hostile):
+    (path,) = hostile.profile_paths
+    assert "\\xff" in hostile.stderr
+    assert gputime("report", path).stdout == hostile.stderr
+    assert gputime("report", "--format", "json", path).stdout == path.read_text()
+
+
+def test_the_version_1_sample_still_opens():
+    text = gputime("report", "--unit", "ms", SAMPLE).stdout
+    assert row(text, "spin_backward")[0][:2] == ["20", "40.00 ms"]
+    assert row(text, "load")[0][:2] == ["20", "40.00 ms"]
+    old, new = json.loads(SAMPLE.read_text()), as_json(SAMPLE)
+    assert old["totals"].items() <= new["totals"].items()
+    for name in ("regions", "kernels", "waits", "gaps"):
+        assert all(a.items() <= b.items() for a, b in zip(old[name], new[name], strict=True))
+
+
+def test_a_file_with_only_the_fixed_keys_opens(tmp_path):
+    path = save(tmp_path / "p.json", minimal())
+    text = gputime("report", path).stdout
+    assert row(text, "step")[0][:4] == ["100", "300.00 ms", "100.00 ms", "100.00 ms"]
+    assert row(text, "gemm")[0][:2] == ["100", "100.00 ms"]
+    assert as_json(path)["copies"][0]["bytes"] == 4096
+    assert gputime("report", "--format", "folded", path).stdout == "step;(other kernels) 100000000\n"
+
+
+def first_words(text, names):
+    return [line.split()[0] for line in text.splitlines() if line.split() and line.split()[0] in names]
+
+
+@pytest.mark.parametrize(
+    ("key", "kernels", "regions"),
+    [
+        ("gpu", ["backward", "forward", "init"], ["backward", "forward", "load"]),
+        ("calls", ["forward", "backward", "init"], ["forward", "load", "backward"]),
+        ("mean", ["init", "backward", "forward"], ["load", "forward", "backward"]),
+        ("p99", ["init", "backward", "forward"], ["load", "forward", "backward"]),
+    ],
+)
+def test_sort_orders_regions_and_kernels(profile, key, kernels, regions):
+    kernels = [f"spin_{name}" for name in kernels]
+    text = gputime("report", "--sort", key, profile).stdout
+    assert first_words(text, kernels)[:3] == kernels
+    assert first_words(text, regions)[:3] == regions
+    table = csv.DictReader(io.StringIO(gputime("report", "--sort", key, "--format=csv", profile).stdout))
+    assert [r["name"] for r in table if r["name"] in kernels + regions] == regions + kernels
+
+
+def test_top_and_unit_override_the_runs_own(run):
+    (path,) = run([JOB, "train"], GPUTIME_TOP=1, GPUTIME_UNIT="s").profile_paths
+    text = gputime("report", "--top", 2, "--unit", "us", path).stdout
+    assert row(text, "spin_forward")[0][1] == "20000.00 us"
+    assert "(1 more kernel)" in text
+    environment = plain_environment(GPUTIME_TOP=2, GPUTIME_UNIT="us")
+    assert gputime("report", path, env=environment).stdout == text
+
+
+@pytest.mark.parametrize("name", ["forward", "step/forward"])
+def test_region_keeps_only_what_ran_in_it(profile, name):
+    text = gputime("report", "--region", name, profile).stdout
+    assert row(text, "spin_forward")[0][:3] == ["60", "6.00 ms", "100%"]
+    assert "backward" not in text
+    part = as_json("--region", name, profile)
+    assert [region["path"] for region in part["regions"]] == [["step"], ["step", "forward"]]
+    assert part["totals"]["launches"] == 60
+    assert gputime("report", "-", input=json.dumps(part)).stdout == text
+
+
+@pytest.mark.parametrize("name", ["ward", "init/forward", ""])
+def test_an_unknown_region_is_an_error(profile, name):
+    assert "no region" in gputime("report", "--region", name, profile, status=2).stderr
+
+
+def test_csv_has_the_profiles_figures(profile):
+    truth = json.loads(profile.read_text())
+    table = list(csv.DictReader(io.StringIO(gputime("report", "--format", "csv", profile).stdout)))
+    kernels = {r["symbol"]: (int(r["calls"]), int(r["gpu_ns"])) for r in table if r["type"] == "kernel"}
+    assert kernels == {k["symbol"]: (k["calls"], k["gpu_ns"]) for k in truth["kernels"]}
+    regions = {r["path"]: int(r["wall_ns"]) for r in table if r["type"] == "region"}
+    assert regions == {"/".join(r["path"]): r["wall_ns"] for r in truth["regions"]}
+
+
+def test_csv_leaves_an_unmeasured_time_empty(run):
+    (path,) = run([JOB, "train"], GPUTIME_BACKEND="cpu").profile_paths
+    table = csv.DictReader(io.StringIO(gputime("report", "--format", "csv", path).stdout))
+    assert {r["gpu_ns"] for r in table} == {""}
+
+
+def test_names_stay_text_in_csv(hostile):
+    text = gputime("report", "--format", "csv", *hostile.profile_paths).stdout
+    rows = [r for r in csv.DictReader(io.StringIO(text)) if r["type"] == "region"]
+    expected = ["'" + name for name in HOSTILE[:7]] + HOSTILE[7:10] + ["\\x1b[2J", "\\xff", "\\xfe"]
+    assert [r["name"] for r in rows] == [r["path"] for r in rows] == expected
+
+
+def stacks(*arguments):
+    lines = gputime("report", "--format", "folded", *arguments).stdout.splitlines()
+    return {tuple(line.rpartition(" ")[0].split(";")): int(line.rpartition(" ")[2]) for line in lines}
+
+
+def test_folded_stacks_add_up_to_the_totals(profile):
+    totals = json.loads(profile.read_text())["totals"]
+    assert stacks(profile)["step", "forward", "spin_forward"] == pytest.approx(6 * MS, abs=US)
+    assert sum(stacks(profile).values()) == totals["gpu_ns"]
+    assert sum(stacks("--weight", "wall", profile).values()) == totals["wall_ns"]
+    assert stacks("--weight", "wall", "--region", "load", profile) == {("step", "load"): 40 * MS}
+
+
+def test_launches_outside_regions_are_in_the_folded_stacks(run):
+    job = run(harness.scenario("loops/queued"))
+    assert stacks(*job.profile_paths) == {("(no region)", "spin"): job.totals["gpu_ns"]}
+
+
+def test_names_stay_one_frame_in_folded_stacks(hostile):
+    found = stacks(*hostile.profile_paths)
+    assert [len(stack) for stack in found] == [2] * len(HOSTILE)
+    assert {"x\\x3by", "layer_12", 'a,"b"\\x0ac', "\\x1b[2J"} <= {stack[0] for stack in found}
+
+
+def test_output_never_replaces_its_input(profile, tmp_path):
+    before = profile.read_text()
+    assert "would be lost" in gputime("report", "-o", profile, profile, status=2).stderr
+    assert profile.read_text() == before
+    gputime("report", "-o", tmp_path / "out.txt", profile)
+    assert [path.read_text() for path in tmp_path.iterdir()] == [gputime("report", profile).stdout]
+
+
+def test_a_failed_write_is_an_error(profile):
+    assert "No space left" in gputime("report", "-o", "/dev/full", profile, status=2).stderr
+
+
+def test_a_closed_pipe_ends_it_quietly(profile):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([GPUTIME, "report", profile], stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
+
+
+def test_watch_follows_a_job_from_before_its_start_to_its_end(tmp_path):
+    folder, log = tmp_path / "later", tmp_path / "log"
+    with log.open("w") as output:
+        watcher = subprocess.Popen([GPUTIME, "report", "--watch=20ms", folder], stdout=output, stderr=output)
+    job = None
+    try:
+        wait_until(lambda: "waiting for a profile" in log.read_text())
+        job = start(tmp_path, "until_told", GPUTIME_DIR=folder, GPUTIME_INTERVAL="50ms")
+        wait_until(lambda: "spin_first" in log.read_text())
+        assert "still running" in log.read_text()
+        assert watcher.poll() is None
+        job.communicate(timeout=60)
+        assert watcher.wait(timeout=60) == 0
+    finally:
+        for process in filter(None, (watcher, job)):
+            process.kill()
+    assert profiles_in(folder)[0]["complete"]
+    assert log.read_text().endswith(gputime("report", folder).stdout)
