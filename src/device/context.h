@@ -17,11 +17,11 @@ struct context {
 };
 
 struct device {
+    _Atomic(CUcontext) primary;
+    _Atomic int primary_retains;
     _Atomic bool claimed;
     _Atomic bool seen; /* the name is ready */
     char name[128];
-    _Atomic(CUcontext) primary;
-    _Atomic int primary_retains;
 };
 
 extern struct context contexts[CONTEXT_LIMIT];

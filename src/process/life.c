@@ -9,6 +9,7 @@
 #include "process/output.h"
 #include "process/reporter.h"
 #include "process/signals.h"
+#include "record/collector.h"
 #include "record/launch.h"
 #include "record/snapshot.h"
 #include "record/trace.h"
@@ -111,6 +112,9 @@ bool life_activate(void) {
         trace_start();
         if (reporter_start()) {
             signals_install();
+        } else {
+            /* Only the reporter can end a process that our threads alone keep alive. */
+            collector_refuse();
         }
         errno = saved_errno;
     }

@@ -54,6 +54,11 @@ enum collector_state collector_start(void) {
     return LOAD(collector_state);
 }
 
+void collector_refuse(void) {
+    enum collector_state expected = COLLECTOR_ABSENT;
+    atomic_compare_exchange_strong(&collector_state, &expected, COLLECTOR_FAILED);
+}
+
 void collector_wake(void) {
     wait_bump(&requests);
 }

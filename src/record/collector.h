@@ -22,6 +22,9 @@ static inline enum collector_state collector_require(void) {
     return LIKELY(state != COLLECTOR_ABSENT) ? state : collector_start();
 }
 
+/* Keeps it from ever starting. */
+void collector_refuse(void);
+
 void collector_wake(void);
 
 /* Waits until that context's pending work (NULL: all) has been read. False at the deadline. */

@@ -23,6 +23,6 @@ struct teardown_call {
 bool teardown_before(struct teardown_call *call, const void *real, bool per_thread);
 void teardown_after(struct teardown_call *call, int result);
 
-void teardown_primary_retained(CUdevice device, CUcontext handle);
+void teardown_primary_retained(CUdevice index, CUcontext handle);
 
 #endif

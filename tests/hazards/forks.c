@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 static int status_of(pid_t child) {
-    int status;
+    int status = 0;
     EXPECT(child > 0 && waitpid(child, &status, 0) == child);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }

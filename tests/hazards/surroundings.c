@@ -73,6 +73,11 @@ SCENARIO(closes_every_descriptor) {
     }
 }
 
+SCENARIO(ends_its_only_thread) {
+    do_some_work();
+    pthread_exit(NULL);
+}
+
 SCENARIO(changes_folder) {
     CHECK(chdir(text_argument(0)));
     do_some_work();

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIBRARY
-from hazards.programs import hazard, library_calls, untimed
+from hazards.programs import hazard, library_calls, untimed, without_tsan
 
 # The program makes these too, and tries again if one fails.
 SHARED_CALLS = {"cuCtxGetCurrent", "cuCtxSetCurrent", "cuGraphGetNodes"}
@@ -78,6 +78,14 @@ def test_no_failed_allocation_thread_or_write_changes_the_program(tour, settings
         else:
             assert "gputime: " in result.stderr or fault.startswith("write")
     assert harmed >= {"mmap64", "pthread_create", "open64", "write", "rename"}
+
+
+@without_tsan("the sanitizer's own thread keeps the process alive")
+@pytest.mark.parametrize("thread", [1, 2])
+def test_process_ends_with_its_last_thread_when_one_of_ours_is_missing(run, thread):
+    command = hazard("surroundings/ends_its_only_thread")
+    result = run(command, FAULT=f"pthread_create:{thread}", timeout=20)
+    assert untimed(result.profile) == {"no_resources": 3}
 
 
 def test_sweep_covers_every_way_the_library_gets_memory_threads_and_files():
