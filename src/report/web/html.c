@@ -145,6 +145,7 @@ static void write_data(struct out *data, const struct profile *profile, const st
     struct profile sums = *profile;
     sums.member_count = 0;
     jw_open(&json, NULL, '{');
+    jw_string(&json, "onlyRegion", profile->focus);
     write_members(&json, profile);
     write_wording(&json, profile, page->unit, page->scratch);
     out_text(data, ",\n \"profile\": ");

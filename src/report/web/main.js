@@ -3,7 +3,7 @@
 addHeading();
 addStuckWork();
 // The devices' times can't be cut down to one region.
-if (!profile.focus) addBreakdown();
+if (!onlyRegion) addBreakdown();
 addRanks();
 addFlameGraph();
 addRegions();

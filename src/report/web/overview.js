@@ -60,7 +60,7 @@ function tiles() {
     [`Wall time${each}`, wallNs / processCount, time],
     [`Step, mean of ${count(steps.wall_count)}`, steps.wall_mean_ns, time],
     ["Step, p99", steps.wall_count >= 20 ? steps.wall_p99_ns : null, time],
-    ["GPU busy", ratio(busy, busy + idle), percent],
+    ["GPU busy", onlyRegion ? null : ratio(busy, busy + idle), percent],
     [`Kernel time${each}`, ratio(totals.gpu_ns, processCount), (ns) => gpuTime(ns, totals)],
     [`Launches${each}`, totals.launches / processCount, count],
   ];
