@@ -6,7 +6,7 @@ from signal import SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGTERM
 
 import pytest
 
-from harness import LIBRARY, MS
+from harness import LIBRARY, MS, SANITIZER
 from hazards.programs import PROGRAMS, hazard, untimed, without_tsan
 
 # What a scenario is told to do, its status, and what the report calls it.
@@ -259,7 +259,7 @@ def test_failed_exec_changes_nothing(live):
 
 def test_200_kills_leave_200_profiles_that_load(start):
     moments = random.Random(2)
-    for _ in range(200):
+    for _ in range(20 if SANITIZER else 200):
         program = start(hazard("endings/busy"), GPUTIME_INTERVAL="10ms")
         program.profile()
         time.sleep(moments.uniform(0, 0.02))

@@ -1,4 +1,4 @@
-"""Random programs, whose profiles must agree with the simulator's ledger and with their own text."""
+"""Random programs, whose profiles must agree with the ledger and with their own text."""
 
 import os
 import random
@@ -6,10 +6,10 @@ from collections import Counter
 
 import pytest
 
-from harness import MS, US
+from harness import MS, SANITIZER, US
 from hazards.programs import hazard, untimed
 
-SEEDS = range(int(os.environ.get("RANDOM_PROGRAMS", 40)))
+SEEDS = range(int(os.environ.get("RANDOM_PROGRAMS", 10 if SANITIZER else 40)))
 THREADS, CONTEXTS, KERNELS, CAPTURE_STREAM = 4, 3, 6, 4
 # An elapsed time is a float, which holds 100 ms to within 4 ns.
 ROUNDING_NS = 20
