@@ -120,7 +120,7 @@ function regionParts() {
   let outer = regionTree;
   for (let top = byWall(outer)[0]; top?.children.length > 0; top = byWall(outer)[0]) {
     const all = outer.wall_ns ?? sum(outer.children, (child) => child.wall_ns);
-    if (top.wall_ns < 0.9 * all || top.self_ns > 0.5 * top.wall_ns) break;
+    if (top.wall_ns < 0.9 * all || top.self_ns > 0.95 * top.wall_ns) break;
     outer = top;
   }
   const ranked = byWall(outer);
