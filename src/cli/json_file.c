@@ -1,6 +1,6 @@
 #include "cli/json_file.h"
 
-#include "base/arena.h"
+#include "base/pool.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -14,6 +14,10 @@
 /* Jansson needs 70 times the size of a file such as [{},{},...]. */
 #define DOCUMENT_LIMIT_BYTES (1024 * MIB)
 
+/* The one document's memory. Taking it in order from a block that is used again and again costs
+ * far less than a malloc and a free for each value. */
+static _Alignas(max_align_t) char first_block[16 * MIB];
+static struct pool later_blocks;
 static size_t document_bytes;
 
 void problem_set(struct problem *problem, const char *format, ...) {
@@ -25,9 +29,16 @@ void problem_set(struct problem *problem, const char *format, ...) {
     }
 }
 
-static void *counted_malloc(size_t bytes) {
-    document_bytes += bytes;
-    return document_bytes > DOCUMENT_LIMIT_BYTES ? NULL : malloc(bytes);
+static void *take_memory(size_t bytes) {
+    size_t start = document_bytes;
+    document_bytes += (bytes + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
+    return document_bytes <= sizeof first_block     ? first_block + start
+           : document_bytes <= DOCUMENT_LIMIT_BYTES ? pool_alloc(&later_blocks, bytes, 1)
+                                                    : NULL;
+}
+
+static void keep_memory(void *memory) {
+    (void)memory;
 }
 
 static bool starts_with(const char *bytes, size_t length, const char *start) {
@@ -36,7 +47,8 @@ static bool starts_with(const char *bytes, size_t length, const char *start) {
 
 static json_t *load(const char *bytes, size_t length, size_t flags, json_error_t *error) {
     document_bytes = 0;
-    json_set_alloc_funcs(counted_malloc, free);
+    pool_release(&later_blocks);
+    json_set_alloc_funcs(take_memory, keep_memory);
     return json_loadb(bytes, length, flags | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, error);
 }
 

@@ -14,7 +14,8 @@ struct problem {
 void problem_set(struct problem *problem, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Both return NULL and set the problem, or a reference for the caller to drop. "-" is stdin. */
+/* Both return NULL and set the problem, or a document that lasts until the next call. "-" is
+ * standard input. */
 json_t *json_file_load(const char *path, struct problem *problem);
 json_t *json_file_parse(const char *bytes, size_t length, struct problem *problem);
 

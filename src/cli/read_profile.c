@@ -215,7 +215,5 @@ bool read_profile(const json_t *document, struct builder *builder, struct proble
 
 bool read_profile_file(const char *path, struct builder *builder, struct problem *problem) {
     json_t *document = json_file_load(path, problem);
-    bool read = document && read_profile(document, builder, problem);
-    json_decref(document);
-    return read;
+    return document && read_profile(document, builder, problem);
 }

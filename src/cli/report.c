@@ -130,6 +130,9 @@ static int report(const char *const *values, char **operands, size_t count) {
             fail("--output %s is one of the profiles, and would be lost", request.output);
         }
     }
+    if (values[WATCH] && strcmp(operands[0], "-") == 0) {
+        fail("--watch needs files or folders, not standard input");
+    }
     if (values[WATCH]) {
         const char *period = *values[WATCH] ? values[WATCH] : "1s";
         return watch(&request, operands, count,

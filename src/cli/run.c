@@ -70,9 +70,11 @@ __attribute__((format(printf, 2, 3))) static void set_variable(const char *name,
 static void export_setting(size_t index, const char *value) {
     const struct settings *parsed =
         option_setting(options[index].name, value, setting_names[index]);
-    const char *path = parsed->summary.place == SUMMARY_FILE ? parsed->summary.path
-                       : parsed->dir[0]                      ? parsed->dir
-                                                             : parsed->prometheus;
+    const char *path = parsed->summary.place == SUMMARY_FILE ? parsed->summary.path : "";
+#define PATH(name, field, type, ...) \
+    path = index == SETTING_##name ? _Generic(&parsed->field, const folder_path *: parsed->field, default: path) : path;
+    SETTINGS(PATH)
+#undef PATH
     char variable[64];
     snprintf(variable, sizeof variable, "GPUTIME_%s", setting_names[index]);
     set_variable(variable, "%s", *path ? path : value);

@@ -10,7 +10,8 @@ int main(void) {
         path[strcspn(path, "\n")] = '\0';
         FILE *file = fopen(path, "rb");
         /* From memory, which is faster than json_load_file. */
-        json_t *document = file ? json_loadb(bytes, fread(bytes, 1, sizeof bytes, file), 0, NULL) : NULL;
+        json_t *document =
+            file ? json_loadb(bytes, fread(bytes, 1, sizeof bytes, file), 0, NULL) : NULL;
         if (!document) {
             fprintf(stderr, "can't parse %s\n", path);
             exit(1);

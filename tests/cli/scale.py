@@ -2,7 +2,7 @@
 """Measure the merge of many ranks against Jansson's own parsing. Exits 1 if a target is missed.
 
 Usage: tests/cli/scale.py [--ranks N] [--repeats N] [--no-tenfold]
-It needs a build with the tests, in BUILD_DIR, and about 3 GiB in TMPDIR.
+It needs a build with the tests, in BUILD_DIR, and about 5 GiB in TMPDIR.
 """
 
 import argparse
@@ -65,7 +65,7 @@ def compare(originals: list[str], ranks: int, repeats: int) -> tuple[Cost, Cost]
             (measure([BUILD / "tests/cli/parse_only"], names), measure([BUILD / "gputime", "report", folder]))
             for _ in range(repeats)
         ]
-    parsing, merging = (min(costs) for costs in zip(*pairs, strict=True))
+    parsing, merging = (sorted(costs)[repeats // 2] for costs in zip(*pairs, strict=True))
     print(
         f"{ranks:6,} profiles of {len(originals[0]) // 1024} KiB: Jansson {parsing.seconds:.2f} s, "
         f"gputime report {merging.seconds:.2f} s ({merging.seconds / parsing.seconds:.2f} x), "
@@ -78,7 +78,7 @@ def compare(originals: list[str], ranks: int, repeats: int) -> tuple[Cost, Cost]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, default=1024)
-    parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--repeats", type=int, default=3, help="the median counts")
     parser.add_argument("--no-tenfold", action="store_true", help="skip the larger job")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
