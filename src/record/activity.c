@@ -94,10 +94,6 @@ void activity_end_pass(void) {
     }
 }
 
-bool activity_awaits_event(const struct pending_work *work) {
-    return work->is_graph && !arrival_get(work->correlation)->has_ended;
-}
-
 static struct stream_progress *progress_of(const struct batch *batch,
                                            const struct pending_work *work) {
     uint64_t serial = LOAD(batch->serial);
@@ -129,13 +125,14 @@ static bool has_all_its_records(struct arrival *arrival, bool has_ended) {
            (arrival->has_ended && (pass.last || pass.all_read));
 }
 
-void activity_review(const struct batch *batch, const struct pending_work *work, bool has_ended) {
+void activity_review(const struct batch *batch, const struct pending_work *work) {
     struct arrival *arrival = arrival_get(work->correlation);
     struct stream_progress *stream = progress_of(batch, work);
     if (arrival->complete) {
         return;
     }
     uint64_t called_ns = work->cpu.called_ns;
+    bool has_ended = work->has_ended;
     bool may_be_dropped = pass.dropped_at_ns >= called_ns;
     if (work->is_graph) {
         arrival->complete = has_all_its_records(arrival, has_ended);

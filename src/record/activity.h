@@ -8,12 +8,16 @@
 /* For the calling thread: whether CUPTI will time its next call. */
 bool activity_arm(const void *handle, enum handle_kind kind, uint64_t size, uint32_t epoch);
 
+/* A graph's records can't be counted, so only an end event tells that there are no more. A hang
+ * needs one too, since CUPTI keeps the records of finished work behind the kernel that is stuck. */
+static inline bool activity_needs_end_event(bool is_graph) {
+    return is_graph || settings.hang_ns;
+}
+
 /* For the collector. A pass begins, reviews all the work that has an id, then tries to settle each
  * piece, and ends. The `last` one takes what CUPTI has even if other work is still running. */
 void activity_begin_pass(bool last);
-/* A graph's records can't be counted, so only its end event tells that there are no more. */
-bool activity_awaits_event(const struct pending_work *work);
-void activity_review(const struct batch *batch, const struct pending_work *work, bool has_ended);
+void activity_review(const struct batch *batch, const struct pending_work *work);
 /* Returns whether the work is now settled, as timed or as lost. */
 bool activity_settle(const struct batch *batch, const struct pending_work *work);
 void activity_end_pass(void);

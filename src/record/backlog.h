@@ -35,6 +35,7 @@ struct pending_work {
     bool follows_timed : 1;
     bool in_own_region : 1;
     bool is_graph : 1;
+    bool has_ended;            /* the collector's: it only waits for CUPTI's record */
     uint64_t unfinished_at_ns; /* the collector's: when it last saw the end event pending */
 };
 

@@ -157,9 +157,9 @@ static bool context_is_gone(const struct batch *batch) {
     return LOAD(batch->serial) != LOAD(batch->context->serial);
 }
 
-/* Asks about a stream's graphs only up to the first that is still running. */
-static bool graph_has_ended(struct pass *pass, struct batch *batch, struct pending_work *work) {
-    if (!activity_awaits_event(work) || is_stalled(pass, batch, work->stream) ||
+/* Asks about a stream's work only up to the first that is still running. */
+static bool end_event_fired(struct pass *pass, struct batch *batch, struct pending_work *work) {
+    if (!activity_needs_end_event(work->is_graph) || is_stalled(pass, batch, work->stream) ||
         !enter_context(batch)) {
         return false;
     }
@@ -187,8 +187,9 @@ static void harvest_traced(struct pass *pass, struct batch *const *batches, size
         pass->active = pass->active || reviewed[i];
         for (uint32_t slots = reviewed[i]; slots; slots &= slots - 1) {
             struct pending_work *work = &batch->slots[__builtin_ctz(slots)];
-            activity_review(batch, work,
-                            context_is_gone(batch) || graph_has_ended(pass, batch, work));
+            work->has_ended =
+                work->has_ended || context_is_gone(batch) || end_event_fired(pass, batch, work);
+            activity_review(batch, work);
         }
     }
     for (size_t i = 0; i < count; i++) {

@@ -55,11 +55,10 @@ SLOW_PATH static bool create_events(struct submission *work, const struct contex
     return result == CUDA_SUCCESS;
 }
 
-/* With CUPTI only a graph needs an event, at its end. */
 SLOW_PATH static bool open_trace(struct submission *work, struct thread_state *state,
                                  struct batch *batch) {
     CUevent *events = next_slot(batch)->events;
-    if (work->kind == HANDLE_GRAPH && !events[EVENT_END] &&
+    if (activity_needs_end_event(work->kind == HANDLE_GRAPH) && !events[EVENT_END] &&
         !create_events(work, batch->context, events)) {
         return false;
     }
@@ -179,6 +178,7 @@ static void publish(const struct submission *work, struct thread_state *state, u
     slot->blocking = work->blocking;
     slot->follows_timed = state->last_was_timed;
     slot->in_own_region = !state->borrowing && LOAD(state->current);
+    slot->has_ended = false;
     slot->unfinished_at_ns = 0;
     backlog_publish(state, work->batch);
 }
@@ -216,7 +216,7 @@ SLOW_PATH static bool close_trace(struct submission *work) {
         AS_SETUP(work, activity_give_up("CUPTI did not see a call"));
         return false;
     }
-    return work->kind != HANDLE_GRAPH || record_end(work);
+    return !activity_needs_end_event(work->kind == HANDLE_GRAPH) || record_end(work);
 }
 
 /* Counts don't pass through the backlog, so they stay exact when it is full. Returns the part of
