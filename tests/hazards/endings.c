@@ -141,6 +141,8 @@ SCENARIO(own_handler) {
     while (!caught) {
         sleep_ms(1);
     }
+    /* ThreadSanitizer delivers a signal that the handler raised only at a later call. */
+    sleep_ms(1);
     do_some_work();
     say("went on");
 }
