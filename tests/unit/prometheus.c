@@ -22,14 +22,14 @@ static double gpu_seconds(const struct profile *profile) {
 TEST(a_counter_falls_only_at_a_reset) {
     struct profile profile = {.process = {.command = "", .host = ""}, .steps.warming_up = true};
     const struct {
-        uint64_t gpu_s;
+        unsigned gpu_s;
         bool warming_up;
-        uint64_t resets;
+        unsigned resets;
         int shown_s;
     } files[] = {{9, true, 0, 9},  {7, true, 0, 9},  {8, true, 0, 9},  {10, true, 0, 10},
                  {3, false, 0, 3}, {2, false, 0, 3}, {1, false, 1, 1}, {0, false, 1, 1}};
     for (size_t i = 0; i < LENGTH(files); i++) {
-        profile.launches.gpu_ns = files[i].gpu_s * 1000000000;
+        profile.launches.gpu_ns = files[i].gpu_s * UINT64_C(1000000000);
         profile.steps.warming_up = files[i].warming_up;
         profile.resets = files[i].resets;
         assert_int_equal((int)gpu_seconds(&profile), files[i].shown_s);
@@ -39,18 +39,18 @@ TEST(a_counter_falls_only_at_a_reset) {
 /* Also shows that every counter has a place in the state, and that no label outgrows its room. */
 TEST(the_largest_process_has_the_stated_number_of_series) {
     static char name[2000];
-    static struct profile_device devices[64];
     static struct profile_region regions[50];
     static struct profile_kernel kernels[50];
     static struct profile_kernel *kernel_list[50];
+    struct profile_device *devices = arena_alloc(&scratch, 64 * sizeof *devices);
     memset(name, '"', sizeof name - 1);
     struct profile profile = {.process = {.command = name, .host = name, .job = name},
                               .steps = {.data_known = true, .samples = 1},
                               .devices = devices,
-                              .device_count = LENGTH(devices),
+                              .device_count = 64,
                               .kernels = kernel_list,
                               .kernel_count = LENGTH(kernels)};
-    for (size_t i = 0; i < LENGTH(devices); i++) {
+    for (size_t i = 0; i < 64; i++) {
         devices[i] = (struct profile_device){.index = (int)i, .measured = true};
     }
     for (size_t i = 0; i < LENGTH(regions); i++) {

@@ -1,6 +1,7 @@
 /* Programs for the tests of the metrics, the timeline and the page. */
 #include "scenario.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <sys/wait.h>
@@ -10,8 +11,10 @@ static void say_ready(void) {
     CHECK(write(STDOUT_FILENO, "ready\n", 6) != 6);
 }
 
+/* ThreadSanitizer delivers a signal during poll, but holds it back during read. */
 static bool read_byte(void) {
     char byte;
+    poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
     return read(STDIN_FILENO, &byte, 1) == 1;
 }
 
