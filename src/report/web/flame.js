@@ -109,10 +109,11 @@ function addFlameGraph() {
   // Returns the depth below the deepest frame. Children on other threads can outlast their parent.
   function placeBelow(frame, depth, left, width) {
     const scale = width / Math.max(frame.value, sum(frame.children, (child) => child.value));
+    // Equal tiny frames could never be reached if the focus joined them all again.
+    const alwaysShown = frame === focus && frame.children[0]?.value * scale < NARROWEST ? 1 / NARROWEST : 0;
     let deepest = depth;
     for (const [index, child] of frame.children.entries()) {
-      // The focus always shows some children, or equal tiny ones could never be reached.
-      const isNarrow = child.value * scale < NARROWEST && !(frame === focus && index < 1 / NARROWEST);
+      const isNarrow = child.value * scale < NARROWEST && index >= alwaysShown;
       const drawn = isNarrow && index + 1 < frame.children.length ? narrowFrames(frame, index) : child;
       if (isNarrow && drawn.value * scale < NARROWEST / 4) break;
       place(drawn, depth, left, drawn.value * scale);

@@ -81,7 +81,7 @@ function splitBar(title, allParts, divisor) {
   const whole = sum(parts, ([, ns]) => ns);
   const figures = (ns) => `${time(ns / divisor)}, ${percent(ns / whole)}`;
   return whole > 0 && element("div", { className: "split" },
-    element("b", {}, title),
+    element("div", {}, element("b", {}, title), element("small", {}, time(whole / divisor))),
     element("div", { className: "bar" }, parts.map(([name, ns, background]) => withTooltip(
       element("div", { style: { width: `${100 * ns / whole}%`, background } }, ns / whole > 0.05 && name),
       () => [name, figures(ns)]))),
