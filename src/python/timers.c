@@ -213,7 +213,10 @@ FUNCTION(group_line) {
     const char **texts = PyMem_Calloc(count + 1, sizeof *texts);
     PyObject **keepers = PyMem_Calloc(count + 1, sizeof(PyObject *));
     char *text = PyMem_Calloc(count + 1, LINE_BYTES);
-    bool ready = (texts && keepers && text) || PyErr_NoMemory();
+    bool ready = texts && keepers && text;
+    if (!ready) {
+        PyErr_NoMemory();
+    }
     for (size_t i = 0; ready && i < count; i++) {
         texts[i] = name_as_text(PyTuple_GetItem(names, (Py_ssize_t)i), &keepers[i]);
         ready = texts[i];
