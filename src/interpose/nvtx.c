@@ -18,12 +18,16 @@
 #define STRING_LIMIT 4096
 #define RANGE_DEPTH_LIMIT 256
 
-/* The part of NVTX's stable binary interface that is used here, from nvToolsExt.h and nvtxTypes.h.
+/* The part of NVTX's stable binary interface that is used here, from the toolkit's nvtx3/ headers.
  * Older toolkits and the build's header packages don't have those. */
 enum {
     EXPORT_CALLBACKS = 1,
     MODULE_CORE = 1,
     MODULE_DOMAINS = 5,
+    PAYLOAD_EXTENSION = 2,
+    PAYLOAD_INTERFACE = 1,
+    SLOT_PUSH_PAYLOAD = 3,
+    SLOT_POP_PAYLOAD = 4,
     MESSAGE_ASCII = 1,
     MESSAGE_WIDE = 2,
     MESSAGE_REGISTERED = 3,
@@ -44,6 +48,19 @@ typedef void (*callback)(void);
 struct callbacks {
     size_t size;
     int (*table_of)(int module, callback ***table, unsigned *count);
+};
+
+struct extension {
+    uint16_t version;
+    uint16_t size;
+    uint16_t module;
+    uint16_t interface; /* the high byte changes when the slots do */
+    size_t segment_count;
+    struct {
+        size_t id;
+        size_t slot_count;
+        intptr_t *slots;
+    } * segments;
 };
 
 /* Domains and strings are never released: the program keeps their handles, through a fork too. A
@@ -253,6 +270,31 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t id)) 
             *table[rows[i].id] = rows[i].function;
         }
     }
+    return 1;
+}
+
+/* The name is in a payload, which is not decoded; the range must be there for its pop. */
+static int push_with_payload(const struct key *domain, const void *payloads, size_t count) {
+    (void)payloads;
+    (void)count;
+    return push_in(domain, NULL);
+}
+
+static int pop_with_payload(const struct key *domain, const void *payloads, size_t count) {
+    (void)payloads;
+    (void)count;
+    return pop_in(domain);
+}
+
+/* NCCL pushes some ranges in the usual way, and pops them through this extension. */
+EXPORTED int InitializeInjectionNvtxExtension(const struct extension *extension) {
+    if (!LOAD(taken) || extension->size < sizeof *extension ||
+        extension->module != PAYLOAD_EXTENSION || extension->interface >> 8 != PAYLOAD_INTERFACE ||
+        extension->segment_count == 0 || extension->segments->slot_count <= SLOT_POP_PAYLOAD) {
+        return 0;
+    }
+    extension->segments->slots[SLOT_PUSH_PAYLOAD] = (intptr_t)push_with_payload;
+    extension->segments->slots[SLOT_POP_PAYLOAD] = (intptr_t)pop_with_payload;
     return 1;
 }
 

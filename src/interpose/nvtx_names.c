@@ -36,6 +36,17 @@ static size_t length_without_details(const char *name) {
     return (size_t)(comma - name);
 }
 
+/* XLA's and TensorFlow's form is "name:#key=value,key=value#", with or without the colon. */
+static size_t length_without_arguments(const char *name, size_t length) {
+    const char *first = memchr(name, '#', length);
+    if (!first || name[length - 1] != '#' || !memchr(first, '=', length - (size_t)(first - name))) {
+        return length;
+    }
+    size_t stem = (size_t)(first - name);
+    stem -= stem > 0 && name[stem - 1] == ':';
+    return stem > 0 ? stem : length;
+}
+
 /* "step 12" and "step#12" lose their number. "fc2" and "layer_2" are names in their own right. */
 static size_t length_without_number(const char *name, size_t length) {
     size_t digits = length;
@@ -53,7 +64,8 @@ const char *nvtx_fold(const char *name, struct nvtx_name *room) {
     if (!name || !*name) {
         return "(unnamed)";
     }
-    size_t length = length_without_number(name, length_without_details(name));
+    size_t length = length_without_arguments(name, length_without_details(name));
+    length = length_without_number(name, length);
     if (!name[length] || length >= sizeof room->text) {
         return name;
     }

@@ -1,6 +1,7 @@
 /* Uses the toolkit's own NVTX headers, and nothing of gputime's. */
 #include "scenario.h"
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -59,6 +60,21 @@ SCENARIO(crossing) {
     gpusim_spend(MS);
     nvtxDomainRangePop(nvtxDomainCreateA("b"));
     gpusim_spend(MS);
+}
+
+SCENARIO(payloads) {
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+    int rank = 0;
+    nvtxPayloadData_t payload = {NVTX_PAYLOAD_ENTRY_TYPE_INT, sizeof rank, &rank};
+    push_in(domain, "init");
+    gpusim_spend(MS);
+    printf("%d\n", nvtxRangePushPayload(domain, &payload, 1));
+    gpusim_spend(2 * MS);
+    nvtxDomainRangePop(domain);
+    printf("%d\n", nvtxRangePopPayload(domain, &payload, 1));
+    push_in(domain, "after");
+    gpusim_spend(4 * MS);
+    nvtxDomainRangePop(domain);
 }
 
 /* Arguments: names. */

@@ -25,9 +25,16 @@ def test_a_pop_closes_only_its_own_domains_range(run):
     }
 
 
+def test_a_range_may_be_pushed_or_popped_with_a_payload(run):
+    result = run([RANGES, "payloads"])
+    assert rows(result, "wall_ns") == {"init": 3 * MS, "init/(unnamed)": 2 * MS, "after": 4 * MS}
+    assert result.stdout == run([RANGES, "payloads"], preload=False).stdout
+
+
 def test_numbered_names_fold_into_one_row(run):
     folded = {
         "ProfilerStep": ["ProfilerStep#12", "ProfilerStep#13", "ProfilerStep#14, op_id = 3"],
+        "XlaPass": ["XlaPass:#name=cse,module=jit_f,program_id=1325#", "XlaPass#id=2#"],
         "step": ["step 12", "step 0", "step #7", "step"],
         "aten::mm": [
             "aten::mm, seq = 5, op_id = 7",
@@ -35,7 +42,17 @@ def test_numbered_names_fold_into_one_row(run):
             "aten::mm, sizes = [" + "[1024, 1024], " * 500 + "]",
         ],
     }
-    kept = ["fc2", "layer_3", "12", "#5", "Optimizer.step#SGD.step", "a, b", "epoch 1 of"]
+    kept = [
+        "fc2",
+        "layer_3",
+        "12",
+        "#5",
+        "Optimizer.step#SGD.step",
+        "a, b",
+        "C#",
+        "#a=1#",
+        "epoch 1 of",
+    ]
     result = run([RANGES, "names", *(name for names in folded.values() for name in names), *kept])
     assert rows(result) == {k: len(v) for k, v in folded.items()} | dict.fromkeys(kept, 1)
 
