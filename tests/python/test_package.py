@@ -12,16 +12,28 @@ from harness import ROOT, unsanitized
 
 pytestmark = unsanitized("pip builds a library of its own")
 
-SOURCES = ["LICENSE", "include", "meson.build", "meson_options.txt", "pyproject.toml", "src"]
+SOURCES = [
+    "LICENSE",
+    "include",
+    "meson.build",
+    "meson_options.txt",
+    "pyproject.toml",
+    "src",
+    "subprojects",
+]
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """Built from a copy without scripts/find-cuda, and so without this machine's toolkit."""
     source = tmp_path_factory.mktemp("source")
-    for name in [*SOURCES, "README.md", "docs", "subprojects"]:
-        if (ROOT / name).exists():
-            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    # A subproject that an earlier build unpacked may be out of date.
+    unpacked = shutil.ignore_patterns("jansson-*[0-9]", "packagecache")
+    for name in SOURCES:
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, source / name, ignore=unpacked)
+        else:
+            shutil.copy(ROOT / name, source)
     target = tmp_path_factory.mktemp("site")
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", target, source]
     subprocess.run(pip, check=True, env={**os.environ, "CFLAGS": "-O0"})
