@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/symbols.h"
 #include "process/life.h"
 #include "process/metrics_file.h"
 #include "process/own_file.h"
@@ -12,6 +13,7 @@
 #include "record/snapshot.h"
 #include "report/profile_json.h"
 #include "report/summary.h"
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -29,6 +31,17 @@ static char buffer[BUFFER_BYTES];
 static char command[256];
 static struct utsname machine;
 static struct profile_process identity = {.host = machine.nodename, .command = command};
+
+static bool opened_late;
+
+/* Opened by Python's import, or linked after the driver, the library is not in a launch's way. */
+__attribute__((constructor)) static void note_if_opened_late(void) {
+    int saved_errno = errno;
+    void *program = symbols_open_loaded(NULL);
+    opened_late = program && !symbols_is_ours(symbols_real_dlsym()(program, "cuLaunchKernel"));
+    dlerror();
+    errno = saved_errno;
+}
 
 static uint64_t unix_ms(void) {
     struct timespec now = {0};
@@ -58,6 +71,9 @@ static bool take_profile(struct profile *profile, const char *ended) {
         profile->summary_unit = settings.unit;
         profile->summary_top = settings.top;
         if (snapshot_take(profile, &snapshot_memory, now_ns)) {
+            if (opened_late && profile->launches.calls == 0) {
+                profile->backend = BACKEND_CPU; /* so that GPU times are unmeasured, not 0 */
+            }
             return true;
         }
     }

@@ -143,7 +143,8 @@ void conclusion_draw(struct conclusion *conclusion, const struct profile *profil
         say_causes(&draft);
         end_line(&draft);
     }
-    if (profile->launches.calls > 0 || profile->syncs > 0 || profile->sync_ns > 0) {
+    bool waited = profile->syncs > 0 || profile->sync_ns > 0;
+    if (profile->launches.calls > 0 || (waited && profile->backend != BACKEND_CPU)) {
         say_totals(&draft);
         end_line(&draft);
     }

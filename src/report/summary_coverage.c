@@ -1,12 +1,17 @@
 /* The summary's last lines: what was not timed, what was folded, and what the profiler cost. */
 #include "analysis/verdict.h"
-#include "report/summary.h"
+#include "report/summary_blind.h"
 #include <stdio.h>
 #include <string.h>
 
 #define ADVISED_PERCENT 2
 
 static void write_launch_counts(const struct profile *profile, struct page *page) {
+    if (summary_is_blind(profile)) {
+        page_sentence(
+            page, "Launches, copies and waits are seen only under LD_PRELOAD or `gputime run`.");
+        return;
+    }
     char reasons[1024] = "";
     for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
         size_t length = strlen(reasons);

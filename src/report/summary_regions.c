@@ -1,6 +1,8 @@
 /* The summary's region tree. */
-#include "report/summary.h"
+#include "report/summary_blind.h"
 #include <string.h>
+
+#define CPU_CELLS 3
 
 struct tree {
     const struct profile *profile;
@@ -66,13 +68,15 @@ static void add_region(struct sums *sums, const struct profile_region *region) {
 static struct grid_row make_row(const struct grid *grid, const struct profile *profile,
                                 const char *name, const struct sums *sums) {
     enum time_unit unit = grid->page->unit;
-    return (struct grid_row){
+    struct grid_row row = {
         .name = name,
         .cells = {
             figure_count(sums->calls), figure_time(sums->wall_ns, unit),
             figure_time(sums->self_ns, unit), summary_gpu_time(profile, &sums->launches, unit),
             figure_time(sums->launches.launch_ns, unit), figure_time(sums->sync_ns, unit),
             profile_idle_known(profile) ? figure_time(sums->idle_ns, unit) : (struct figure){""}}};
+    summary_drop_unseen_cells(profile, &row, CPU_CELLS);
+    return row;
 }
 
 static void add_children(struct grid *grid, const struct tree *tree,
@@ -133,7 +137,9 @@ static void fill(struct grid *grid, const void *rows) {
         struct grid_row row = make_row(grid, tree->profile, name.text, &rest);
         grid_add(grid, &row);
     }
-    add_outside(grid, tree->profile);
+    if (!summary_is_blind(tree->profile)) {
+        add_outside(grid, tree->profile);
+    }
 }
 
 void summary_regions(const struct profile *profile, struct page *page) {
@@ -142,6 +148,7 @@ void summary_regions(const struct profile *profile, struct page *page) {
     if (profile_idle_known(profile)) {
         heading.cells[6] = (struct figure){"GPU idle"};
     }
+    summary_drop_unseen_cells(profile, &heading, CPU_CELLS);
     if (profile->region_count == 0) {
         return;
     }

@@ -1,7 +1,12 @@
 /* The summary's steps: their length, and what each region takes of one. */
 #include "report/ratio.h"
-#include "report/summary.h"
+#include "report/summary_blind.h"
 #include <stdio.h>
+
+#define CPU_CELLS 2
+/* The region table follows with the same rows, so this one is shorter unless more is asked for. */
+#define USUAL_TOP 10
+#define USUAL_ROWS 5
 
 static void write_warmup(const struct profile_steps *steps, struct page *page) {
     if (steps->warming_up) {
@@ -55,6 +60,7 @@ static uint64_t weight(const struct profile_region *region) {
 struct choice {
     const struct profile *profile;
     size_t recurring;
+    size_t rows;
     uint64_t least_weight;
 };
 
@@ -82,21 +88,27 @@ static void add_region(struct grid *grid, const struct profile *profile,
     uint64_t steps = profile->steps.count;
     const struct launches *launches = &region->launches;
     struct path_text path = summary_path(region);
-    grid_add(grid,
-             &(struct grid_row){.name = path.text,
-                                .cells = {figure_ratio(profile_region_calls(region), steps),
-                                          figure_time(profile_region_wall_ns(region) / steps, unit),
-                                          figure_time_if(profile_gpu_known(profile, launches),
-                                                         launches->gpu_ns / steps, unit),
-                                          figure_ratio(launches->calls, steps),
-                                          figure_time(region->sync_ns / steps, unit)}});
+    struct grid_row row = {
+        .name = path.text,
+        .cells = {figure_ratio(profile_region_calls(region), steps),
+                  figure_time(profile_region_wall_ns(region) / steps, unit),
+                  summary_gpu_time(profile,
+                                   &(struct launches){.calls = launches->calls,
+                                                      .timed = launches->timed,
+                                                      .estimated = launches->estimated,
+                                                      .gpu_ns = launches->gpu_ns / steps},
+                                   unit),
+                  figure_ratio(launches->calls, steps),
+                  figure_time(region->sync_ns / steps, unit)}};
+    summary_drop_unseen_cells(profile, &row, CPU_CELLS);
+    grid_add(grid, &row);
 }
 
 static void fill(struct grid *grid, const void *rows) {
     const struct choice *choice = rows;
     const struct profile *profile = choice->profile;
     size_t shown = 0;
-    size_t ties = excess(grid->page->top, count_from(profile, choice->least_weight + 1));
+    size_t ties = excess(choice->rows, count_from(profile, choice->least_weight + 1));
     for (const struct profile_region *region = &profile->root; region;
          region = profile_next_region(region)) {
         bool tied = weight(region) == choice->least_weight && ties > 0;
@@ -113,13 +125,15 @@ static void fill(struct grid *grid, const void *rows) {
 }
 
 static void write_regions(const struct profile *profile, struct page *page) {
-    static const struct grid_row heading = {
-        .name = "Per step", .cells = {{"calls"}, {"total"}, {"GPU"}, {"launches"}, {"wait"}}};
-    struct choice choice = {profile, count_from(profile, 0), 0};
-    if (choice.recurring == 0) {
+    struct grid_row heading = {.name = "Per step",
+                               .cells = {{"calls"}, {"total"}, {"GPU"}, {"launches"}, {"wait"}}};
+    summary_drop_unseen_cells(profile, &heading, CPU_CELLS);
+    size_t rows = page->top > USUAL_TOP || page->top < USUAL_ROWS ? page->top : USUAL_ROWS;
+    struct choice choice = {profile, count_from(profile, 0), rows, 0};
+    if (choice.recurring == 0 || profile->steps.count == 1) {
         return;
     }
-    choice.least_weight = least_weight_of(profile, page->top);
+    choice.least_weight = least_weight_of(profile, rows);
     page_table(page, &heading, fill, &choice);
     if (profile->steps.count != LOAD(profile->steps.wall->count)) {
         page_sentence(page, "These are over %s iterations, with those that have only one mark.",

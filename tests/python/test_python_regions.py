@@ -1,6 +1,6 @@
 import pytest
 
-from harness import LIBRARY, MS
+from harness import LIBRARY, MS, SANITIZER
 
 
 def tree(result):
@@ -263,6 +263,7 @@ def test_random_interleavings_give_the_tree_of_the_call_stacks(python):
     assert tree(result) == result.said[0]
 
 
+@pytest.mark.skipif(SANITIZER == "tsan", reason="it can't start threads after such a fork")
 def test_a_forked_child_leaves_its_parents_regions(python):
     result = python("""
         import os
@@ -323,3 +324,32 @@ def test_the_garbage_collector_may_close_a_region_at_any_moment(python):
     """)
     assert result.said == [False]
     assert tree(result) == dict.fromkeys(["producer", "producer/abandoned", "producer/work"], 780)
+
+
+def test_without_the_preload_gpu_times_are_unmeasured_and_the_summary_says_why(python):
+    result = python("""
+        gpu = Gpu()
+        for _ in gputime.Tracker().track(range(2)):
+            with gputime.region("forward"), gputime.Timer("t") as t:
+                gpu.spin(3), spend(1)
+            t.gpu
+    """)
+    assert result.totals["gpu_ns"] is result.region("forward")["gpu_ns"] is None
+    assert (
+        "Per step calls total forward 1.00 1.00 ms Region calls total self forward" in result.prose
+    )
+    assert "seen only under LD_PRELOAD" in result.prose
+    assert "GPU time" not in result.prose and "launches seen" not in result.prose
+
+
+@pytest.mark.parametrize(("top", "rows"), [(2, 2), (10, 5), (11, 8)])
+def test_the_per_step_table_has_the_heaviest_regions(python, top, rows):
+    code = """
+        for _ in gputime.Tracker().track(range(2)):
+            for ms in range(1, 9):
+                with gputime.region(f"r{ms}"):
+                    spend(ms)
+    """
+    table = python(code, GPUTIME_TOP=top).stderr.split("Per step")[1].split("\n\n")[0]
+    names = [line.split()[0] for line in table.splitlines()[1:]]
+    assert names == [f"r{ms}" for ms in range(9 - rows, 9)] + [f"({8 - rows}"] * (rows < 8)
