@@ -12,6 +12,7 @@ typedef _Atomic uint64_t counter;
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define HOT_PATH inline __attribute__((always_inline))
 #define SLOW_PATH __attribute__((noinline, cold))
 /* The default model may call malloc on a thread's first access. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))

@@ -11,6 +11,7 @@ static struct arena memory = {.quota_bytes = 4 * MIB + MIB / 2};
 static _Atomic(struct batch *) batches[BATCH_LIMIT];
 static _Atomic size_t batches_used;
 static _Atomic int batches_free;
+static _Atomic size_t last_taken;
 static _Atomic uint64_t last_sequence;
 static _Atomic bool starved;
 
@@ -29,13 +30,16 @@ static bool suits(const struct batch *batch, uint64_t serial) {
 
 static struct batch *take_free(uint64_t serial) {
     size_t count = LOAD(batches_free) > 0 ? backlog_batch_count() : 0;
-    for (size_t i = 0; i < count; i++) {
-        struct batch *batch = backlog_batch_at(i);
+    /* Batches come free in the order they were taken, so the search goes on from the last. */
+    for (size_t i = 0, at = LOAD(last_taken); i < count; i++) {
+        at = at + 1 < count ? at + 1 : 0;
+        struct batch *batch = backlog_batch_at(at);
         enum batch_state expected = BATCH_FREE;
         if (batch && LOAD(batch->state) == BATCH_FREE && suits(batch, serial) &&
             atomic_compare_exchange_strong(&batch->state, &expected, BATCH_CLAIMED)) {
             if (suits(batch, serial)) {
                 atomic_fetch_sub(&batches_free, 1);
+                STORE(last_taken, at);
                 return batch;
             }
             STORE(batch->state, BATCH_FREE);
@@ -120,6 +124,11 @@ struct batch *backlog_reserve(struct thread_state *state, struct context *contex
 void backlog_publish(struct thread_state *state, struct batch *batch) {
     uint32_t published = LOAD(batch->published) + 1;
     STORE(batch->published, published);
+    /* The collector has read the slots since they were last written. */
+    if (published + 1 < BATCH_SLOTS) {
+        __builtin_prefetch(&batch->slots[published + 1], 1);
+        __builtin_prefetch((const char *)&batch->slots[published + 1] + 64, 1);
+    }
     if (published == BATCH_SLOTS) {
         close_batch(&state->batches[0]);
     }

@@ -33,6 +33,9 @@ static size_t find_fronts(struct batch *const *batches, size_t count, struct sig
         for (uint32_t slots = backlog_unread(batches[i]); slots; slots &= slots - 1) {
             unsigned slot = (unsigned)__builtin_ctz(slots);
             const struct pending_work *work = &batches[i]->slots[slot];
+            if (work->has_ended) {
+                continue;
+            }
             size_t at = 0;
             while (at < found && !same_stream(&seen[at], batches[i], work->stream)) {
                 at++;

@@ -16,7 +16,7 @@ static struct region *main_thread_region(const struct thread_state *state) {
     return settings.borrow && main_state && main_state != state ? LOAD(main_state->current) : NULL;
 }
 
-static inline void set_depth(struct thread_state *state, uint32_t depth, uint64_t now_ns) {
+static HOT_PATH void set_depth(struct thread_state *state, uint32_t depth, uint64_t now_ns) {
     STORE(state->depth, depth);
     history_note(state, depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL, now_ns);
 }
@@ -42,10 +42,14 @@ SLOW_PATH static void drop_closed_frames(struct thread_state *state) {
     pthread_mutex_unlock(&moving);
 }
 
-static inline void tidy(struct thread_state *state) {
+static HOT_PATH void tidy(struct thread_state *state) {
     if (UNLIKELY(LOAD(state->has_closed_frames))) {
         drop_closed_frames(state);
     }
+}
+
+static HOT_PATH bool is_orderly(const struct thread_state *state) {
+    return (state->skipped_depth | LOAD(state->has_closed_frames)) == 0;
 }
 
 struct region *region_for_launch(struct thread_state *state) {
@@ -84,13 +88,14 @@ look_up_child(struct thread_state *state, const struct region *parent, const cha
     child.stats = child.region ? region_stats_for(state, child.region) : NULL;
     if (state->last_begun && exact) {
         state->last_begun->successor = child.stats;
+        state->last_begun->successor_name = child.region->key.text;
     }
     state->last_begun = child.stats;
     return child;
 }
 
-static inline struct child child_of(struct thread_state *state, const struct region *parent,
-                                    const char *name) {
+static HOT_PATH struct child child_of(struct thread_state *state, const struct region *parent,
+                                      const char *name) {
     struct region_stats *guess = state->last_begun ? state->last_begun->successor : NULL;
     if (LIKELY(guess && guess->parent == parent && name && strcmp(guess->name, name) == 0)) {
         state->last_begun = guess;
@@ -100,8 +105,8 @@ static inline struct child child_of(struct thread_state *state, const struct reg
 }
 
 /* The parent of a region opened above the first `depth` frames. */
-static inline struct region *parent_at(struct thread_state *state, uint32_t depth,
-                                       uint32_t *flags) {
+static HOT_PATH struct region *parent_at(struct thread_state *state, uint32_t depth,
+                                         uint32_t *flags) {
     if (depth > 0) {
         return LOAD(state->frames[depth - 1].region);
     }
@@ -111,8 +116,8 @@ static inline struct region *parent_at(struct thread_state *state, uint32_t dept
     return borrowed;
 }
 
-static inline uint64_t push(struct thread_state *state, struct child child, uint64_t serial,
-                            uint32_t flags) {
+static HOT_PATH uint64_t push(struct thread_state *state, struct child child, uint64_t serial,
+                              uint32_t flags) {
     uint32_t depth = LOAD(state->depth);
     struct frame *frame = &state->frames[depth];
     uint64_t now_ns = clock_now_ns();
@@ -128,7 +133,7 @@ static inline uint64_t push(struct thread_state *state, struct child child, uint
     return now_ns;
 }
 
-void region_begin(const char *name) {
+__attribute__((noinline)) static void begin_in_any_case(const char *name) {
     struct thread_state *state = thread_state();
     if (UNLIKELY(!state)) {
         this_thread.unowned_depth++;
@@ -151,8 +156,24 @@ void region_begin(const char *name) {
     }
 }
 
-static inline void count_call(struct child child, uint64_t start_ns, uint32_t flags,
-                              uint64_t now_ns) {
+/* The usual case alone, so that it needs few registers and no call but strcmp. */
+void region_begin(const char *name) {
+    struct thread_state *state = this_thread.state;
+    struct region_stats *guess = state && state->last_begun ? state->last_begun->successor : NULL;
+    if (UNLIKELY(!guess || !name || strcmp(guess->name, name) != 0 ||
+                 guess->parent != LOAD(state->current) || !is_orderly(state) ||
+                 LOAD(state->depth) == REGION_DEPTH_LIMIT ||
+                 (state->borrowing && !guess->parent))) {
+        begin_in_any_case(name);
+        return;
+    }
+    state->last_begun = guess;
+    region_stats_prefetch(guess);
+    push(state, (struct child){guess->region, guess}, FRAME_PLAIN, 0);
+}
+
+static HOT_PATH void count_call(struct child child, uint64_t start_ns, uint32_t flags,
+                                uint64_t now_ns) {
     uint64_t wall_ns = control_span_ns(start_ns, control_clock_ns(now_ns));
     if (UNLIKELY(flags & (FRAME_IN_PAUSE | FRAME_BORROWED))) {
         if (flags & FRAME_IN_PAUSE && wall_ns == 0 && LOAD(control.paused)) {
@@ -164,7 +185,7 @@ static inline void count_call(struct child child, uint64_t start_ns, uint32_t fl
 }
 
 /* The frame leaves the stack before it is counted, so a report never has it twice. */
-static inline void close_frame(struct thread_state *state, uint32_t index) {
+static HOT_PATH void close_frame(struct thread_state *state, uint32_t index) {
     uint64_t now_ns = clock_now_ns();
     struct frame *frame = &state->frames[index];
     struct child child = {LOAD(frame->region), frame->stats};
@@ -182,7 +203,7 @@ static inline void close_frame(struct thread_state *state, uint32_t index) {
 }
 
 /* One more than the index of the innermost frame with that serial, or 0. */
-static inline uint32_t find_frame(const struct thread_state *state, uint64_t serial) {
+static HOT_PATH uint32_t find_frame(const struct thread_state *state, uint64_t serial) {
     uint32_t depth = LOAD(state->depth);
     while (depth > 0 && UNLIKELY(LOAD(state->frames[depth - 1].serial) != serial)) {
         depth--;
@@ -190,7 +211,7 @@ static inline uint32_t find_frame(const struct thread_state *state, uint64_t ser
     return depth;
 }
 
-void region_end(void) {
+__attribute__((noinline)) static void end_in_any_case(void) {
     struct thread_state *state = this_thread.state;
     if (LIKELY(state)) {
         tidy(state);
@@ -209,6 +230,22 @@ void region_end(void) {
     } else {
         LOG_ONCE("gputime_end was called with no region open on its thread, and is ignored");
     }
+}
+
+void region_end(void) {
+    struct thread_state *state = this_thread.state;
+    uint32_t depth = state ? LOAD(state->depth) : 0;
+    const struct frame *frame = depth ? &state->frames[depth - 1] : NULL;
+    if (UNLIKELY(!frame || LOAD(frame->serial) != FRAME_PLAIN || LOAD(frame->flags) ||
+                 !frame->stats || !is_orderly(state) || LOAD(control.paused) || tracing())) {
+        end_in_any_case();
+        return;
+    }
+    uint64_t now_ns = clock_now_ns();
+    struct region_stats *stats = frame->stats;
+    uint64_t wall_ns = control_span_ns(LOAD(frame->start_ns), now_ns - LOAD(control.paused_ns));
+    set_depth(state, depth - 1, now_ns);
+    region_count(stats->region, stats, wall_ns);
 }
 
 static bool is_open(const struct region_call *call) {

@@ -30,6 +30,9 @@ struct region_stats {
     const struct region *parent;
     const char *name;
     struct region_stats *successor;
+    const char *successor_name;
+    const void *usual_group; /* of its histogram; only ever prefetched */
+    const void *usual_bucket;
     _Atomic uint32_t epoch;
     struct histogram wall;
 };
@@ -47,12 +50,23 @@ struct region_stats *region_stats_for(struct thread_state *state, struct region 
 /* A thread's figures for a region, or NULL if it has none. Any thread. */
 const struct histogram *region_wall_of(const struct thread_state *state, uint32_t id);
 
+/* In a loop over thousands of regions nothing stays in the cache, so this fetches what the call's
+ * end and the next begin will need. */
+static inline void region_stats_prefetch(const struct region_stats *stats) {
+    __builtin_prefetch(&stats->wall.max_ns);
+    __builtin_prefetch(stats->usual_group);
+    __builtin_prefetch(stats->usual_bucket);
+    __builtin_prefetch(stats->successor);
+    __builtin_prefetch(stats->successor_name);
+}
+
 void region_count_slowly(struct region *region, struct region_stats *stats, uint64_t wall_ns);
 
 static inline void region_count(struct region *region, struct region_stats *stats,
                                 uint64_t wall_ns) {
     if (LIKELY(stats && LOAD(stats->epoch) == LOAD(control.epoch))) {
-        histogram_add(&stats->wall, wall_ns, &region_stats_memory);
+        stats->usual_group = &stats->wall.groups[histogram_bucket(wall_ns) / HISTOGRAM_GROUP];
+        stats->usual_bucket = histogram_add_many(&stats->wall, wall_ns, 1, &region_stats_memory);
     } else {
         region_count_slowly(region, stats, wall_ns);
     }

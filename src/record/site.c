@@ -3,12 +3,35 @@
 #define FIRST_ROUTES 64
 #define ROUTE_LIMIT 32768
 
-struct table sites = TABLE_OF(struct site, SITE_LIMIT, 4 * MIB);
+struct table sites = TABLE_OF(struct site, SITE_LIMIT, 4 * MIB + MIB / 2);
 static struct arena route_memory = {.quota_bytes = 2 * MIB + MIB / 2};
 static struct arena sample_memory = {.quota_bytes = 2 * MIB};
 
+static struct route *route_pair(const struct thread_state *state, const struct route *route) {
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    uint64_t mixed = (uintptr_t)route->handle * odd + (uintptr_t)route->region + route->size_class;
+    return &state->routes[((mixed ^ mixed >> 32) * odd >> 32) & state->route_mask & ~UINT64_C(1)];
+}
+
+static struct site *follow(struct thread_state *state, const struct route *route) {
+    if (state->last_site) {
+        state->last_site->onward = *route;
+    }
+    return state->last_site = route->site;
+}
+
+struct site *site_by_route(struct thread_state *state, const struct route *wanted) {
+    const struct route *route = state->routes ? route_pair(state, wanted) : NULL;
+    for (int way = 0; route && way < 2; way++, route++) {
+        if (route_serves(route, wanted)) {
+            return follow(state, route);
+        }
+    }
+    return NULL;
+}
+
 static void place_route(struct thread_state *state, struct route route) {
-    struct route *pair = route_pair(state, route.handle, route.region, route.size_class);
+    struct route *pair = route_pair(state, &route);
     if (pair[0].site && pair[0].generation == route.generation) {
         pair[1] = pair[0];
     }
@@ -18,8 +41,7 @@ static void place_route(struct thread_state *state, struct route route) {
 /* Kept at most a quarter full, since a route that is pushed out costs a slow look-up. */
 static void remember(struct thread_state *state, struct route route, bool is_new) {
     size_t count = state->routes ? state->route_mask + 1 : 0;
-    const struct route *pair =
-        count ? route_pair(state, route.handle, route.region, route.size_class) : NULL;
+    const struct route *pair = count ? route_pair(state, &route) : NULL;
     state->route_count += is_new || (pair[1].site && pair[1].generation == route.generation);
     if (4 * (size_t)state->route_count > count && count < ROUTE_LIMIT) {
         size_t larger = count ? 8 * count : FIRST_ROUTES;
@@ -55,8 +77,9 @@ struct account account_open(struct thread_state *state, const void *handle, enum
     }
     /* A runtime's handle might equal a function's. */
     if (account.site && kind != HANDLE_HOST_STUB) {
-        remember(state, (struct route){handle, region, account.site, generation, size_class},
-                 is_new || !state->routes);
+        struct route route = {handle, region, generation, size_class, account.site};
+        remember(state, route, is_new || !state->routes);
+        follow(state, &route);
     }
     return account;
 }

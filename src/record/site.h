@@ -8,8 +8,20 @@
 
 #define SITE_LIMIT 32768
 
+/* How a call leads to its site, without asking what the handle stands for. */
+struct route {
+    const void *handle;
+    const struct region *region;
+    uint32_t generation;
+    uint32_t size_class;
+    struct site *site;
+};
+
 struct site {
-    struct key key;         /* first: the region. second: the kernel. text: thread and size */
+    struct key key; /* first: the region. second: the kernel. text: thread and size */
+    /* Where its thread went next the last time. In a loop that guess is right, and thousands of
+     * sites are then read in the order that they lie in memory. */
+    struct route onward;
     _Atomic uint32_t epoch; /* of the calls */
     _Atomic int usual_log2; /* of its length in ns, from the collector; 0 until one is timed */
     counter skipped;        /* untimed by choice: the budget, or the cpu back end */
@@ -24,35 +36,27 @@ struct account {
     struct site *site;
 };
 
-struct route {
-    const void *handle;
-    const struct region *region;
-    struct site *site;
-    uint32_t generation;
-    uint32_t size_class;
-};
-
 extern struct table sites;
 
-static inline struct route *route_pair(const struct thread_state *state, const void *handle,
-                                       const struct region *region, uint32_t size_class) {
-    const uint64_t odd = 0x9e3779b97f4a7c15;
-    uint64_t mixed = (uintptr_t)handle * odd + (uintptr_t)region + size_class;
-    return &state->routes[((mixed ^ mixed >> 32) * odd >> 32) & state->route_mask & ~UINT64_C(1)];
+static inline bool route_serves(const struct route *route, const struct route *wanted) {
+    return route->handle == wanted->handle && route->region == wanted->region &&
+           route->generation == wanted->generation && route->size_class == wanted->size_class;
 }
 
-/* From the calling thread's own cache; NULL the first time. */
-static inline struct site *site_cached(const struct thread_state *state, const void *handle,
+struct site *site_by_route(struct thread_state *state, const struct route *wanted);
+
+/* From the calling thread's own caches; NULL the first time. */
+static inline struct site *site_cached(struct thread_state *state, const void *handle,
                                        const struct region *region, uint32_t size_class) {
-    const struct route *route =
-        state->routes ? route_pair(state, handle, region, size_class) : NULL;
-    for (int way = 0; route && way < 2; way++, route++) {
-        if (route->handle == handle && route->region == region && route->size_class == size_class &&
-            route->generation == LOAD(handles_generation)) {
-            return route->site;
-        }
+    struct route wanted = {handle, region, LOAD(handles_generation), size_class, NULL};
+    const struct site *last = state->last_site;
+    if (UNLIKELY(!last || !route_serves(&last->onward, &wanted) || !last->onward.site)) {
+        return site_by_route(state, &wanted);
     }
-    return NULL;
+    struct site *site = state->last_site = last->onward.site;
+    __builtin_prefetch(site->onward.site);
+    __builtin_prefetch((const void *)((uintptr_t)site->onward.site + offsetof(struct site, tally)));
+    return site;
 }
 
 /* For a call that succeeded. `state` may be NULL. */

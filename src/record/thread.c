@@ -30,7 +30,11 @@ static void release_state(void *unused) {
     backlog_leave(state);
     struct thread_state *expected = state;
     atomic_compare_exchange_strong(&main_thread, &expected, NULL);
+    /* A thread can be cancelled inside a call. */
+    STORE(state->call_since_ns, 0);
+    STORE(state->bracket_since_ns, 0);
     state->borrowing = false;
+    STORE(state->borrowed_parent, NULL);
     state->streams = (struct stream_cache){0};
     state->lead_in = (struct lead_in){0};
     this_thread.state = NULL;

@@ -100,6 +100,7 @@ struct thread_state {
     struct lead_in lead_in;
     struct budget_view budget;
     struct route *routes;
+    struct site *last_site;
     uint32_t route_mask;
     uint32_t route_count;
     struct latest_work latest[LATEST_STREAMS];

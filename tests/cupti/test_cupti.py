@@ -218,6 +218,13 @@ def test_a_call_that_cupti_misses_ends_its_use(traced):
     assert (result.totals["timed"], untimed(result)) == (199, {"cupti_lost": 1})
 
 
+def test_a_hang_names_the_stuck_kernel_and_not_those_held_back_with_it(traced):
+    result = traced(scenario("cupti/endless"), GPUTIME_HANG="400ms")
+    stuck = [line for line in result.stderr.lower().splitlines() if "stuck for" in line]
+    assert stuck
+    assert all("spin_endless" in line for line in stuck)
+
+
 def test_the_budget_applies_only_once_events_take_over(traced):
     command = scenario("cupti/regions", 5000)
     assert not untimed(traced(command, GPUTIME_BUDGET="1%"))
