@@ -17,7 +17,6 @@ const char *status_name(CUresult status) {
     if (status == CUDA_SUCCESS) {
         return "SUCCESS";
     }
-    /* The driver names its errors even before cuInit and after its teardown. */
     return cuGetErrorName(status, &name) == CUDA_SUCCESS ? name + strlen("CUDA_ERROR_") : "unnamed";
 }
 

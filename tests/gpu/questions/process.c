@@ -30,7 +30,10 @@ static void ask_in_late_child(void) {
 
 static void ask_in_early_handler(void) {
     CUcontext context;
-    answer_status("exit handler from before cuInit: cuCtxGetCurrent", cuCtxGetCurrent(&context));
+    /* By now the driver no longer names its errors. */
+    char text[32];
+    snprintf(text, sizeof text, "status %d", (int)cuCtxGetCurrent(&context));
+    answer("exit handler from before cuInit: cuCtxGetCurrent", text);
 }
 
 static void ask_in_late_handler(void) {

@@ -131,7 +131,7 @@ static void the_modes_decide_who_may_read_events(void) {
         } else {
             on_another_thread(read_event, &reading);
         }
-        if (rows[i / 2].allowed) {
+        if (rows[i / 2].allowed || reading.elapsed) {
             OK(reading.result);
             end(stream);
         } else {

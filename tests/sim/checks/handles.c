@@ -168,8 +168,8 @@ static void a_kernel_is_not_a_function_but_launches_in_any_context(void) {
     OK(cuLibraryGetModule(&module, library));
     OK(cuModuleGetFunction(&from_module, module, "plain"));
     assert_ptr_equal(from_module, function);
-    assert_int_equal(cuFuncGetName(&name, (CUfunction)kernel), CUDA_ERROR_INVALID_VALUE);
-    assert_int_equal(cuKernelGetName(&name, (CUkernel)function), CUDA_ERROR_INVALID_VALUE);
+    assert_int_equal(cuFuncGetName(&name, (CUfunction)kernel), CUDA_ERROR_INVALID_HANDLE);
+    assert_int_equal(cuKernelGetName(&name, (CUkernel)function), CUDA_ERROR_INVALID_HANDLE);
     OK(cuKernelGetName(&name, kernel));
     assert_string_equal(name, "plain");
 

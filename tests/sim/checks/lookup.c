@@ -27,7 +27,6 @@ static void version_and_flags_choose_the_symbol(void) {
         {"cuCtxSynchronize", "cuCtxSynchronize", 12090, 0},
         {"cuCtxSynchronize", "cuCtxSynchronize_v2", 13000, PER_THREAD},
         {"cuLaunchKernel", "cuLaunchKernel", 13000, LEGACY},
-        {"cuLaunchKernel", "cuLaunchKernel", 4000, PER_THREAD},
         {"cuLaunchKernel", "cuLaunchKernel_ptsz", 7000, PER_THREAD},
         {"cuStreamBeginCapture", "cuStreamBeginCapture_ptsz", 10000, PER_THREAD},
         {"cuStreamBeginCapture", "cuStreamBeginCapture_v2", 10010, 0},
@@ -50,6 +49,8 @@ static void version_and_flags_choose_the_symbol(void) {
 static void a_miss_succeeds_with_null(void) {
     assert_null(find("", 13000, 0, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND));
     assert_null(find("cuMemAlloc_v2", 13000, 0, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND));
+    assert_null(
+        find("cuLaunchKernel", 4000, PER_THREAD, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT));
     assert_null(find("cuFuncGetName", 12020, 0, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT));
     void *address;
     assert_int_equal(cuGetProcAddress("cuInit", &address, 13010, 0, NULL),

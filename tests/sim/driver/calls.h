@@ -77,9 +77,9 @@ enum needs {
     CALL(cuEventDestroy, _v2, 4000, DRIVER, CUevent) \
     STREAM_CALL(cuEventRecord, , _ptsz, 2000, DRIVER, CUevent, CUstream) \
     STREAM_CALL(cuEventRecordWithFlags, , _ptsz, 11010, DRIVER, CUevent, CUstream, unsigned) \
-    CALL(cuEventQuery, , 2000, NO_CAPTURE, CUevent) \
-    CALL(cuEventSynchronize, , 2000, NO_CAPTURE, CUevent) \
-    CALL(cuEventElapsedTime, , 2000, NO_CAPTURE, float *, CUevent, CUevent) \
+    CALL(cuEventQuery, , 2000, DRIVER, CUevent) \
+    CALL(cuEventSynchronize, , 2000, DRIVER, CUevent) \
+    CALL(cuEventElapsedTime, , 2000, DRIVER, float *, CUevent, CUevent) \
     \
     CALL(cuModuleLoad, , 2000, CONTEXT, CUmodule *, const char *) \
     CALL(cuModuleLoadData, , 2000, CONTEXT, CUmodule *, const void *) \
@@ -197,7 +197,7 @@ enum needs {
     STREAM_CALL(cuStreamGetId, , _ptsz, 12000, DRIVER, CUstream, unsigned long long *) \
     STREAM_CALL(cuStreamGetCtx, _v2, _ptsz, 12050, DRIVER, CUstream, CUcontext *, CUgreenCtx *) \
     STREAM_CALL(cuStreamGetDevice, , _ptsz, 12080, DRIVER, CUstream, CUdevice *) \
-    CALL(cuEventElapsedTime, _v2, 12080, NO_CAPTURE, float *, CUevent, CUevent) \
+    CALL(cuEventElapsedTime, _v2, 12080, DRIVER, float *, CUevent, CUevent) \
     CALL(cuLibraryLoadData, , 12000, DRIVER, CUlibrary *, const void *, CUjit_option *, void **, \
          unsigned, CUlibraryOption *, void **, unsigned) \
     CALL(cuLibraryUnload, , 12000, DRIVER, CUlibrary) \

@@ -97,11 +97,13 @@ CUresult sim_cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 CUresult sim_cuEventQuery(CUevent event) {
     pay_for_query(settings.query_ns);
     TRY(event_check_for_reading(event));
+    TRY(capture_check_unsafe_call());
     return event->time_ns <= gpusim_now() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult sim_cuEventSynchronize(CUevent event) {
     TRY(event_check_for_reading(event));
+    TRY(capture_check_unsafe_call());
     return synchronise(event->object.context, event->time_ns);
 }
 

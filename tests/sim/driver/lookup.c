@@ -8,18 +8,27 @@ static bool is_offered(int call) {
            !settings.hidden[settings.family[call]];
 }
 
+static bool has_per_thread_form(const char *name) {
+    for (int index = 0; index < CALL_COUNT; index++) {
+        if (calls[index].per_thread && strcmp(calls[index].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static CUdriverProcAddressQueryResult find(const char *name, int version, bool per_thread,
                                            void **address) {
     CUdriverProcAddressQueryResult status = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     const struct call *best = NULL;
+    per_thread = per_thread && has_per_thread_form(name);
     for (int index = 0; index < CALL_COUNT; index++) {
         const struct call *call = &calls[index];
         if (strcmp(call->name, name) != 0 || !is_offered(index)) {
             continue;
         }
         status = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
-        /* A per-thread row follows its legacy row, and so wins the tie. */
-        if (call->since <= version && (per_thread || !call->per_thread) &&
+        if (call->since <= version && call->per_thread == per_thread &&
             (!best || call->since >= best->since)) {
             best = call;
         }

@@ -167,7 +167,10 @@ CUresult sim_cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
 /* A launch takes either kind of handle, and asking is the only way to tell them apart, so the wrong
  * kind is an error but no misuse. */
 static CUresult name_of(const char **name, const void *handle, enum kind kind) {
-    REQUIRE(name && object_is(handle, kind));
+    REQUIRE(name);
+    if (!object_is(handle, kind)) {
+        return CUDA_ERROR_INVALID_HANDLE;
+    }
     REQUIRE(object_check(handle, kind) == CUDA_SUCCESS);
     *name = ((const struct function *)handle)->name;
     return CUDA_SUCCESS;
