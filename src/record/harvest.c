@@ -24,7 +24,6 @@ static bool relaxed;
 
 /* What one pass has learnt. A stream runs in order, so its later work need not be asked about. */
 struct pass {
-    bool thorough;
     bool active;
     bool left[CONTEXT_LIMIT];
     size_t stalled_count;
@@ -118,30 +117,48 @@ static void note_stalled(struct pass *pass, const struct batch *batch, CUstream 
     }
 }
 
+/* How many of a stream's slots, oldest first, may be read. The first is tried before the search,
+ * since a stream that has not moved is asked about at every pass. */
+static size_t count_ended(struct batch *batch, const uint8_t *order, size_t count) {
+    size_t ended = 0;
+    size_t pending = count;
+    for (size_t at = count - 1; ended < pending;) {
+        if (query(batch, &batch->slots[order[at]]) == CUDA_ERROR_NOT_READY) {
+            pending = at;
+        } else {
+            ended = at + 1;
+        }
+        at = ended == 0 ? 0 : ended + (pending - ended) / 2;
+    }
+    return ended;
+}
+
 /* `slots` has a bit for each uncollected slot of one stream. */
 static void harvest_stream(struct pass *pass, struct batch *batch, uint32_t slots) {
-    struct pending_work *last = &batch->slots[31 - __builtin_clz(slots)];
-    if (is_stalled(pass, batch, last->stream)) {
+    CUstream stream = batch->slots[__builtin_ctz(slots)].stream;
+    if (is_stalled(pass, batch, stream)) {
         return;
     }
-    /* What was pending last time too may be stuck, and must not hide the work before it. */
-    bool one_by_one = pass->thorough || last->unfinished_at_ns != 0;
-    CUresult whole = query(batch, last);
-    for (; slots && (whole != CUDA_ERROR_NOT_READY || one_by_one); slots &= slots - 1) {
-        struct pending_work *work = &batch->slots[__builtin_ctz(slots)];
-        CUresult result = whole == CUDA_SUCCESS || work == last ? whole : query(batch, work);
+    uint8_t order[BATCH_SLOTS];
+    size_t count = 0;
+    for (; slots; slots &= slots - 1) {
+        order[count++] = (uint8_t)__builtin_ctz(slots);
+    }
+    size_t read = 0;
+    for (size_t ended = count_ended(batch, order, count); read < ended; read++) {
+        struct pending_work *work = &batch->slots[order[read]];
         /* Without a working query, the reading itself tells whether the pair has finished. */
-        result = result == CUDA_ERROR_NOT_READY ? result : read_pair(batch, work);
+        CUresult result = read_pair(batch, work);
         if (result == CUDA_ERROR_NOT_READY) {
             break;
         }
         if (result != CUDA_SUCCESS) {
             settle_lost(work, UNTIMED_DRIVER_ERROR);
         }
-        STORE(batch->collected, LOAD(batch->collected) | (slots & -slots));
+        STORE(batch->collected, LOAD(batch->collected) | 1U << order[read]);
     }
-    if (slots) {
-        note_stalled(pass, batch, last->stream);
+    if (read < count) {
+        note_stalled(pass, batch, stream);
     }
 }
 
@@ -252,7 +269,8 @@ static bool taken_earlier(const void *a, const void *b) {
 }
 
 bool harvest(bool thorough) {
-    struct pass pass = {.thorough = thorough || settings.hang_ns};
+    (void)thorough;
+    struct pass pass = {0};
     struct batch *in_use[BATCH_LIMIT];
     size_t count = 0;
     bool destroy = backlog_wants_events_dropped();

@@ -4,8 +4,7 @@
 
 #include "device/context.h"
 
-/* Reads what has finished. It saves queries by skipping a batch's stream until all of it has,
- * unless `thorough`. Returns whether there was any work, finished or not. */
+/* Reads what has finished. Returns whether there was any work, finished or not. */
 bool harvest(bool thorough);
 
 /* Settles what was read, for the last report. */
