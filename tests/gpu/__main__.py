@@ -8,18 +8,20 @@ import statistics
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Callable, TypeVar
 
-from . import backends, conformance, programs
-from .cases import ACCURACY, BACKENDS, COPIES, SLOWDOWN, Case, CopyCase
-from .judge import TOLERANCE, Comparison, Verdict, judge, judge_copies
-from .machine import Machine, RowFailedError
+from . import backends, conformance, programs, suites
+from .cases import ACCURACY, BACKENDS, COPIES, CUPTI, SLOWDOWN, TRAINING, Case, CopyCase
+from .judge import TOLERANCE, Comparison, Verdict, judge, judge_copies, measured_region
+from .machine import Machine, RowFailedError, Run
 from .programs import RowSkippedError
 
 SLOWDOWN_RUNS = 3
 NAME_COLUMNS = 60
+# The simulator really moves the bytes.
+SIMULATED_COPY_BYTES = 1 << 20
 
 AnyCase = TypeVar("AnyCase", Case, CopyCase)
 
@@ -71,8 +73,10 @@ def accuracy_row(machine: Machine, case: Case) -> Row:
 
 
 def copy_row(machine: Machine, case: CopyCase) -> Row:
+    if machine.simulator:
+        case = replace(case, bytes=SIMULATED_COPY_BYTES)
     verdict = judge_copies(case, machine.run(case.command(machine), profiled=True))
-    return verdict_row(verdict, times_judged=case.times_judged)
+    return verdict_row(verdict, times_judged=True)
 
 
 def kernel_row(kernel: backends.KernelComparison, faults: Sequence[str] = ()) -> Row:
@@ -99,16 +103,34 @@ def torch_profiler_row(machine: Machine, _: Case) -> Row:
     return judged_row((), backends.torch_profiler_faults(machine))
 
 
+def run_profiled(machine: Machine, case: Case) -> Run:
+    if case.settings == CUPTI:
+        return backends.run_with_cupti(machine, case.command(machine))
+    return machine.run(case.command(machine), profiled=True, settings=case.settings)
+
+
+@cache
+def plain_step_ns(machine: Machine, *command: object) -> int:
+    return machine.run(command, profiled=False).times_ns["step_ns"]
+
+
+def training_row(machine: Machine, case: Case) -> Row:
+    plain_ns = plain_step_ns(machine, *case.command(machine))
+    run = run_profiled(machine, case)
+    step_ns = run.times_ns["step_ns"]
+    launches = measured_region(run.profile or {})["launches"] // case.repeats
+    figures = (str(launches), milliseconds(plain_ns), milliseconds(step_ns))
+    return Row((*figures, percent(Comparison(plain_ns, step_ns))), "measured")
+
+
 def slowdown_row(machine: Machine, case: Case) -> Row:
     command = case.command(machine)
-    profiled = (
-        partial(backends.run_with_cupti, machine, command)
-        if case.with_cupti
-        else partial(machine.run, command, profiled=True)
-    )
     # In turns, so that a change in the machine's load falls on both sides.
     walls_ns = [
-        [run.times_ns["wall_ns"] for run in (machine.run(command, profiled=False), profiled())]
+        [
+            run.times_ns["wall_ns"]
+            for run in (machine.run(command, profiled=False), run_profiled(machine, case))
+        ]
         for _ in range(SLOWDOWN_RUNS)
     ]
     plain_ns, profiled_ns = (statistics.median(side) for side in zip(*walls_ns))
@@ -158,7 +180,7 @@ def check_accuracy(machine: Machine) -> int:
 
 
 def check_copies(machine: Machine) -> int:
-    print("\nCopies of 64 MiB:\n")
+    print("\nCopies:\n")
     headings = ("Copies", "True GPU time", "Reported", "Error", "Wait error")
     return print_table(machine, headings, COPIES, copy_row)
 
@@ -176,7 +198,10 @@ def check_backends(machine: Machine) -> int:
 def check_slowdown(machine: Machine) -> int:
     print(f"\nSlowdown of a loop of queued launches, median of {SLOWDOWN_RUNS} runs:\n")
     headings = ("Launches", "Without", "With", "Per launch", "Slowdown")
-    return print_table(machine, headings, SLOWDOWN, slowdown_row)
+    failures = print_table(machine, headings, SLOWDOWN, slowdown_row)
+    print("\nSlowdown of a training step, once it is steady:\n")
+    step_headings = ("Launches a step", "Without", "With", "Slowdown")
+    return failures + print_table(machine, step_headings, TRAINING, training_row)
 
 
 def check_conformance(machine: Machine) -> int:
@@ -198,12 +223,14 @@ PARTS = {
     "backends": check_backends,
     "slowdown": check_slowdown,
     "conformance": check_conformance,
+    "hazards": suites.check_hazards,
+    "overhead": suites.check_overhead,
 }
 BUILDERS: dict[str, Sequence[Callable[[Machine], object]]] = {
     "accuracy": [case.build for case in ACCURACY],
     "copies": [programs.copies],
     "backends": [case.build for case in BACKENDS],
-    "slowdown": [case.build for case in SLOWDOWN],
+    "slowdown": [case.build for case in (*SLOWDOWN, *TRAINING)],
     "conformance": [programs.questions],
 }
 
@@ -234,7 +261,7 @@ def main() -> int:
     machine = Machine(**options)
 
     print(describe(machine, gpu, driver_cuda))
-    programs.build_all(machine, (builder for part in parts for builder in BUILDERS[part]))
+    programs.build_all(machine, (builder for part in parts for builder in BUILDERS.get(part, ())))
     failures = sum(PARTS[part](machine) for part in parts)
     print(f"\nFailed rows: {failures}." if failures else "\nNo row failed.")
     return 1 if failures else 0

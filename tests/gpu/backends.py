@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from . import programs
-from .cases import Case
+from .cases import CUPTI, Case
 from .judge import Comparison, failed, measured_region
 from .machine import Machine, RowFailedError, Run
 
@@ -39,7 +39,7 @@ def kernels_of(run: Run) -> dict[str, tuple[int, int | None]]:
 
 
 def run_with_cupti(machine: Machine, command: list[object]) -> Run:
-    run = machine.run(command, profiled=True, backend="cupti")
+    run = machine.run(command, profiled=True, settings=CUPTI)
     if "was not found" in run.complaints or (machine.simulator and "can't start" in run.complaints):
         raise programs.RowSkippedError("there is no CUPTI for this driver")
     return run

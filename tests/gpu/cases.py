@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Callable
 
 from . import programs
@@ -10,6 +11,7 @@ from .machine import Machine
 
 US = 1_000
 MS = 1_000_000
+CUPTI = {"GPUTIME_BACKEND": "cupti"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Case:
     least_launches: int = 1
     # A pair of events adds microseconds to each kernel, so short ones give a figure, not a verdict.
     times_judged: bool = True
-    with_cupti: bool = False
+    settings: Mapping[str, str] = field(default_factory=dict)
 
     def command(self, machine: Machine) -> list[object]:
         arguments = (self.mode, self.repeats, self.launch_ns)
@@ -64,19 +66,18 @@ class CopyCase:
     kind: str
     repeats: int = 20
     bytes: int = 64 << 20
-    # Within the device a copy takes some 50 us, and the span includes the gaps between them.
-    times_judged: bool = True
 
     def command(self, machine: Machine) -> list[object]:
         return [*programs.copies(machine), self.mode, self.repeats, self.bytes]
 
 
+# The span includes the gaps between copies, so each must last some hundreds of microseconds.
 COPIES = (
-    CopyCase("pinned to the device", "htod", "htod"),
-    CopyCase("device to pinned", "dtoh", "dtoh"),
-    CopyCase("device to pageable, blocking", "pageable", "dtoh"),
-    CopyCase("within the device", "dtod", "dtod", times_judged=False),
-    CopyCase("memset", "memset", "memset", times_judged=False),
+    CopyCase("pinned to the device, 64 MiB", "htod", "htod"),
+    CopyCase("device to pinned, 64 MiB", "dtoh", "dtoh"),
+    CopyCase("device to pageable, blocking, 64 MiB", "pageable", "dtoh"),
+    CopyCase("within the device, 1 GiB", "dtod", "dtod", 250, 1 << 30),
+    CopyCase("memset, 2 GiB", "memset", "memset", 250, 2 << 30),
 )
 
 BACKENDS = (
@@ -92,6 +93,15 @@ SLOWDOWN = (
     spin("empty kernels", 5000, 0),
     spin("20 us kernels", 5000, 20 * US),
     spin("1 ms kernels", 200, 1 * MS),
-    replace(spin("empty kernels, CUPTI", 5000, 0), with_cupti=True),
-    replace(spin("20 us kernels, CUPTI", 5000, 20 * US), with_cupti=True),
+    replace(spin("empty kernels, CUPTI", 5000, 0), settings=CUPTI),
+    replace(spin("20 us kernels, CUPTI", 5000, 20 * US), settings=CUPTI),
+)
+
+TRAINING = tuple(
+    Case(f"PyTorch training, {name}", programs.pytorch_network, 500, settings=settings)
+    for name, settings in (
+        ("events", {}),
+        ("budget of 1%", {"GPUTIME_BUDGET": "1%"}),
+        ("CUPTI", CUPTI),
+    )
 )

@@ -3,6 +3,7 @@
 #include "spin_ptx.h"
 #include "workload.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 int main(int argc, char **argv) {
@@ -14,17 +15,20 @@ int main(int argc, char **argv) {
     long copies = strtol(argv[2], NULL, 10);
     size_t bytes = strtoull(argv[3], NULL, 10);
 
+    /* The kinds within the device are the large ones, and take no more memory than they use. */
+    bool fills = strcmp(kind, "memset") == 0;
+    size_t host_bytes = fills || strcmp(kind, "dtod") == 0 ? 1 : bytes;
     CUdeviceptr from, to;
     CUevent start, end;
-    void *pinned, *pageable = malloc(bytes);
+    void *pinned, *pageable = malloc(host_bytes);
     use_first_device();
     CHECK(pageable == NULL);
-    CHECK(cuMemAlloc(&from, bytes));
+    CHECK(cuMemAlloc(&from, fills ? 1 : bytes));
     CHECK(cuMemAlloc(&to, bytes));
-    CHECK(cuMemAllocHost(&pinned, bytes));
+    CHECK(cuMemAllocHost(&pinned, host_bytes));
     CHECK(cuEventCreate(&start, 0));
     CHECK(cuEventCreate(&end, 0));
-    memset(pageable, 1, bytes);
+    memset(pageable, 1, host_bytes);
 
     struct measurement measured = measurement_begin();
     CHECK(cuEventRecord(start, NULL));
@@ -35,7 +39,7 @@ int main(int argc, char **argv) {
             CHECK(cuMemcpyDtoHAsync(pinned, from, bytes, NULL));
         } else if (strcmp(kind, "dtod") == 0) {
             CHECK(cuMemcpyAsync(to, from, bytes, NULL));
-        } else if (strcmp(kind, "memset") == 0) {
+        } else if (fills) {
             CHECK(cuMemsetD32Async(to, 0, bytes / 4, NULL));
         } else {
             WAIT(measured, cuMemcpyDtoH(pageable, from, bytes));

@@ -100,7 +100,7 @@ def judge_copies(case: CopyCase, profiled: Run) -> Verdict:
     checks = {
         "wrong copy count": calls == case.repeats,
         "wrong bytes": size == case.repeats * case.bytes,
-        "wrong GPU time": gpu.is_close() or not case.times_judged,
-        "wrong wait": wait.is_close() or not case.times_judged,
+        "wrong GPU time": gpu.is_close(),
+        "wrong wait": wait.is_close(),
     }
     return Verdict(calls, gpu, wait, failed(checks))

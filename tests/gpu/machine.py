@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 # With the library's build before it, this keeps the whole check under 8 minutes.
-BUDGET_S = 400
+BUDGET_S = 420
 # One command that hangs must leave time for the other rows.
 COMMAND_LIMIT_S = 90
 
@@ -53,12 +53,15 @@ class Machine:
         return self.complete(command, settings).stdout
 
     def complete(
-        self, command: Sequence[object], settings: Mapping[str, str] | None
+        self,
+        command: Sequence[object],
+        settings: Mapping[str, str] | None,
+        limit_s: float = COMMAND_LIMIT_S,
     ) -> subprocess.CompletedProcess[str]:
         """Of the user's own GPUTIME_* settings, only the path of CUPTI reaches the command."""
         words = [str(word) for word in command]
         name = Path(words[0]).name
-        limit_s = min(COMMAND_LIMIT_S, self.deadline_s - time.monotonic())
+        limit_s = min(limit_s, self.deadline_s - time.monotonic())
         if limit_s <= 0:
             raise RowFailedError(f"not run: the check's {BUDGET_S} s were spent")
         inherited = {
@@ -93,11 +96,17 @@ class Machine:
             settings = {"LD_LIBRARY_PATH": str(self.simulator), "GPUTIME_CLOCK": "monotonic"}
         return {**settings, "LD_PRELOAD": ":".join(map(str, preload))}
 
-    def run(self, command: Sequence[object], *, profiled: bool, backend: str = "events") -> Run:
+    def run(
+        self,
+        command: Sequence[object],
+        *,
+        profiled: bool,
+        settings: Mapping[str, str] | None = None,
+    ) -> Run:
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))
-        settings = self.environment(self.library) if profiled else self.environment()
-        settings.update(GPUTIME_DIR=str(folder), GPUTIME_SUMMARY=str(folder / "summary.txt"))
-        result = self.complete(command, {**settings, "GPUTIME_BACKEND": backend})
+        environment = self.environment(self.library) if profiled else self.environment()
+        environment.update(GPUTIME_DIR=str(folder), GPUTIME_SUMMARY=str(folder / "summary.txt"))
+        result = self.complete(command, {**environment, **(settings or {})})
 
         output, times_ns = [], {}
         for line in result.stdout.splitlines():

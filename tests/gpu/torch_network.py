@@ -5,7 +5,11 @@ Usage: torch_network.py STEPS [profile]. With `profile` it goes on under torch.p
 
 import ctypes
 import importlib
+import statistics
 import sys
+import time
+
+BLOCKS = 10
 
 
 def main() -> None:
@@ -35,9 +39,14 @@ def main() -> None:
     train(steps)
     if profiled:
         process.gputime_begin(b"measured")
-    train(steps)
+    steps_ns = []
+    for _ in range(BLOCKS):
+        began_ns = time.monotonic_ns()
+        train(steps // BLOCKS)
+        steps_ns.append((time.monotonic_ns() - began_ns) / max(steps // BLOCKS, 1))
     if profiled:
         process.gputime_end()
+    print(f"step_ns={statistics.median(steps_ns):.0f}")
 
     for _ in range(2 if sys.argv[2:] == ["profile"] else 0):
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:

@@ -7,13 +7,21 @@ import pytest
 from script_runner import BUILD, needs_nvcc_13, run_script, unsanitized
 
 from cupti import libraries
-from gpu import backends, conformance
+from gpu import backends, conformance, suites
 from gpu.cases import Case, CopyCase
 from gpu.judge import judge, judge_copies
 from gpu.machine import Machine, RowFailedError
 from gpu.programs import driver_api
 
 pytestmark = unsanitized
+
+
+# The other parts run suites that have their own tests.
+OWN_PARTS = [
+    word
+    for part in ("accuracy", "copies", "backends", "slowdown", "conformance")
+    for word in ("--only", part)
+]
 
 
 def results(table):
@@ -31,7 +39,11 @@ def test_without_a_gpu_it_says_so_and_exits_77():
 @needs_nvcc_13
 def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
     result = run_script(
-        "gpu-check", "--simulator", GPUTIME_BACKEND="cpu", GPUTIME_CUPTI=str(libraries.simulated())
+        "gpu-check",
+        "--simulator",
+        *OWN_PARTS,
+        GPUTIME_BACKEND="cpu",
+        GPUTIME_CUPTI=str(libraries.simulated()),
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.startswith("SIMULATED")
@@ -47,11 +59,14 @@ def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
         "idle stream, 10 ms": "pass",
         "queued, 20 us": "pass (times not judged)",
         "idle stream, 5 us": "pass (times not judged)",
-        "pinned to the device": "pass",
-        "device to pinned": "pass",
-        "device to pageable, blocking": "pass",
-        "within the device": "pass (times not judged)",
-        "memset": "pass (times not judged)",
+        "pinned to the device, 64 MiB": "pass",
+        "device to pinned, 64 MiB": "pass",
+        "device to pageable, blocking, 64 MiB": "pass",
+        "within the device, 1 GiB": "pass",
+        "memset, 2 GiB": "pass",
+        "PyTorch training, events": "skipped: PyTorch needs a real driver",
+        "PyTorch training, budget of 1%": "skipped: PyTorch needs a real driver",
+        "PyTorch training, CUPTI": "skipped: PyTorch needs a real driver",
         "per-thread stream, 20 us": "pass",
         "driver API, 5 us": "pass",
         "5 us on an idle stream": "pass",
@@ -175,6 +190,16 @@ def test_a_driver_that_answers_otherwise_or_fails_does_not_conform(machine, monk
 def test_a_change_in_the_programs_output_is_a_fault(runs):
     runs[1].output.append("kernels_run=1")
     assert judge(CASE, *runs).faults == ["output changed"]
+
+
+def test_a_suite_that_fails_is_a_failed_row_and_shows_its_output(machine, capsys):
+    def failing(machine):
+        return machine.execute(["sh", "-c", "echo 1 failed; exit 1"])
+
+    assert suites.report("Title", failing, machine) == 1
+    printed = capsys.readouterr()
+    assert "FAIL: sh ended with status 1" in printed.out
+    assert "1 failed" in printed.err
 
 
 def test_a_run_without_a_profile_fails_its_row(machine):
