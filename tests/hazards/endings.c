@@ -1,4 +1,4 @@
-/* The ways in which a program ends. "ready" tells the test that it may send its signal. */
+/* The ways in which a program ends. */
 #include "hazards.h"
 
 #include <assert.h>
@@ -42,7 +42,7 @@ SCENARIO(end_in_flight) {
 /* Argument: how it ends. */
 SCENARIO(end_with_a_stuck_kernel) {
     spin(do_some_work(), NULL, GPUSIM_FOREVER);
-    say("ready");
+    say_ready();
     end_by(text_argument(0));
 }
 
@@ -62,13 +62,13 @@ SCENARIO(stuck_in_a_sync) {
     }
     gputime_begin("stuck");
     spin(kernel, NULL, LONG_NS);
-    say("ready");
+    say_ready();
     CHECK(cuCtxSynchronize());
 }
 
 SCENARIO(idle) {
     do_some_work();
-    say("ready");
+    say_ready();
     await_test();
     say("went on");
 }
@@ -102,7 +102,7 @@ SCENARIO(busy) {
     while (launchers < 2) {
         sleep_ms(1);
     }
-    say("ready");
+    say_ready();
     if (text_argument(0)) {
         end_by(text_argument(0));
     }
@@ -137,7 +137,7 @@ SCENARIO(own_handler) {
     if (argument_is(0, "before")) {
         do_some_work();
     }
-    say("ready");
+    say_ready();
     while (!caught) {
         sleep_ms(1);
     }
@@ -189,7 +189,7 @@ SCENARIO(ppoll) {
     sigemptyset(&none);
     block(SIGTERM);
     do_some_work();
-    say("ready");
+    say_ready();
     ppoll(NULL, 0, &(struct timespec){.tv_sec = 30}, &none);
     say("went on");
 }
@@ -261,7 +261,7 @@ SCENARIO(work_in_an_exit_handler) {
 /* Argument: the program to become, once the test has seen a periodic profile. */
 SCENARIO(exec) {
     do_some_work();
-    say("ready");
+    say_ready();
     await_test();
     execl(text_argument(0), text_argument(0), "dispositions", (char *)NULL);
     say("went on");

@@ -30,6 +30,13 @@ static inline void sleep_ms(unsigned ms) {
     usleep(ms * 1000);
 }
 
+/* Tells the test that it may send its signal. ThreadSanitizer can lose one that arrives during a
+ * thread's first blocking call, so that call is made here. */
+static inline void say_ready(void) {
+    sleep_ms(1);
+    say("ready");
+}
+
 /* Returns when the test closes stdin or sends a byte. It wakes now and then, since
  * ThreadSanitizer holds a signal back until the thread's next call. */
 static inline void await_test(void) {

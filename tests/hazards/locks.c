@@ -33,7 +33,7 @@ static int hold(struct dl_phdr_info *object, size_t size, void *unused) {
     flockfile(stdout);
     flockfile(stderr);
     frozen = true;
-    say("ready");
+    say_ready();
     await_test();
     return 1;
 }

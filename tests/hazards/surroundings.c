@@ -94,7 +94,7 @@ SCENARIO(sets_locale) {
 /* Works once more, with no room for any file, when the test says so. */
 SCENARIO(runs_out_of_room) {
     do_some_work();
-    say("ready");
+    say_ready();
     await_test();
     CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, 100}));
     do_some_work();
@@ -106,7 +106,7 @@ SCENARIO(waits_in_a_region) {
     gputime_begin("outer");
     gputime_begin("inner");
     do_some_work();
-    say("ready");
+    say_ready();
     await_test();
     gputime_end();
     gputime_end();
