@@ -38,6 +38,10 @@ quietly() {
     [ "$status" -eq 0 ] || die "this failed with status $status: $*"
 }
 
+python_include() {
+    python3 -c 'import sysconfig; print(sysconfig.get_path("include"))'
+}
+
 # Looks for what a package provides, not for the package: a tool from elsewhere will do.
 is_provided() {
     case $1 in
@@ -48,6 +52,12 @@ is_provided() {
     python3-venv) python3 -c 'import ensurepip, venv' ;;
     ca-certificates) [ -s /etc/ssl/certs/ca-certificates.crt ] || ! has apt-get ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
+    libjansson-dev) pkg-config --exists jansson ;;
+    python3-dev) [ -f "$(python_include)/Python.h" ] ;;
+    binutils) has readelf ;;
+    openmpi-bin) has mpirun ;;
+    groff-base) has groff ;;
+    libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
     gcc-aarch64-linux-gnu) has aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) aarch64-linux-gnu-gcc -E -x c - <<<'#include <stdio.h>' ;;
     qemu-user) has qemu-aarch64 ;;
@@ -166,7 +176,7 @@ build_with_simulator() {
 
 # What scripts/test and scripts/lint build: everything, with every test enabled.
 need_test_tools() {
-    need_build_tools g++ pkg-config libcmocka-dev "${PIP_NEEDS[@]}" "$@"
+    need_build_tools g++ pkg-config libcmocka-dev libjansson-dev python3-dev "${PIP_NEEDS[@]}" "$@"
     need_cuda_headers "$SIMULATOR_CUDA"
     need_requirements tests/requirements.txt tests/*/requirements.txt
 }

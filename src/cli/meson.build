@@ -21,9 +21,6 @@ cli_args = ['-DGPUTIME_RELEASE="@0@"'.format(meson.project_version()),
 cli_dependencies = [declare_dependency(link_with: [web, core]), jansson, threads,
                     cc.find_library('m')]
 
-if for_wheel
-  install_data('../../subprojects/packagefiles/jansson/LICENSE', rename: 'LICENSE.jansson',
-               install_dir: package_folder)
-elif jansson.found()
+if jansson.found() and not for_wheel
   install_man('../../docs/gputime.1')
 endif

@@ -43,6 +43,9 @@ class Figure:
     def error_ns(self):
         return self.reported_ns - self.true_ns
 
+    def __str__(self):
+        return f"{self.error_ns / self.true_ns:+.1%} ({self.error_ns / self.calls / US:+.1f} us)"
+
     def allowed_ns(self, machine):
         return max(0.03 * self.true_ns, (2.5 * US + event_ns(machine)) * self.calls)
 

@@ -17,6 +17,9 @@ SLOW_CALLS = {"GPUSIM_LAUNCH_NS": 20 * US, "GPUSIM_RECORD_NS": 1500}
 def test_replays_are_within_the_stated_error(run, name, machine):
     result = run(player.command(name, speed=0), **machine)
     assert result.totals["timed"] == result.totals["launches"] == player.expected(name)["launches"]
+    total, busy, *largest = figures(result)
+    worst = max(largest, key=lambda figure: abs(figure.error_ns) / figure.true_ns)
+    print(f"\n{name} {machine}: total {total}, busy {busy}, worst of ten {worst}")
     assert [f for f in figures(result) if abs(f.error_ns) > f.allowed_ns(machine)] == []
 
 
