@@ -69,7 +69,8 @@ static void explain(const char *bytes, size_t length, const json_error_t *error,
     } else if (starts_with(bytes, length, "\x1f\x8b") || starts_with(bytes, length, "PK\3\4")) {
         problem_set(problem, "the file is compressed; unpack it first");
     } else if (bytes[start] != '{') {
-        problem_set(problem, "not a gputime profile: it is not a JSON object");
+        problem_set(problem, "not a gputime profile: it starts with \"%.*s\", not with {",
+                    (int)(length - start < 12 ? length - start : 12), bytes + start);
     } else if (code == json_error_end_of_input_expected) {
         problem_set(problem, "more text follows the JSON object, at line %d", error->line);
     } else if (code == json_error_premature_end_of_input || (size_t)error->position >= length ||

@@ -91,6 +91,27 @@ static void read_shares(struct reader *reader, const json_t *object,
     }
 }
 
+/* A region that only its children's paths mention is their sum, as its own row would include. */
+static void fill_unlisted(struct reader *reader, struct profile_region *region) {
+    bool listed =
+        !region->parent || *lookup_place(&reader->ids, &reader->builder->pool, region, NULL, NULL);
+    uint64_t calls = 0;
+    for (struct profile_region *child = region->first_child; child; child = child->next_sibling) {
+        fill_unlisted(reader, child);
+        if (!listed) {
+            calls = profile_region_calls(child) > calls ? profile_region_calls(child) : calls;
+            region->children_ns += profile_region_wall_ns(child);
+            launches_add(&region->launches, &child->launches);
+            region->syncs += child->syncs;
+            region->sync_ns += child->sync_ns;
+            region->idle_ns += child->idle_ns;
+        }
+    }
+    if (!listed) {
+        region->wall = read_spread(reader, NULL, "wall", calls, region->children_ns);
+    }
+}
+
 /* The regions come first, since their order in the tree is that of their first mention. */
 static void read_regions_and_kernels(struct reader *reader, const json_t *document) {
     struct profile *profile = &reader->builder->profile;
@@ -101,6 +122,7 @@ static void read_regions_and_kernels(struct reader *reader, const json_t *docume
         reader->row = rows[i].place;
         regions[i] = read_region(reader, &rows[i]);
     }
+    fill_unlisted(reader, &profile->root);
     profile->kernels = read_kernels(reader, document, "kernels", &profile->kernel_count);
     profile->graph_kernels =
         read_kernels(reader, document, "graph_kernels", &profile->graph_kernel_count);
@@ -206,6 +228,10 @@ bool read_profile(const json_t *document, struct builder *builder, struct proble
     reader.row = 0;
     read_fields(&reader, document, &profile_tail_shape, &builder->profile);
     read_members(&reader, document);
+    for (size_t i = 0; i < builder->profile.device_count; i++) {
+        struct profile_device *device = &builder->profile.devices[i];
+        device->name = device->name[0] ? device->name : "unnamed GPU";
+    }
     if (problem->text[0]) {
         return false;
     }

@@ -68,6 +68,13 @@ static uint64_t take_regions(struct profile_member *member, const struct profile
     return borrowed[0].wait_ns;
 }
 
+/* The count may include an iteration before the first mark or after the last, which has no time. */
+static uint64_t steps_span_ns(const struct profile_steps *steps) {
+    unsigned __int128 ns =
+        (unsigned __int128)LOAD(steps->wall->sum_ns) * steps->count / LOAD(steps->wall->count);
+    return ns < INT64_MAX ? (uint64_t)ns : INT64_MAX;
+}
+
 struct profile_member member_of(const struct profile *profile, struct pool *pool) {
     const struct histogram *steps = profile->steps.wall;
     bool stepped = profile->steps.count > 0 && steps && LOAD(steps->count) > 0;
@@ -77,7 +84,7 @@ struct profile_member member_of(const struct profile *profile, struct pool *pool
         .ended = profile->ended,
         .wall_ns = profile->wall_ns,
         .steps = profile->steps.count,
-        .span_ns = stepped ? LOAD(steps->sum_ns) : profile->wall_ns,
+        .span_ns = stepped ? steps_span_ns(&profile->steps) : profile->wall_ns,
         .launches = profile->launches,
         .sync_ns = profile->sync_ns,
         .open_region = &profile->root,

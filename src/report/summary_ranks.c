@@ -144,10 +144,15 @@ void summary_ranks_findings(const struct profile *profile, struct page *page) {
     }
     write_attendance(profile, &set, page, &pool);
     if (profile->member_count > 1) {
+        char steps[64] = "";
+        if (ranks_have_steps(&set)) {
+            snprintf(steps, sizeof steps, ", of %s steps on average",
+                     figure_count((profile->steps.count + set.count / 2) / set.count).text);
+        }
         page_sentence(page,
-                      "Below, times and counts are summed over the %s processes; shares and "
-                      "figures per step are their mean.",
-                      figure_count(profile->member_count).text);
+                      "Below, times and counts are summed over %s processes%s. Shares, rates and "
+                      "figures per step are the mean process's.",
+                      figure_count(profile->member_count).text, steps);
     }
     pool_release(&pool);
 }

@@ -49,7 +49,9 @@ def build(target):
 
 
 def report(*paths):
-    return subprocess.check_output([BUILD / "gputime", "report", "--format=json", *paths], text=True)
+    return subprocess.check_output(
+        [BUILD / "gputime", "report", "--format=json", *paths], text=True
+    )
 
 
 def seeds(target):

@@ -62,7 +62,10 @@ def compare(originals: list[str], ranks: int, repeats: int) -> tuple[Cost, Cost]
             path.write_text(original.replace('"rank": null', f'"rank": {rank}'))
         names = "".join(f"{path}\n" for path in paths)
         pairs = [
-            (measure([BUILD / "tests/cli/parse_only"], names), measure([BUILD / "gputime", "report", folder]))
+            (
+                measure([BUILD / "tests/cli/parse_only"], names),
+                measure([BUILD / "gputime", "report", folder]),
+            )
             for _ in range(repeats)
         ]
     parsing, merging = (sorted(costs)[repeats // 2] for costs in zip(*pairs, strict=True))
@@ -85,7 +88,8 @@ def main() -> None:
         originals = [record(Path(folder, str(seed)), seed) for seed in range(4)]
     parsing, merging = compare(originals, options.ranks, options.repeats)
     targets = {
-        f"at most {MOST_TIMES_PARSING} x Jansson's time": merging.seconds <= MOST_TIMES_PARSING * parsing.seconds,
+        f"at most {MOST_TIMES_PARSING} x Jansson's time": merging.seconds
+        <= MOST_TIMES_PARSING * parsing.seconds,
         f"under {MOST_MIB} MiB": merging.mib < MOST_MIB,
     }
     if not options.no_tenfold:

@@ -58,7 +58,10 @@ BAD = {
     "deep JSON": (b'{"a":' * 100_000, "nested too deeply"),
     "deep path": (edited(lambda p: p["regions"][0].update(path=["a"] * 9999)), "nested too deeply"),
     "no totals": (edited(lambda p: p.pop("totals")), '"totals" is missing'),
-    "negative": (edited(lambda p: p["kernels"][1].update(gpu_ns=-1)), '"gpu_ns" in row 2 of "kernels"'),
+    "negative": (
+        edited(lambda p: p["kernels"][1].update(gpu_ns=-1)),
+        '"gpu_ns" in row 2 of "kernels"',
+    ),
     "fraction": (edited(lambda p: p["totals"].update(wall_ns=1.5)), '"wall_ns" in "totals"'),
     "quoted number": (edited(lambda p: p["totals"].update(syncs="3")), "whole number"),
     "rows not a list": (edited(lambda p: p.update(regions={})), "is not a list"),

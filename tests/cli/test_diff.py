@@ -40,9 +40,21 @@ def test_what_appeared_and_what_went_is_listed_whatever_top_is(tmp_path):
 
 SLOWER = {
     "kernel": ({}, {"JOB_FORWARD": 1200 * US}, "kernel spin_forward"),
-    "kernel in a shorter run": ({}, {"JOB_FORWARD": 1200 * US, "JOB_STEPS": 3}, "kernel spin_forward"),
-    "kernel without steps": (NO_STEPS, {"JOB_FORWARD": 1200 * US, "JOB_STEPS": 7}, "kernel spin_forward"),
-    "kernel amid noise": ({"JOB_JITTER": 30, "JOB_STEPS": 200}, {"JOB_FORWARD": 1200 * US, "JOB_SEED": 1}, "kernel spin_forward"),
+    "kernel in a shorter run": (
+        {},
+        {"JOB_FORWARD": 1200 * US, "JOB_STEPS": 3},
+        "kernel spin_forward",
+    ),
+    "kernel without steps": (
+        NO_STEPS,
+        {"JOB_FORWARD": 1200 * US, "JOB_STEPS": 7},
+        "kernel spin_forward",
+    ),
+    "kernel amid noise": (
+        {"JOB_JITTER": 30, "JOB_STEPS": 200},
+        {"JOB_FORWARD": 1200 * US, "JOB_SEED": 1},
+        "kernel spin_forward",
+    ),
     "kernel under a budget": (
         {"GPUTIME_BUDGET": "0.1%", "GPUSIM_RECORD_NS": 3000, "JOB_STEPS": 2000, "JOB_JITTER": 10},
         {"JOB_FORWARD": 1200 * US},
@@ -51,9 +63,17 @@ SLOWER = {
     "more launches a step": ({}, {"JOB_PASSES": 2, "JOB_STEPS": 10}, "kernel spin_forward"),
     "more launches without steps": (NO_STEPS, {"JOB_PASSES": 2}, "GPU time of region step"),
     "a new kernel": ({}, {"JOB_EXTRA": "spin_new", "JOB_EXTRA_NS": MS}, "GPU time"),
-    "a new kernel without steps": (NO_STEPS, {"JOB_EXTRA": "spin_new", "JOB_EXTRA_NS": MS, "JOB_STEPS": 5}, "GPU time"),
+    "a new kernel without steps": (
+        NO_STEPS,
+        {"JOB_EXTRA": "spin_new", "JOB_EXTRA_NS": MS, "JOB_STEPS": 5},
+        "GPU time",
+    ),
     "the CPU": ({}, {"JOB_LOAD": 3 * MS}, "step time"),
-    "the CPU behind a long first step": ({"JOB_FIRST_STEP": 30 * SECOND}, {"JOB_LOAD": 3 * MS}, "median step time"),
+    "the CPU behind a long first step": (
+        {"JOB_FIRST_STEP": 30 * SECOND},
+        {"JOB_LOAD": 3 * MS},
+        "median step time",
+    ),
 }
 
 NOT_SLOWER = {
@@ -63,7 +83,10 @@ NOT_SLOWER = {
     "longer": ({}, {"JOB_STEPS": 200}),
     "longer without steps": (NO_STEPS | {"JOB_INIT_LAUNCHES": 7}, {"JOB_STEPS": 200}),
     "shorter, with start-up work": ({"JOB_INIT_LAUNCHES": 7, "JOB_STEPS": 100}, {"JOB_STEPS": 5}),
-    "shorter, with much start-up work": ({"JOB_INIT_LAUNCHES": 161, "JOB_STEPS": 100}, {"JOB_STEPS": 10}),
+    "shorter, with much start-up work": (
+        {"JOB_INIT_LAUNCHES": 161, "JOB_STEPS": 100},
+        {"JOB_STEPS": 10},
+    ),
     "a trivial kernel": ({}, {"JOB_TINY": 10 * US}),
     "a renamed kernel": ({"JOB_EXTRA": "spin_a", "JOB_EXTRA_NS": MS}, {"JOB_EXTRA": "spin_b"}),
     "a renamed kernel without steps": (
@@ -71,7 +94,10 @@ NOT_SLOWER = {
         {"JOB_EXTRA": "spin_b", "JOB_STEPS": 100},
     ),
     "one long step": ({}, {"JOB_FIRST_STEP": SECOND}),
-    **{f"noise {seed}": (NOISY | {"JOB_SEED": seed}, {"JOB_SEED": seed + 100}) for seed in range(10)},
+    **{
+        f"noise {seed}": (NOISY | {"JOB_SEED": seed}, {"JOB_SEED": seed + 100})
+        for seed in range(10)
+    },
 }
 
 
@@ -113,7 +139,9 @@ def test_a_kernel_of_two_sizes_is_not_mistaken_for_noise(tmp_path):
             "gpu_histogram": [[size, 20] for size in sizes],
         }
         save(tmp_path / f"{name}.json", profile)
-    result = gputime("diff", "--fail-over=10%", tmp_path / "old.json", tmp_path / "new.json", status=1)
+    result = gputime(
+        "diff", "--fail-over=10%", tmp_path / "old.json", tmp_path / "new.json", status=1
+    )
     assert "kernel gemm" in regressions(result)
 
 

@@ -14,7 +14,10 @@ from harness import MS, US
 pytestmark = harness.unsanitized("a sanitizer's runtime would be preloaded into mpirun")
 
 # Each rank has a virtual clock of its own, so that a busy machine can't make one of them slow.
-VIRTUAL_CLOCK = {"LD_PRELOAD": harness.SIMULATOR / "libgpusim_clock.so", "GPUTIME_CLOCK": "monotonic"}
+VIRTUAL_CLOCK = {
+    "LD_PRELOAD": harness.SIMULATOR / "libgpusim_clock.so",
+    "GPUTIME_CLOCK": "monotonic",
+}
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--host", "localhost", "--mca",
           "plm", "isolated", "--bind-to", "none", "-n"]  # fmt: skip
 
@@ -46,13 +49,28 @@ def user(prefix, tmp_path):
 
 def test_the_installed_library_and_man_page_are_the_ones_found(prefix, user):
     maps = user("gputime", "run", "cat", "/proc/self/maps").stdout
-    assert set(re.findall(r"/\S+/libgputime.so", maps)) == set(map(str, prefix.glob("**/libgputime.so")))
+    assert set(re.findall(r"/\S+/libgputime.so", maps)) == set(
+        map(str, prefix.glob("**/libgputime.so"))
+    )
     assert (prefix / "share/man/man1/gputime.1").is_file()
 
 
 def launch(user, folder, ranks=8, **values):
     clock = [f"{key}={value}" for key, value in VIRTUAL_CLOCK.items()]
-    return user(*MPIRUN, ranks, "env", *clock, "gputime", "run", "--dir", folder, "--", JOB, "train", **values)
+    return user(
+        *MPIRUN,
+        ranks,
+        "env",
+        *clock,
+        "gputime",
+        "run",
+        "--dir",
+        folder,
+        "--",
+        JOB,
+        "train",
+        **values,
+    )
 
 
 def test_an_eight_rank_job_names_its_slow_rank(user):

@@ -8,7 +8,18 @@ import subprocess
 
 import pytest
 from cli.command import (
-    GPUTIME, JOB, as_json, gputime, minimal, profiles_in, row, save, start, train, train_ranks, wait_until,
+    GPUTIME,
+    JOB,
+    as_json,
+    gputime,
+    minimal,
+    profiles_in,
+    row,
+    save,
+    start,
+    train,
+    train_ranks,
+    wait_until,
 )
 from harness import MS, US
 
@@ -125,7 +136,10 @@ def test_missing_incomplete_and_killed_ranks_are_listed(tmp_path):
 
 
 def test_a_folder_with_one_rank_of_many_says_so(tmp_path):
-    assert "no profile from ranks 0, 2-3" in gputime("report", train_ranks(tmp_path / "p", 4, [1])).prose
+    assert (
+        "no profile from ranks 0, 2-3"
+        in gputime("report", train_ranks(tmp_path / "p", 4, [1])).prose
+    )
 
 
 def steps_by_rank(*arguments):
@@ -190,7 +204,9 @@ def test_progress_is_shown_on_a_terminal_only(tmp_path):
         save(tmp_path / f"{rank}.json", minimal(rank))
     assert gputime("report", tmp_path).stderr == ""
     ours, theirs = pty.openpty()
-    subprocess.run([GPUTIME, "report", tmp_path], stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+    subprocess.run(
+        [GPUTIME, "report", tmp_path], stdout=subprocess.DEVNULL, stderr=theirs, check=True
+    )
     shown = os.read(ours, 65536)
     os.close(ours)
     os.close(theirs)
@@ -208,8 +224,15 @@ def test_progress_is_shown_on_a_terminal_only(tmp_path):
 )
 def test_a_hang_shows_who_is_stuck_and_who_never_arrived(tmp_path, settings, absent):
     folder = tmp_path / "p"
-    settings = settings | {"GPUTIME_DIR": folder, "GPUTIME_HANG": "200ms", "GPUTIME_INTERVAL": "50ms"}
-    jobs = [start(tmp_path, "hang", RANK=rank, WORLD_SIZE=5, JOB_ODD_RANK=2, **settings) for rank in range(4)]
+    settings = settings | {
+        "GPUTIME_DIR": folder,
+        "GPUTIME_HANG": "200ms",
+        "GPUTIME_INTERVAL": "50ms",
+    }
+    jobs = [
+        start(tmp_path, "hang", RANK=rank, WORLD_SIZE=5, JOB_ODD_RANK=2, **settings)
+        for rank in range(4)
+    ]
 
     def has_stopped(profile):
         return profile["hang"] or ["load"] in [region["path"] for region in profile["regions"]]

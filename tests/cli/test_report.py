@@ -10,8 +10,19 @@ import subprocess
 import harness
 import pytest
 from cli.command import (
-    GPUTIME, JOB, SAMPLE, as_json, gputime, minimal, plain_environment, profiles_in, row, save, start,
-    train, wait_until,
+    GPUTIME,
+    JOB,
+    SAMPLE,
+    as_json,
+    gputime,
+    minimal,
+    plain_environment,
+    profiles_in,
+    row,
+    save,
+    start,
+    train,
+    wait_until,
 )
 from harness import MS, US
 
@@ -73,11 +84,33 @@ def test_a_file_with_only_the_fixed_keys_opens(tmp_path):
     assert row(text, "step")[0][:4] == ["100", "300.00 ms", "100.00 ms", "100.00 ms"]
     assert row(text, "gemm")[0][:2] == ["100", "100.00 ms"]
     assert as_json(path)["copies"][0]["bytes"] == 4096
-    assert gputime("report", "--format", "folded", path).stdout == "step;(other kernels) 100000000\n"
+    assert (
+        gputime("report", "--format", "folded", path).stdout == "step;(other kernels) 100000000\n"
+    )
+
+
+def test_a_region_without_a_row_is_the_sum_of_its_children(tmp_path):
+    profile = minimal()
+    profile["regions"][0]["path"] = ["step", "forward"]
+    step = as_json(save(tmp_path / "p.json", profile))["regions"][0]
+    assert (step["path"], step["calls"], step["self_ns"]) == (["step"], 100, 0)
+    assert (step["wall_ns"], step["gpu_ns"]) == (500 * MS, 100 * MS)
+
+
+def test_a_profile_of_zeros_opens_in_every_format(tmp_path):
+    profile = minimal(calls=0, forward_ns=0)
+    profile["devices"][0]["name"] = ""
+    path = save(tmp_path / "p.json", profile)
+    assert "unnamed GPU" in gputime("report", path).stdout
+    for form in ("json", "csv", "html"):
+        assert "gemm" in gputime("report", "--format", form, path).stdout
+    assert gputime("diff", "--fail-over", "10%", path, path).stdout.startswith("PASS")
 
 
 def first_words(text, names):
-    return [line.split()[0] for line in text.splitlines() if line.split() and line.split()[0] in names]
+    return [
+        line.split()[0] for line in text.splitlines() if line.split() and line.split()[0] in names
+    ]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +127,9 @@ def test_sort_orders_regions_and_kernels(profile, key, kernels, regions):
     text = gputime("report", "--sort", key, profile).stdout
     assert first_words(text, kernels)[:3] == kernels
     assert first_words(text, regions)[:3] == regions
-    table = csv.DictReader(io.StringIO(gputime("report", "--sort", key, "--format=csv", profile).stdout))
+    table = csv.DictReader(
+        io.StringIO(gputime("report", "--sort", key, "--format=csv", profile).stdout)
+    )
     assert [r["name"] for r in table if r["name"] in kernels + regions] == regions + kernels
 
 
@@ -126,7 +161,9 @@ def test_an_unknown_region_is_an_error(profile, name):
 def test_csv_has_the_profiles_figures(profile):
     truth = json.loads(profile.read_text())
     table = list(csv.DictReader(io.StringIO(gputime("report", "--format", "csv", profile).stdout)))
-    kernels = {r["symbol"]: (int(r["calls"]), int(r["gpu_ns"])) for r in table if r["type"] == "kernel"}
+    kernels = {
+        r["symbol"]: (int(r["calls"]), int(r["gpu_ns"])) for r in table if r["type"] == "kernel"
+    }
     assert kernels == {k["symbol"]: (k["calls"], k["gpu_ns"]) for k in truth["kernels"]}
     regions = {r["path"]: int(r["wall_ns"]) for r in table if r["type"] == "region"}
     assert regions == {"/".join(r["path"]): r["wall_ns"] for r in truth["regions"]}
@@ -147,7 +184,9 @@ def test_names_stay_text_in_csv(hostile):
 
 def stacks(*arguments):
     lines = gputime("report", "--format", "folded", *arguments).stdout.splitlines()
-    return {tuple(line.rpartition(" ")[0].split(";")): int(line.rpartition(" ")[2]) for line in lines}
+    return {
+        tuple(line.rpartition(" ")[0].split(";")): int(line.rpartition(" ")[2]) for line in lines
+    }
 
 
 def test_folded_stacks_add_up_to_the_totals(profile):
@@ -184,7 +223,9 @@ def test_a_failed_write_is_an_error(profile):
 def test_a_closed_pipe_ends_it_quietly(profile):
     reader, writer = os.pipe()
     os.close(reader)
-    result = subprocess.run([GPUTIME, "report", profile], stdout=writer, stderr=subprocess.PIPE, check=False)
+    result = subprocess.run(
+        [GPUTIME, "report", profile], stdout=writer, stderr=subprocess.PIPE, check=False
+    )
     os.close(writer)
     assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
 
@@ -192,7 +233,9 @@ def test_a_closed_pipe_ends_it_quietly(profile):
 def test_watch_follows_a_job_from_before_its_start_to_its_end(tmp_path):
     folder, log = tmp_path / "later", tmp_path / "log"
     with log.open("w") as output:
-        watcher = subprocess.Popen([GPUTIME, "report", "--watch=20ms", folder], stdout=output, stderr=output)
+        watcher = subprocess.Popen(
+            [GPUTIME, "report", "--watch=20ms", folder], stdout=output, stderr=output
+        )
     job = None
     try:
         wait_until(lambda: "waiting for a profile" in log.read_text())

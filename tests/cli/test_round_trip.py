@@ -48,7 +48,9 @@ def test_every_field_survives_reading_and_writing(tmp_path, seed, labels):
     (profile,), (path,) = job(tmp_path, seed, labels, size=1)
     written = gputime("report", "--format", "json", path).stdout
     found = dict(leaves(as_json(path)))
-    assert {place: found.get(place, "lost") for place, _ in leaves(profile)} == dict(leaves(profile))
+    assert {place: found.get(place, "lost") for place, _ in leaves(profile)} == dict(
+        leaves(profile)
+    )
     assert gputime("report", "--format", "json", "-", input=written).stdout == written
     save(path, shuffled(profile, random.Random(seed)))
     assert gputime("report", "--format", "json", path).stdout == written
@@ -66,11 +68,15 @@ def test_the_manual_names_every_key(tmp_path, labels):
     manual = (harness.ROOT / "docs/profile-format.md").read_text()
     keys = {key for place, _ in leaves(as_json(tmp_path)) for key in place if isinstance(key, str)}
     spread = re.compile(r"^(wall|gpu|cpu|data|step|iter|epoch)(?=_)")
-    assert {k for k in keys if f"`{k}`" not in manual and f"`{spread.sub('X', k)}`" not in manual} == set()
+    assert {
+        k for k in keys if f"`{k}`" not in manual and f"`{spread.sub('X', k)}`" not in manual
+    } == set()
 
 
 def check_sums(merged_row, rows, keys):
-    assert {key: merged_row[key] for key in keys} == {key: sum(r[key] for r in rows) for key in keys}
+    assert {key: merged_row[key] for key in keys} == {
+        key: sum(r[key] for r in rows) for key in keys
+    }
 
 
 def check_launches(merged_row, rows, count_key):
@@ -127,7 +133,9 @@ def test_a_merge_is_the_sum_of_its_profiles(tmp_path, seed, labels):
         check_sums(merged[key], [profile[key] for profile in profiles], labels[key])
     for row, rows in paired(merged, profiles, "regions", lambda row, _: row["path"]):
         check_launches(row, rows, "launches")
-        check_sums(row, rows, ["calls", "wall_ns", "self_ns", "open", "syncs", "sync_ns", "idle_ns"])
+        check_sums(
+            row, rows, ["calls", "wall_ns", "self_ns", "open", "syncs", "sync_ns", "idle_ns"]
+        )
         check_spread(row, rows, "wall")
     for row, rows in paired(shares(merged), map(shares, profiles), "shares", lambda r, _: r["key"]):
         check_launches(row, rows, "calls")

@@ -69,7 +69,9 @@ def test_a_copy_in_a_folder_with_a_space_uses_the_library_beside_it(tmp_path):
 
 def test_the_exit_status_arguments_and_input_are_the_commands():
     script = 'cat; echo "$@"; exit 42'
-    result = gputime("run", "sh", "-c", script, "sh", "--dir", "-h", input="in\n", status=42, env=preloading())
+    result = gputime(
+        "run", "sh", "-c", script, "sh", "--dir", "-h", input="in\n", status=42, env=preloading()
+    )
     assert result.stdout == "in\n--dir -h\n"
     assert "No such file" in gputime("run", "./absent", status=127).stderr
     assert "Permission denied" in gputime("run", MAN_PAGE, status=126).stderr
@@ -92,7 +94,9 @@ def test_the_version_is_the_projects():
 def man_options(subcommand):
     section = MAN_PAGE.read_text().replace("\\-", "-").split(f".SH {subcommand.upper()}\n")[1]
     entries = section.split(".SH")[0].split(".TP\n")[1:]
-    return {flag: entry for entry in entries for flag in re.findall(r"--[a-z-]+", entry.split("\n")[0])}
+    return {
+        flag: entry for entry in entries for flag in re.findall(r"--[a-z-]+", entry.split("\n")[0])
+    }
 
 
 @pytest.mark.parametrize("subcommand", ["run", "report", "diff"])
@@ -112,7 +116,9 @@ def test_the_man_page_has_each_default_and_renders_cleanly():
     for name, default in SETTINGS:
         stated = re.search(r"Default: (\S+)\.", entries["--" + name.lower().replace("_", "-")])
         assert (stated[1] if stated else "") == default
-    groff = subprocess.run(["groff", "-man", "-ww", "-z", MAN_PAGE], capture_output=True, check=True)
+    groff = subprocess.run(
+        ["groff", "-man", "-ww", "-z", MAN_PAGE], capture_output=True, check=True
+    )
     assert groff.stderr == b""
 
 
