@@ -28,7 +28,7 @@ static void *collect(void *unused) {
         if (last) {
             harvest_finish();
         } else {
-            active = harvest(LOAD(flushers) > 0);
+            active = harvest();
             intervals_collect(LOAD(flushers) > 0);
         }
         demangle_new_kernels(last);

@@ -268,8 +268,7 @@ static bool taken_earlier(const void *a, const void *b) {
     return ((const struct batch *)a)->sequence < ((const struct batch *)b)->sequence;
 }
 
-bool harvest(bool thorough) {
-    (void)thorough;
+bool harvest(void) {
     struct pass pass = {0};
     struct batch *in_use[BATCH_LIMIT];
     size_t count = 0;

@@ -5,7 +5,7 @@
 #include "device/context.h"
 
 /* Reads what has finished. Returns whether there was any work, finished or not. */
-bool harvest(bool thorough);
+bool harvest(void);
 
 /* Settles what was read, for the last report. */
 void harvest_finish(void);

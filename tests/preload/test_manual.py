@@ -9,12 +9,16 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_settings_page_has_each_setting_with_its_default():
     rows = re.findall(r'X\((\w+),[^"]*"([^"]*)"', (ROOT / "src/base/settings.h").read_text())
-    page = re.findall(r"^\| `GPUTIME_(\w+)` \| `?([^ `]+)", (ROOT / "docs/settings.md").read_text(), re.M)
+    page = re.findall(
+        r"^\| `GPUTIME_(\w+)` \| `?([^ `]+)", (ROOT / "docs/settings.md").read_text(), re.M
+    )
     assert dict(page) == {name: default or "unset" for name, default in rows}
 
 
 def test_report_page_has_each_reason_for_not_timing():
-    rows = re.findall(r'X\(UNTIMED_\w+, "(\w+)", "([^"]+)"', (ROOT / "src/profile/labels.h").read_text())
+    rows = re.findall(
+        r'X\(UNTIMED_\w+, "(\w+)", "([^"]+)"', (ROOT / "src/profile/labels.h").read_text()
+    )
     page = (ROOT / "docs/report.md").read_text()
     assert rows
     assert [key for key, words in rows if f"| {words} | `{key}` |" not in page] == []

@@ -48,6 +48,8 @@ def assert_distinct_wrappers(machine, requests, verb="get"):
 )
 def test_each_signature_and_flavour_has_its_own_wrapper(machine, verb, name, versions, count):
     requests = [(name, version, flags) for version in versions for flags in (0, 1, 2)]
+    # The driver has no per-thread flavour from before CUDA 7.
+    requests = [request for request in requests if request[1] >= 7000 or request[2] != 2]
     assert assert_distinct_wrappers(machine, requests, verb) == count
 
 

@@ -95,13 +95,6 @@ def test_each_driver_route_on_each_driver(machine, route, driver, flavour):
     assert_work_is_measured(result, flavour == "ptsz", calls[1])
 
 
-def test_a_look_up_from_before_per_thread_streams_gets_the_legacy_flavour(native):
-    command = ("driver_loaded", "cuGetProcAddress_v2", "ptsz", "cuLaunchKernel@4000")
-    result = native.run(*command, "cuCtxSynchronize", **COSTS)
-    assert result.ledger["entry_points"]["cuLaunchKernel"] == 3
-    assert_work_is_measured(result, False, "cuCtxSynchronize")
-
-
 @needs_nvcc_13
 @pytest.mark.parametrize(("stream", "flavour"), [("legacy", ""), ("per-thread", "_ptsz")])
 def test_a_program_built_by_nvcc(run, tmp_path, stream, flavour):

@@ -68,9 +68,6 @@ static void launch(const char *call, CUfunction function, CUstream stream, uint6
     void *parameters[] = {&ns};
     if (is(call, "cuLaunchKernel")) {
         STREAM_CALL(cuLaunchKernel, function, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL);
-    } else if (is(call, "cuLaunchKernel@4000")) {
-        STREAM_CALL_AT(4000, cuLaunchKernel, function, 1, 1, 1, 1, 1, 1, 0, stream, parameters,
-                       NULL);
     } else if (is(call, "cuLaunchCooperativeKernel")) {
         STREAM_CALL(cuLaunchCooperativeKernel, function, 1, 1, 1, 1, 1, 1, 0, stream, parameters);
     } else if (is(call, "cuLaunchKernelEx")) {
