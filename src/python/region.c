@@ -33,15 +33,10 @@ static struct entry *top;
 static size_t open_in_contexts;
 static uint64_t entries_made;
 
-static void free_object(PyObject *object) {
-    PyTypeObject *type = Py_TYPE(object);
-    PyObject_Free(object);
-    Py_DECREF(type);
-}
-
 static void entry_dealloc(PyObject *object) {
     Py_XDECREF((PyObject *)((struct entry *)object)->outer);
-    free_object(object);
+    PyObject_Free(object);
+    Py_DECREF(entry_type);
 }
 
 /* A task inherits its creator's context, so its regions nest under the creator's. */
@@ -192,7 +187,7 @@ static PyObject *region_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     }
     PyObject *keeper;
     const char *text = name_as_text(name, &keeper);
-    struct region *region = text ? PyObject_New(struct region, type) : NULL;
+    struct region *region = text ? PyObject_GC_New(struct region, type) : NULL;
     if (!region) {
         Py_XDECREF(keeper);
         return NULL;
@@ -201,17 +196,30 @@ static PyObject *region_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     region->keeper = keeper;
     region->text = text;
     region->latest = NULL;
+    PyObject_GC_Track(region);
     return (PyObject *)region;
+}
+
+/* In Python 3.10 a frame owns its variables, so an abandoned generator is in a cycle with us. */
+static int region_traverse(PyObject *self, visitproc visit, void *arg) {
+    for (struct entry *entry = ((struct region *)self)->latest; entry; entry = entry->earlier) {
+        Py_VISIT(entry->owner);
+    }
+    Py_VISIT(Py_TYPE(self));
+    return 0;
 }
 
 static void region_dealloc(PyObject *self) {
     struct region *region = (struct region *)self;
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_GC_UnTrack(self);
     while (region->latest) {
         close_entry(&region->latest);
     }
     Py_DECREF(region->name);
     Py_DECREF(region->keeper);
-    free_object(self);
+    PyObject_GC_Del(self);
+    Py_DECREF(type);
 }
 
 /* A model that keeps a region as an attribute can still be copied and pickled. */
@@ -243,11 +251,13 @@ int add_regions(PyObject *module) {
         {Py_tp_new, region_new},
         {Py_tp_call, region_call},
         {Py_tp_dealloc, region_dealloc},
+        {Py_tp_traverse, region_traverse},
         {Py_tp_methods, methods},
         {0}};
     static PyType_Slot entry_slots[] = {{Py_tp_dealloc, entry_dealloc}, {0}};
-    static PyType_Spec region_spec = {"gputime.region", sizeof(struct region), 0,
-                                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE, region_slots};
+    static PyType_Spec region_spec = {
+        "gputime.region", sizeof(struct region), 0,
+        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_HAVE_GC, region_slots};
     static PyType_Spec entry_spec = {"gputime._core.entry", sizeof(struct entry), 0,
                                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
                                      entry_slots};
