@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The merged profile of 10,240 ranks of 500 kernels takes about 70 MiB. */
+/* The merged profile of 10,240 ranks of 500 kernels takes under 100 MiB. */
 #define FILE_LIMIT_BYTES (128 * MIB)
 /* Jansson needs 70 times the size of a file such as [{},{},...]. */
 #define DOCUMENT_LIMIT_BYTES (1024 * MIB)

@@ -4,11 +4,11 @@
 #include "base/text.h"
 #include <inttypes.h>
 
+/* clang-format off */
 #define COLUMNS(X)                                                                          \
-    X(calls)                                                                                \
-    X(wall_ns)                                                                              \
-    X(self_ns) X(launches) X(launch_ns) X(gpu_ns) X(sync_ns) X(idle_ns) X(min_ns) X(p50_ns) \
-        X(p99_ns) X(max_ns) X(bytes) X(rank_min_ns) X(rank_mean_ns) X(rank_max_ns)
+    X(calls) X(wall_ns) X(self_ns) X(launches) X(launch_ns) X(gpu_ns) X(sync_ns) X(idle_ns) \
+    X(min_ns) X(p50_ns) X(p99_ns) X(max_ns) X(bytes) X(rank_min_ns) X(rank_mean_ns) X(rank_max_ns)
+/* clang-format on */
 
 /* A figure that is not known leaves its cell empty. */
 struct cell {

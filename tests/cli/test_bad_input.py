@@ -5,6 +5,7 @@ import json
 import os
 
 import pytest
+
 from cli.command import SAMPLE, gputime, minimal, save
 
 TEXT = SAMPLE.read_text()

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from cli.command import gputime, minimal, row, save, train, train_ranks
 from harness import MS, SECOND, US
 

@@ -4,8 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import harness
 import pytest
+
+import harness
 
 
 @harness.unsanitized("the fuzzers are built with sanitizers of their own")

@@ -6,8 +6,9 @@ import shutil
 import signal
 import subprocess
 
-import harness
 import pytest
+
+import harness
 from cli.command import JOB, gputime, plain_environment, wait_until
 from harness import MS, US
 
@@ -24,7 +25,7 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--host", "localho
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    """Installed under another root, so that only a look relative to the command finds the library."""
+    """Under another root, so that only a look relative to the command finds the library."""
     root = tmp_path_factory.mktemp("installed")
     meson = shutil.which("meson", path=f"{harness.ROOT}/.deps/venv/bin:{os.environ['PATH']}")
     install = [meson, "install", "-C", harness.BUILD, "--no-rebuild", "--quiet", "--destdir", root]
@@ -106,8 +107,9 @@ def test_a_stuck_kernel_is_named_and_the_job_is_left_running(user, tmp_path):
     (tmp_path / "profiles").mkdir()
 
     def report():
-        return subprocess.run(["gputime", "report", "profiles"], env=user.environment(), cwd=tmp_path,
-                              capture_output=True, text=True, check=False).stdout  # fmt: skip
+        command = ["gputime", "report", tmp_path / "profiles"]
+        options = {"env": user.environment(), "capture_output": True, "text": True}
+        return subprocess.run(command, check=False, **options).stdout
 
     with log.open("w") as output:
         job = subprocess.Popen(command, env=user.environment(JOB_ODD_RANK=1), cwd=tmp_path,

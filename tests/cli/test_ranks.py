@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from cli.command import (
     GPUTIME,
     JOB,

@@ -7,8 +7,9 @@ import os
 import signal
 import subprocess
 
-import harness
 import pytest
+
+import harness
 from cli.command import (
     GPUTIME,
     JOB,

@@ -5,8 +5,9 @@ import random
 import re
 from collections import Counter, defaultdict
 
-import harness
 import pytest
+
+import harness
 from cli.command import SAMPLE, as_json, gputime, minimal, save
 from cli.synthetic import Maker
 

@@ -5,8 +5,9 @@ import shutil
 import signal
 import subprocess
 
-import harness
 import pytest
+
+import harness
 from cli.command import GPUTIME, JOB, gputime, plain_environment, profiles_in
 
 SETTINGS = re.findall(
