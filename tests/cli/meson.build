@@ -1,2 +1,6 @@
 executable('job', 'job.c', dependencies: scenario)
 executable('parse_only', 'parse_only.c', dependencies: jansson)
+
+# fuzz.py builds these with clang. Here they only get their flags for the lint and for editors.
+static_library('fuzz_targets', 'fuzz_profile.c', 'fuzz_settings.c',
+  include_directories: source_include, dependencies: jansson, build_by_default: false)
