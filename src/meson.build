@@ -1,8 +1,6 @@
 source_include = [include_directories('.'), public_include]
 source_args = cc.get_supported_arguments('-Wconversion', '-Wshadow', '-Wformat=2',
                                          '-Wno-format-nonliteral', '-Wstrict-prototypes')
-# A wrapper zeroes its state at every call, and `rep stos` is slow to start.
-source_args += cc.get_supported_arguments('-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign')
 
 # What the library, the command and the unit tests share. Nothing here exports a symbol.
 core = static_library('core', files(run_command('sh', '-c', 'cd "$0" && ls base/*.c profile/*.c analysis/*.c report/*.c device/*.c; true', meson.current_source_dir(), check: true).stdout().split()),

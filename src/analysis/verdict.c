@@ -90,7 +90,8 @@ struct findings verdict_find(const struct profile *profile) {
     }
     for (size_t i = 0; i < profile->kernel_count; i++) {
         const struct profile_kernel *kernel = profile->kernels[i];
-        findings.collective_ns += symbol_is_collective(kernel->symbol) ? kernel->launches.gpu_ns : 0;
+        findings.collective_ns +=
+            symbol_is_collective(kernel->symbol) ? kernel->launches.gpu_ns : 0;
     }
     find_main_wait(profile, &findings);
     uint64_t span_ns = findings.devices.busy_ns + findings.devices.idle_ns;
@@ -109,7 +110,8 @@ struct findings verdict_find(const struct profile *profile) {
 
 bool verdict_too_short(const struct profile *profile, const struct profile_kernel *kernel) {
     const struct launches *launches = &kernel->launches;
-    if (profile->backend != BACKEND_EVENTS || launches->timed == 0 || profile->launches.timed == 0) {
+    if (profile->backend != BACKEND_EVENTS || launches->timed == 0 ||
+        profile->launches.timed == 0) {
         return false;
     }
     uint64_t mean_ns = launches->gpu_ns / (launches->timed + launches->estimated);

@@ -19,7 +19,7 @@ def main() -> None:
     machine.build()
     groups = [rows.own_code, rows.scaling, rows.bystanders, rows.memory, rows.loops]
     if machine.simulated:
-        from .replays import replays  # noqa: PLC0415 (it needs the tests' packages)
+        from .replays import replays  # Only here: it needs the packages of the tests.
 
         groups += [rows.driver_calls, replays]
         print("SIMULATED: no figure below is from a GPU.\n")

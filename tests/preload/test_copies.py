@@ -43,9 +43,9 @@ def test_every_form_is_seen_on_any_driver(run):
 
 
 def test_summary_gives_bandwidth_and_kind_of_memory(run):
-    lines = [line.split() for line in run(scenario("copies/every_form")).stderr.splitlines()]
-    (pinned,) = (line for line in lines if line[:5] == "copy to the device, pinned".split())
-    assert pinned[-2:] == ["10.0", "GB/s"]
+    lines = run(scenario("copies/every_form")).stderr.splitlines()
+    (pinned,) = (line for line in lines if line.startswith("copy to the device, pinned"))
+    assert pinned.endswith(" 10.0 GB/s")
 
 
 @pytest.mark.any_driver
