@@ -9,7 +9,7 @@
 #define ENDS(text) (memchr(text, '\0', sizeof(text)) != NULL)
 
 static bool is_interval(uint64_t ns) {
-    return ns >= 10 * MS_NS && ns / SECOND_NS <= 24 * 3600;
+    return ns >= 10 * MS_NS && ns <= SECOND_NS * 3600 * 24;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
