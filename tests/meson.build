@@ -1,7 +1,8 @@
 subdir('sim')
 subdir('preload')
-foreach folder : ['unit', 'routes', 'hazards', 'replay', 'timers', 'cli', 'bench']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('unit')
+subdir('routes')
+subdir('hazards')
+subdir('replay')
+subdir('timers')
+subdir('cli')

@@ -119,8 +119,8 @@ size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]) {
         uint64_t id = LOAD(front->id);
         struct stuck_work stuck = {
             {LOAD(front->kernel), LOAD(front->region), 0, LOAD(front->stream), 0},
-            LOAD(front->device),
             excess(now_ns, LOAD(front->since_ns)),
+            LOAD(front->device),
             LOAD(front->certain)};
         if (id != 0 && stuck.pending_ns >= settings.hang_ns && LOAD(front->id) == id) {
             size_t at = count++;
@@ -144,7 +144,7 @@ size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]) {
                 wait_target(state, names_stream ? LOAD(state->call_stream) : NULL);
             if (work.kernel && !is_listed(found, count, &work)) {
                 int device = count ? found[0].device : 0;
-                found[count++] = (struct stuck_work){work, device, waited_ns, false};
+                found[count++] = (struct stuck_work){work, waited_ns, device, false};
             }
         }
     }

@@ -13,8 +13,8 @@ void hang_observe(struct batch *const *batches, size_t count);
 
 struct stuck_work {
     struct awaited work;
-    int device; /* 0 where it is not known */
     uint64_t pending_ns;
+    int device; /* 0 where it is not known */
     bool certain;
 };
 

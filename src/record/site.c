@@ -42,7 +42,8 @@ static void place_route(struct thread_state *state, struct route route) {
 static void remember(struct thread_state *state, struct route route, bool is_new) {
     size_t count = state->routes ? state->route_mask + 1 : 0;
     const struct route *pair = count ? route_pair(state, &route) : NULL;
-    state->route_count += is_new || (pair[1].site && pair[1].generation == route.generation);
+    state->route_count +=
+        is_new || !pair || (pair[1].site && pair[1].generation == route.generation);
     if (4 * (size_t)state->route_count > count && count < ROUTE_LIMIT) {
         size_t larger = count ? 8 * count : FIRST_ROUTES;
         struct route *old = state->routes;
@@ -78,7 +79,7 @@ struct account account_open(struct thread_state *state, const void *handle, enum
     /* A runtime's handle might equal a function's. */
     if (account.site && kind != HANDLE_HOST_STUB) {
         struct route route = {handle, region, generation, size_class, account.site};
-        remember(state, route, is_new || !state->routes);
+        remember(state, route, is_new);
         follow(state, &route);
     }
     return account;

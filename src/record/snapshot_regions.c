@@ -52,6 +52,7 @@ static void add_open_calls(struct snapshot *snapshot, const struct thread_state 
 }
 
 void snapshot_regions(struct snapshot *snapshot) {
+    size_t *count = &snapshot->profile->region_count;
     for (uint32_t id = 0; id < snapshot->region_ids; id++) {
         const struct region *region = table_at(&regions, id);
         struct profile_region *parent =
@@ -77,7 +78,7 @@ void snapshot_regions(struct snapshot *snapshot) {
         if (row && (row->wall || row->first_child)) {
             row->next_sibling = row->parent->first_child;
             row->parent->first_child = row;
-            snapshot->profile->region_count++;
+            ++*count;
         } else if (row) {
             snapshot->regions[id] = NULL;
         }

@@ -15,16 +15,16 @@ static struct arena memory = {.quota_bytes = MIB / 64};
 
 /* Written under timers_lock. A snapshot reads the atomic fields. */
 static struct steps {
-    bool marked; /* by gputime_step */
     const void *tracker;
     counter ended; /* steps, recorded or not */
+    bool marked;   /* by gputime_step */
 
+    _Atomic bool data_known;
+    _Atomic bool iteration_before;
     _Atomic uint32_t epoch;
     struct histogram wall;
-    _Atomic bool data_known;
     counter data_ns;
     counter samples;
-    _Atomic bool iteration_before;
     _Atomic(const counter *) witness_calls;
     counter witness_seen;
 

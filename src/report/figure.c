@@ -8,7 +8,7 @@ struct figure figure_time(uint64_t ns, enum time_unit unit) {
         const char *name;
         uint64_t hundredth_ns;
     } units[] = {[UNIT_S] = {"s", 10000000}, [UNIT_MS] = {"ms", 10000}, [UNIT_US] = {"us", 10}};
-    if (unit == UNIT_AUTO) {
+    if (unit != UNIT_S && unit != UNIT_MS && unit != UNIT_US) {
         /* The limits allow for rounding, which would otherwise print "1000.00 us". */
         unit = ns < 999995 ? UNIT_US : ns < 999995000 ? UNIT_MS : UNIT_S;
     }

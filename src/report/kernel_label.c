@@ -33,7 +33,7 @@ static bool is_letter(char c) {
 
 /* Only a longer word than this is ever cut. */
 static size_t word_limit(const struct excerpt *excerpt) {
-    return excerpt->columns - 2 * CUT_COLUMNS - 2;
+    return excerpt->columns - (size_t)2 * CUT_COLUMNS - 2;
 }
 
 /* The end of the first word at or after `at`. */

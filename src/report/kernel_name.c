@@ -115,7 +115,7 @@ static void drop_return_type(char *plain) {
     for (char *at = plain; *at; at++) {
         depth += (*at == '<') - (*at == '>');
         if (*at == ' ' && depth == 0 && at[1 + strcspn(at + 1, " <")] == '<') {
-            memmove(plain, at + 1, strlen(at));
+            memmove(plain, at + 1, strlen(at + 1) + 1);
             return;
         }
     }

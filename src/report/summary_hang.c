@@ -29,15 +29,18 @@ void summary_hang(const struct profile *profile, struct page *page) {
                       summary_path(stuck->region).text);
     }
     size_t shown = 0;
-    /* Those that wait come first. */
-    for (size_t i = 0; i < 2 * hang->thread_count && shown < page->top; i++) {
-        const struct profile_stuck_thread *thread = &hang->threads[i % hang->thread_count];
-        if (thread->in && i < hang->thread_count) {
+    for (size_t i = 0; i < hang->thread_count && shown < page->top; i++) {
+        const struct profile_stuck_thread *thread = &hang->threads[i];
+        if (thread->in) {
             page_sentence(page, "Thread %" PRIu64 " has been waiting in %s for %s, %s%s.",
                           thread->tid, thread->in, figure_time(thread->in_ns, page->unit).text,
                           in_region(thread->region), summary_path(thread->region).text);
             shown++;
-        } else if (!thread->in && i >= hang->thread_count) {
+        }
+    }
+    for (size_t i = 0; i < hang->thread_count && shown < page->top; i++) {
+        const struct profile_stuck_thread *thread = &hang->threads[i];
+        if (!thread->in) {
             page_sentence(page, "Thread %" PRIu64 " is not waiting for the GPU; it is %s%s.",
                           thread->tid, in_region(thread->region),
                           summary_path(thread->region).text);

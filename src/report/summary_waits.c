@@ -1,19 +1,21 @@
 /* The summary's table of the CPU's waits for the GPU. */
+#include "base/text.h"
 #include "report/summary.h"
 #include <stdio.h>
+#include <string.h>
 
 #define WORK_COLUMNS 30
+#define PATH_COLUMNS 20
 /* Past this many rows, small waits are summed unless more rows than usual were asked for. */
 #define MAJOR_ROWS 3
 #define DEFAULT_TOP 10
 
 static void add_wait(struct grid *grid, const char *name, const struct profile_wait *wait) {
     enum time_unit unit = grid->page->unit;
-    grid_add(grid, &(struct grid_row){
-                       .name = name,
-                       .cells = {figure_count(wait->calls), figure_time(wait->wait_ns, unit),
-                                 figure_time(wait->calls ? wait->wait_ns / wait->calls : 0, unit),
-                                 figure_time(wait->max_ns, unit)}});
+    grid_add(grid, &(struct grid_row){.name = name,
+                                      .cells = {figure_count(wait->calls),
+                                                figure_time(wait->wait_ns, unit),
+                                                figure_time(wait->max_ns, unit)}});
 }
 
 /* Such as "a 4-byte copy to the host"; the calls of a row are of about one size. */
@@ -32,6 +34,20 @@ static struct path_text describe_work(const struct profile_wait *wait, struct ar
     return text;
 }
 
+/* The end of the path is what tells it apart, and the awaited work needs room too. */
+static struct path_text short_path(const struct profile_region *region) {
+    struct path_text path = summary_path(region);
+    const char *tail = path.text;
+    for (const char *slash; text_columns(tail) > PATH_COLUMNS && (slash = strchr(tail, '/'));) {
+        tail = slash + 1;
+    }
+    char shown[TEXT_BYTES(PATH_COLUMNS)];
+    struct path_text text;
+    snprintf(text.text, sizeof text.text, "%s%.400s", tail == path.text ? "" : ".../",
+             text_columns(tail) > PATH_COLUMNS ? text_display(shown, tail, PATH_COLUMNS) : tail);
+    return text;
+}
+
 static void name_wait(char *name, size_t size, const struct profile_wait *wait,
                       struct arena *scratch) {
     bool has_work = wait->after.kernel || wait->after.copy != COPY_KIND_COUNT;
@@ -42,8 +58,8 @@ static void name_wait(char *name, size_t size, const struct profile_wait *wait,
              wait->region->parent ? " in "
              : wait->other_thread ? " on other threads"
                                   : "",
-             summary_path(wait->region).text, has_work && !is_the_work ? ", after " : "",
-             is_the_work ? "" : work.text);
+             has_work ? short_path(wait->region).text : summary_path(wait->region).text,
+             has_work && !is_the_work ? ", after " : "", is_the_work ? "" : work.text);
 }
 
 /* Every program allocates and frees a little. */
@@ -81,7 +97,7 @@ static void fill(struct grid *grid, const void *rows) {
 
 void summary_waits(const struct profile *profile, struct page *page) {
     static const struct grid_row heading = {.name = "Wait",
-                                            .cells = {{"calls"}, {"total"}, {"mean"}, {"max"}}};
+                                            .cells = {{"calls"}, {"total"}, {"max"}}};
     for (size_t i = 0; i < profile->wait_count; i++) {
         if (!is_noise(profile, profile->waits[i])) {
             page_table(page, &heading, fill, profile);

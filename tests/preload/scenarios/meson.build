@@ -1,4 +1,4 @@
-foreach source : run_command('sh', '-c', 'cd "$0" && ls *.c', meson.current_source_dir(),
-                             check: true).stdout().split()
-  executable(source.split('.')[0], source, dependencies: scenario)
+foreach name : ['causes', 'copies', 'cupti', 'hangs', 'lengths', 'loops', 'sampling', 'steady',
+                'views']
+  executable(name, name + '.c', dependencies: scenario)
 endforeach
