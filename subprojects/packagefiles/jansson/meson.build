@@ -1,8 +1,9 @@
 project('jansson', 'c', version: '2.14', license: 'MIT')
 
+# 'var' appears only in a comment there, but Meson warns without it.
 configure_file(input: 'src/jansson_config.h.in', output: 'jansson_config.h', configuration: {
   'json_inline': 'inline', 'json_have_long_long': 1, 'json_have_localeconv': 1,
-  'json_have_atomic_builtins': 1, 'json_have_sync_builtins': 1})
+  'json_have_atomic_builtins': 1, 'json_have_sync_builtins': 1, 'var': 'var'})
 
 # gputime runs on Linux alone, which has all of these.
 system = configuration_data({'USE_URANDOM': 1})
