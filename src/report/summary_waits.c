@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define WORK_COLUMNS 30
-#define PATH_COLUMNS 20
 /* Past this many rows, small waits are summed unless more rows than usual were asked for. */
 #define MAJOR_ROWS 3
 #define DEFAULT_TOP 10
@@ -34,32 +33,40 @@ static struct path_text describe_work(const struct profile_wait *wait, struct ar
     return text;
 }
 
-/* The end of the path is what tells it apart, and the awaited work needs room too. */
-static struct path_text short_path(const struct profile_region *region) {
+/* The end of a path is what tells it apart. */
+static struct path_text path_within(const struct profile_region *region, size_t columns) {
     struct path_text path = summary_path(region);
+    if (text_columns(path.text) <= columns) {
+        return path;
+    }
     const char *tail = path.text;
-    for (const char *slash; text_columns(tail) > PATH_COLUMNS && (slash = strchr(tail, '/'));) {
+    for (const char *slash; text_columns(tail) + 4 > columns && (slash = strchr(tail, '/'));) {
         tail = slash + 1;
     }
-    char shown[TEXT_BYTES(PATH_COLUMNS)];
     struct path_text text;
-    snprintf(text.text, sizeof text.text, "%s%.400s", tail == path.text ? "" : ".../",
-             text_columns(tail) > PATH_COLUMNS ? text_display(shown, tail, PATH_COLUMNS) : tail);
+    snprintf(text.text, sizeof text.text, "%s%.500s", tail == path.text ? "" : ".../", tail);
     return text;
 }
 
 static void name_wait(char *name, size_t size, const struct profile_wait *wait,
-                      struct arena *scratch) {
+                      const struct grid *grid) {
     bool has_work = wait->after.kernel || wait->after.copy != COPY_KIND_COUNT;
     bool is_the_work = has_work && wait->kind == WAIT_COPY;
-    struct path_text work = has_work ? describe_work(wait, scratch) : (struct path_text){""};
-    snprintf(name, size, "%s%s%s%s%s%s", wait->unfinished ? "unfinished " : "",
+    struct path_text work =
+        has_work ? describe_work(wait, grid->page->scratch) : (struct path_text){""};
+    char before[sizeof work + 64];
+    char after[sizeof work + 16];
+    snprintf(before, sizeof before, "%s%s%s", wait->unfinished ? "unfinished " : "",
              is_the_work ? work.text : wait_labels[wait->kind].words,
              wait->region->parent ? " in "
              : wait->other_thread ? " on other threads"
-                                  : "",
-             has_work ? short_path(wait->region).text : summary_path(wait->region).text,
-             has_work && !is_the_work ? ", after " : "", is_the_work ? "" : work.text);
+                                  : "");
+    snprintf(after, sizeof after, "%s%s", has_work && !is_the_work ? ", after " : "",
+             is_the_work ? "" : work.text);
+    size_t room = grid->printing
+                      ? excess(grid->name_columns, text_columns(before) + text_columns(after))
+                      : SIZE_MAX;
+    snprintf(name, size, "%s%s%s", before, path_within(wait->region, room).text, after);
 }
 
 /* Every program allocates and frees a little. */
@@ -79,8 +86,8 @@ static void fill(struct grid *grid, const void *rows) {
             continue;
         }
         if (shown < grid->page->top && (!minor || grid->page->top > DEFAULT_TOP)) {
-            char name[2 * sizeof(struct path_text) + 64];
-            name_wait(name, sizeof name, wait, grid->page->scratch);
+            char name[4 * sizeof(struct path_text)];
+            name_wait(name, sizeof name, wait, grid);
             add_wait(grid, name, wait);
             shown++;
         } else {
