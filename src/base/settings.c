@@ -186,7 +186,7 @@ static bool parse_interval(const char *text, const char *accepted, void *field) 
     }
     for (size_t i = 0; i < LENGTH(units); i++) {
         unsigned __int128 ns = number.digits * units[i].ns / number.divisor;
-        if (word_index(*text ? text : "s", units[i].words) >= 0 && ns >= 10 * MS_NS &&
+        if (word_index(*text ? text : "s", units[i].words) >= 0 && ns / MS_NS >= 10 &&
             ns / 24 <= 3600 * (unsigned __int128)SECOND_NS) {
             *(uint64_t *)field = (uint64_t)ns;
             return true;

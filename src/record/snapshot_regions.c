@@ -52,12 +52,14 @@ static void add_open_calls(struct snapshot *snapshot, const struct thread_state 
 }
 
 void snapshot_regions(struct snapshot *snapshot) {
-    size_t *count = &snapshot->profile->region_count;
+    struct profile_region *root = &snapshot->profile->root;
+    snapshot->profile->region_count = 0;
     for (uint32_t id = 0; id < snapshot->region_ids; id++) {
         const struct region *region = table_at(&regions, id);
-        struct profile_region *parent =
-            region ? snapshot_region(snapshot, region->key.first) : NULL;
-        struct profile_region *row = parent ? snapshot_allocate(snapshot, 1, sizeof *row) : NULL;
+        const struct region *above = region ? region->key.first : NULL;
+        struct profile_region *parent = above ? snapshot_region(snapshot, above) : root;
+        struct profile_region *row =
+            region && parent ? snapshot_allocate(snapshot, 1, sizeof *row) : NULL;
         if (row) {
             *row = (struct profile_region){.name = region->key.text,
                                            .parent = parent,
@@ -78,7 +80,7 @@ void snapshot_regions(struct snapshot *snapshot) {
         if (row && (row->wall || row->first_child)) {
             row->next_sibling = row->parent->first_child;
             row->parent->first_child = row;
-            ++*count;
+            snapshot->profile->region_count++;
         } else if (row) {
             snapshot->regions[id] = NULL;
         }
