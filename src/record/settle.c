@@ -33,7 +33,6 @@ struct reading {
 
 struct context_clock {
     uint64_t serial;
-    uint32_t era;
     struct alignment alignment;
 };
 
@@ -55,14 +54,13 @@ static size_t reading_count;
 static struct context_clock clocks[CONTEXT_LIMIT];
 static struct cached_tail tails[TAIL_LIMIT];
 
+/* It outlives an era: the rounding of a long step is far below the allowance for drift. */
 static struct alignment *alignment_of(const struct reading *reading) {
     uint64_t serial = reading->stream.serial;
     struct context_clock *clock = &clocks[serial % CONTEXT_LIMIT];
     if (clock->serial != serial) {
         *clock = (struct context_clock){.serial = serial};
     }
-    clock->alignment.known = clock->alignment.known && clock->era == reading->era;
-    clock->era = reading->era;
     return &clock->alignment;
 }
 

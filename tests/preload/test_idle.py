@@ -8,6 +8,12 @@ def device(result):
     return row
 
 
+def test_work_queued_behind_a_very_long_kernel_follows_it(run):
+    gpu = device(run(scenario("causes/long_queue")))
+    assert gpu["busy_ns"] == pytest.approx(30 * SECOND, abs=MS)
+    assert gpu["idle_ns"] < MS
+
+
 def test_busy_time_is_the_union_of_streams(run):
     result = run(scenario("lengths/overlap"))
     assert result.totals["gpu_ns"] == 21 * MS

@@ -14,6 +14,14 @@ static bool faulty(void) {
     return argument(0, 1);
 }
 
+SCENARIO(long_queue) {
+    CUfunction kernel = start();
+    for (int i = 0; i < 3; i++) {
+        spin(kernel, NULL, 10 * SECOND);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
 SCENARIO(cpu_work) {
     CUfunction kernel = start();
     for (int i = 0; i < ROUNDS; i++) {
