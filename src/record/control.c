@@ -13,7 +13,9 @@ bool control_pause(void) {
     pthread_mutex_lock(&changing);
     bool changes = !LOAD(control.paused);
     if (changes) {
-        STORE(control.frozen_ns, control_clock_ns(clock_now_ns()));
+        uint64_t now_ns = clock_now_ns();
+        STORE(control.pauses[(LOAD(control.stretch) + 1) % PAUSES_KEPT].began_ns, now_ns);
+        STORE(control.frozen_ns, control_clock_ns(now_ns));
         STORE(control.paused, true);
         atomic_fetch_add(&control.stretch, 1);
     }
@@ -25,7 +27,9 @@ bool control_resume(void) {
     pthread_mutex_lock(&changing);
     bool changes = LOAD(control.paused);
     if (changes) {
-        STORE(control.paused_ns, excess(clock_now_ns(), LOAD(control.frozen_ns)));
+        uint64_t now_ns = clock_now_ns();
+        STORE(control.pauses[LOAD(control.stretch) % PAUSES_KEPT].ended_ns, now_ns);
+        STORE(control.paused_ns, excess(now_ns, LOAD(control.frozen_ns)));
         STORE(control.paused, false);
     }
     pthread_mutex_unlock(&changing);

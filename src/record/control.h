@@ -5,6 +5,14 @@
 #include "base/counter.h"
 #include <stdbool.h>
 
+#define PAUSES_KEPT 256
+
+/* On the CPU's clock. */
+struct pause {
+    counter began_ns;
+    counter ended_ns;
+};
+
 struct control {
     /* Rises at a reset. Figures with a single writer keep the epoch that they belong to: the
      * writer clears them when it has changed, and until then readers take them as empty. */
@@ -17,6 +25,7 @@ struct control {
     counter origin_ns;
     counter origin_paused_ns;
     counter resets;
+    struct pause pauses[PAUSES_KEPT]; /* by the stretch that follows */
 };
 extern struct control control;
 

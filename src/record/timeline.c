@@ -1,6 +1,10 @@
 #include "record/timeline.h"
 
+#include "base/clock.h"
 #include "device/context.h"
+
+/* Work that starts this long after its launch was queued behind something. */
+#define QUEUED_NS (100 * US_NS)
 
 /* Room for 16 devices. */
 static struct arena memory = {.quota_bytes = 2 * MIB};
@@ -34,11 +38,39 @@ static struct piece pop(struct timeline *line) {
     return first;
 }
 
+/* Counts the idle time up to the pause, and returns the rule for that since its end. A time later
+ * than the launch belongs to a newer pause. */
+static enum gap_rule cross_pause(struct timeline *line, const struct piece *piece,
+                                 enum gap_rule rule) {
+    uint64_t began_ns = LOAD(control.pauses[(line->stretch + 1) % PAUSES_KEPT].began_ns);
+    uint64_t ended_ns = LOAD(control.pauses[piece->stretch % PAUSES_KEPT].ended_ns);
+    if (began_ns > line->all.frontier_ns && began_ns <= piece->called_ns) {
+        struct piece pause = {.start_ns = began_ns,
+                              .kernel = piece->kernel,
+                              .thread = piece->thread,
+                              .called_ns = began_ns,
+                              .returned_ns = began_ns,
+                              .lead_in = piece->lead_in,
+                              .slack_ns = piece->slack_ns};
+        uint64_t gap_ns = cover_add(&line->all, began_ns, began_ns, rule);
+        if (gap_ns > 0) {
+            idle_explain(line->last, &pause, gap_ns, line->idle_causes_ns);
+        }
+    }
+    if (ended_ns > piece->called_ns || piece->start_ns > piece->returned_ns + QUEUED_NS) {
+        return GAP_IGNORED;
+    }
+    if (ended_ns > line->all.frontier_ns) {
+        cover_add(&line->all, ended_ns, ended_ns, GAP_IGNORED);
+    }
+    return rule;
+}
+
 static void sweep_one(struct timeline *line, enum gap_rule rule) {
     struct piece piece = pop(line);
     if ((int16_t)(piece.stretch - line->stretch) > 0 || !line->all.begun) {
+        rule = line->all.begun ? cross_pause(line, &piece, rule) : GAP_IGNORED;
         line->stretch = piece.stretch;
-        rule = GAP_IGNORED;
     }
     bool ends_last = !line->all.begun || piece.end_ns >= line->all.frontier_ns;
     uint64_t gap_ns = cover_add(&line->all, piece.start_ns, piece.end_ns, rule);

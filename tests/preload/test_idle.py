@@ -20,6 +20,12 @@ def test_busy_time_is_the_union_of_streams(run):
     assert (device(result)["busy_ns"], device(result)["idle_ns"]) == (16 * MS, 5 * MS)
 
 
+def test_idle_time_on_either_side_of_a_pause_counts(run):
+    result = run(scenario("causes/pauses"))
+    assert (device(result)["busy_ns"], device(result)["idle_ns"]) == (11 * MS, 70 * MS)
+    assert "Starved by CPU work" in result.prose
+
+
 def test_long_kernel_covers_the_gaps_of_another_stream(run):
     gpu = device(run(scenario("lengths/long_beside_short")))
     assert gpu["busy_ns"] == pytest.approx(SECOND, rel=0.001)

@@ -34,6 +34,18 @@ SCENARIO(cpu_work) {
     CHECK(cuCtxSynchronize());
 }
 
+SCENARIO(pauses) {
+    CUfunction kernel = start();
+    for (int i = 0; i < 11; i++) {
+        gpusim_spend(5 * MS);
+        spin(kernel, NULL, MS);
+        gpusim_spend(3 * MS);
+        gputime_pause();
+        gpusim_spend(SECOND);
+        gputime_resume();
+    }
+}
+
 SCENARIO(launches) {
     CUfunction kernel = start();
     for (int i = 0; i < 10 * ROUNDS; i++) {
