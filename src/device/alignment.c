@@ -9,6 +9,7 @@
 /* No event costs the GPU this much, and no undisturbed step of a bracket takes this much longer
  * than usual. Anything above it is other work, or a thread that lost its core. */
 #define DISTURBANCE_NS 10000
+#define JUMP_NS 1000000
 /* Smaller steps would lose the drift to rounding. */
 #define LEAST_STEP_NS 16
 
@@ -32,6 +33,11 @@ void alignment_bound(struct alignment *alignment, int64_t gpu_ns, uint64_t cpu_n
         alignment->offset_ns = offset_ns;
         alignment->offset_at_ns = cpu_ns;
     }
+}
+
+bool alignment_jumped(const struct alignment *before, const struct alignment *after) {
+    uint64_t drift_ns = excess(after->estimate_at_ns, before->estimate_at_ns) / DRIFT_DIVISOR;
+    return before->known && before->estimate_ns - after->estimate_ns > JUMP_NS + (int64_t)drift_ns;
 }
 
 /* Falls at once and rises slowly, so that a pre-empted call hardly moves it. */

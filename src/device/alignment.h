@@ -62,6 +62,10 @@ struct span {
 /* Notes that an event which fired at `gpu_ns` had not yet done so at `cpu_ns`. */
 void alignment_bound(struct alignment *alignment, int64_t gpu_ns, uint64_t cpu_ns);
 
+/* Whether the estimate fell by more than drift explains, as when the first work that was timed had
+ * been queued behind work that was not. */
+bool alignment_jumped(const struct alignment *before, const struct alignment *after);
+
 /* Brackets should come in the order of their start events. `next` may be NULL. */
 struct span alignment_resolve(struct alignment *alignment, struct stream_tail *tail,
                               const struct bracket *bracket, const struct bracket *next);

@@ -25,6 +25,7 @@ struct reading {
     const struct thread_state *thread;
     int device;
     bool exact; /* `span` was given */
+    bool realigned;
     uint32_t era;
     int64_t start_ns;
     int64_t end_ns;
@@ -107,8 +108,10 @@ static void resolve(struct reading *reading, const struct reading *next) {
         bool comparable = next && !next->exact && next->era == reading->era &&
                           next->stream.serial == reading->stream.serial;
         struct bracket following = comparable ? bracket_of(next) : bracket;
+        struct alignment before = *alignment;
         reading->span =
             alignment_resolve(alignment, &cached->tail, &bracket, comparable ? &following : NULL);
+        reading->realigned = alignment_jumped(&before, alignment);
         if (work->unfinished_at_ns != 0) {
             alignment_bound(alignment, reading->end_ns + QUERY_SLACK_NS, work->unfinished_at_ns);
         }
@@ -190,6 +193,7 @@ static struct piece piece_of(const struct reading *reading) {
         .own_cpu_ns = work->own_ns,
         .own_gpu_ns = (uint32_t)(2 * span->event_ns),
         .slack_ns = span->slack_ns < UINT32_MAX ? (uint32_t)span->slack_ns : UINT32_MAX,
+        .realigned = reading->realigned,
         .stretch = work->stretch};
 }
 

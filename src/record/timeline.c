@@ -72,6 +72,7 @@ static void sweep_one(struct timeline *line, enum gap_rule rule) {
         rule = line->all.begun ? cross_pause(line, &piece, rule) : GAP_IGNORED;
         line->stretch = piece.stretch;
     }
+    rule = piece.realigned ? GAP_IGNORED : rule;
     bool ends_last = !line->all.begun || piece.end_ns >= line->all.frontier_ns;
     uint64_t gap_ns = cover_add(&line->all, piece.start_ns, piece.end_ns, rule);
     if (gap_ns > 0) {

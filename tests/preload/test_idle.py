@@ -32,6 +32,11 @@ def test_long_kernel_covers_the_gaps_of_another_stream(run):
     assert gpu["idle_ns"] < MS
 
 
+def test_first_launch_behind_unseen_work_leaves_no_gap(run):
+    gpu = device(run(scenario("causes/resume_behind_work")))
+    assert (gpu["busy_ns"], gpu["idle_ns"]) == (50 * MS, 0)
+
+
 def test_gap_is_split_among_the_regions_open_during_it(run):
     result = run(scenario("causes/split_gap"))
     idle = {"/".join(row["path"]): row["idle_ns"] for row in result.profile["regions"]}

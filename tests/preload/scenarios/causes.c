@@ -54,6 +54,17 @@ SCENARIO(launches) {
     CHECK(cuCtxSynchronize());
 }
 
+SCENARIO(resume_behind_work) {
+    CUfunction kernel = start();
+    gputime_pause();
+    spin(kernel, NULL, SECOND);
+    gputime_resume();
+    for (int i = 0; i < 5; i++) {
+        spin(kernel, NULL, 10 * MS);
+        CHECK(cuCtxSynchronize());
+    }
+}
+
 SCENARIO(syncs) {
     CUfunction kernel = start();
     CUdeviceptr loss;
