@@ -43,10 +43,13 @@ struct frame {
     _Atomic uint32_t flags;
 };
 
+#define WAITED_MOST_NS ((UINT64_C(1) << 21) - 1)
+#define BLOCKED_MOST_NS ((UINT64_C(1) << 43) - 1)
+
 /* What a thread spent since its previous work, which may explain a gap before its next. */
 struct lead_in {
-    uint32_t waited_ns;
-    uint32_t blocked_ns; /* allocating and freeing */
+    uint64_t waited_ns : 21;  /* only its first millisecond matters */
+    uint64_t blocked_ns : 43; /* allocating and freeing */
     uint64_t blocked_until_ns;
 };
 

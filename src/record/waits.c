@@ -69,8 +69,8 @@ static struct wait_row *row_for(const struct thread_state *state, enum wait_kind
     return row ? row : &folded_waits[other_thread][kind];
 }
 
-static uint32_t saturated_sum(uint32_t sum_ns, uint64_t more_ns) {
-    return more_ns < UINT32_MAX - sum_ns ? sum_ns + (uint32_t)more_ns : UINT32_MAX;
+static uint64_t saturated_sum(uint64_t sum_ns, uint64_t more_ns, uint64_t most_ns) {
+    return more_ns < most_ns - sum_ns ? sum_ns + more_ns : most_ns;
 }
 
 void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, uint64_t to_ns,
@@ -87,10 +87,12 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
         return;
     }
     if (kind == WAIT_FREE || kind == WAIT_ALLOCATE) {
-        state->lead_in.blocked_ns = saturated_sum(state->lead_in.blocked_ns, wait_ns);
+        state->lead_in.blocked_ns =
+            saturated_sum(state->lead_in.blocked_ns, wait_ns, BLOCKED_MOST_NS) & BLOCKED_MOST_NS;
         state->lead_in.blocked_until_ns = to_ns;
     } else {
-        state->lead_in.waited_ns = saturated_sum(state->lead_in.waited_ns, wait_ns);
+        state->lead_in.waited_ns =
+            saturated_sum(state->lead_in.waited_ns, wait_ns, WAITED_MOST_NS) & WAITED_MOST_NS;
     }
     /* Only this thread's own regions, so that a region's wait never exceeds its wall time. */
     for (struct region *region = wait_is_for_gpu(kind) ? LOAD(state->current) : NULL;

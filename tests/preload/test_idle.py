@@ -46,6 +46,11 @@ def test_gap_is_split_among_the_regions_open_during_it(run):
     assert device(result)["idle_ns"] == 11 * MS
 
 
+def test_allocation_of_many_seconds_is_not_cpu_work(run):
+    gpu = device(run(scenario("causes/pinning"), GPUSIM_PIN_NS=10 * SECOND))
+    assert gpu["idle_causes"]["driver_ns"] == pytest.approx(gpu["idle_ns"], rel=0.001)
+
+
 def test_without_markers_gaps_are_named_by_their_neighbours(run):
     result = run(scenario("causes/unmarked"))
     (gap,) = result.profile["gaps"]
