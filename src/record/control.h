@@ -41,6 +41,12 @@ static inline uint64_t control_span_ns(uint64_t from_ns, uint64_t to_ns) {
     return excess(to_ns, from_ns > origin_ns ? from_ns : origin_ns);
 }
 
+/* The part of a call, timed on the CPU's clock, that follows the last reset. */
+static inline uint64_t control_since_reset_ns(uint64_t from_ns, uint64_t to_ns) {
+    uint64_t reset_ns = LOAD(control.origin_ns) + LOAD(control.origin_paused_ns);
+    return excess(to_ns, from_ns > reset_ns ? from_ns : reset_ns);
+}
+
 /* Both return false if that was already so. */
 bool control_pause(void);
 bool control_resume(void);

@@ -36,7 +36,7 @@ static void add_unfinished(struct snapshot *snapshot, const struct thread_state 
     if (since_ns == 0 || kind >= WAIT_POLL) {
         return;
     }
-    uint64_t wait_ns = excess(snapshot->now_ns, since_ns - 1);
+    uint64_t wait_ns = control_since_reset_ns(since_ns - 1, snapshot->now_ns);
     struct awaited awaited = {0};
     if (kind == WAIT_STREAM || kind == WAIT_DEVICE) {
         awaited = wait_target(state, LOAD(state->call_stream));

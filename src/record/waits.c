@@ -76,7 +76,7 @@ static uint64_t saturated_sum(uint64_t sum_ns, uint64_t more_ns, uint64_t most_n
 void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, uint64_t to_ns,
                 uint64_t calls) {
     struct thread_state *state = this_thread.state;
-    uint64_t wait_ns = excess(to_ns, from_ns);
+    uint64_t wait_ns = control_since_reset_ns(from_ns, to_ns);
     struct wait_row *row = row_for(state, kind, awaited);
     bool polls = kind == WAIT_POLL && state;
     counter_raise(&row->max_ns, polls ? excess(to_ns, LOAD(state->polled_since_ns)) : wait_ns);

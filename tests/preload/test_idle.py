@@ -117,3 +117,8 @@ def test_idle_time_is_unknown_when_work_was_lost(run):
     assert result.totals["timed"] == 19
     assert device(result)["busy_ns"] is None
     assert "Busy and idle time are not measured" in result.prose
+
+
+def test_wait_across_a_reset_counts_from_it(run):
+    result = run(scenario("causes/reset_during_wait"), virtual_clock=False)
+    assert result.totals["sync_ns"] <= result.totals["wall_ns"]

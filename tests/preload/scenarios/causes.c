@@ -2,6 +2,7 @@
 #include "scenario.h"
 #include <pthread.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 #define ROUNDS 200
 
@@ -184,6 +185,23 @@ static void *backward(void *kernel) {
     spin(kernel, NULL, 2 * MS);
     gputime_end();
     return NULL;
+}
+
+static void *evaluate(void *kernel) {
+    CHECK(cuCtxSetCurrent(context));
+    GPUTIME_SCOPE("evaluate");
+    spin(kernel, NULL, 500 * MS);
+    CHECK(cuCtxSynchronize());
+    return NULL;
+}
+
+SCENARIO(reset_during_wait) {
+    context = use_device(0);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, evaluate, spin_kernel("spin_compute")));
+    usleep(250000);
+    gputime_reset();
+    CHECK(pthread_join(thread, NULL));
 }
 
 SCENARIO(backward_thread) {
