@@ -81,9 +81,12 @@ static void find_main_wait(const struct profile *profile, struct findings *findi
 
 struct findings verdict_find(const struct profile *profile) {
     struct findings findings = {.verdict = VERDICT_NONE};
+    uint64_t span_ns = 0;
     for (size_t i = 0; i < profile->device_count; i++) {
         const struct profile_device *device = &profile->devices[i];
-        if (device->measured) {
+        uint64_t own_ns = device->busy_ns + device->idle_ns;
+        if (device->measured && own_ns > 0) {
+            span_ns = own_ns > span_ns ? own_ns : span_ns;
             add_device(&findings.devices, device);
             findings.device_count++;
         }
@@ -94,11 +97,10 @@ struct findings verdict_find(const struct profile *profile) {
             symbol_is_collective(kernel->symbol) ? kernel->launches.gpu_ns : 0;
     }
     find_main_wait(profile, &findings);
-    uint64_t span_ns = findings.devices.busy_ns + findings.devices.idle_ns;
+    uint64_t gpu_ns =
+        profile->overhead_gpu_ns / (findings.device_count ? findings.device_count : 1);
     findings.run_ns = span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
-    findings.overhead_ns = profile->overhead_cpu_ns > profile->overhead_gpu_ns
-                               ? profile->overhead_cpu_ns
-                               : profile->overhead_gpu_ns;
+    findings.overhead_ns = profile->overhead_cpu_ns > gpu_ns ? profile->overhead_cpu_ns : gpu_ns;
     /* Work that never ended is in no figure, and may be the whole story. */
     bool cut_short = profile->hang.work_count > 0;
     findings.verdict = cut_short ? VERDICT_NONE : judge(&findings.devices);

@@ -89,6 +89,8 @@ void snapshot_devices(struct snapshot *snapshot) {
             *device = (struct profile_device){.index = index, .name = devices[index].name};
             if (measurable && timeline_of(index)) {
                 measure(device, timeline_of(index));
+            } else {
+                device->measured = measurable && timelines_cover_all();
             }
             idle_ns += device->idle_ns;
         }

@@ -9,6 +9,11 @@
 /* Room for 16 devices. */
 static struct arena memory = {.quota_bytes = 2 * MIB};
 static _Atomic(struct timeline *) timelines[DEVICE_LIMIT];
+static _Atomic bool short_of_memory;
+
+bool timelines_cover_all(void) {
+    return LOAD(memory.used_bytes) > 0 && !LOAD(short_of_memory);
+}
 
 const struct timeline *timeline_of(int device) {
     return LOAD(timelines[device]);
@@ -104,6 +109,7 @@ void timeline_add(int device, const struct piece *piece, uint64_t complete_until
     struct timeline *line = LOAD(timelines[device]);
     if (!line) {
         if (!(line = arena_alloc(&memory, sizeof *line))) {
+            STORE(short_of_memory, true);
             return;
         }
         STORE(timelines[device], line);
@@ -134,6 +140,7 @@ void timelines_clear(void) {
 
 void timelines_reset_after_fork(void) {
     memset(timelines, 0, sizeof timelines);
+    STORE(short_of_memory, false);
     arena_release(&memory);
     idle_reset_after_fork();
 }

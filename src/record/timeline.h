@@ -22,6 +22,9 @@ struct timeline {
 /* NULL for a device with no timed work, or past the limit on memory. */
 const struct timeline *timeline_of(int device);
 
+/* Whether some device has a timeline, and a device without one has had no timed work. */
+bool timelines_cover_all(void);
+
 /* No work that is yet to be added starts before `complete_until_ns`. */
 void timeline_add(int device, const struct piece *piece, uint64_t complete_until_ns);
 void timeline_advance(int device, uint64_t complete_until_ns);

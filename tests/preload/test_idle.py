@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from harness import MS, SECOND, scenario
@@ -44,6 +46,18 @@ def test_gap_is_split_among_the_regions_open_during_it(run):
     assert result.totals["idle_outside_regions_ns"] == 2 * MS
     assert result.totals["idle_unattributed_ns"] == 0
     assert device(result)["idle_ns"] == 11 * MS
+
+
+def test_device_used_only_in_the_warm_up_spoils_no_figure(run):
+    result = run(scenario("causes/devices_in_turn", 0), GPUSIM_DEVICES=2, GPUTIME_WARMUP=1)
+    assert result.region("step")["idle_ns"] == result.profile["devices"][0]["idle_ns"] > 0
+    assert "on average" not in result.prose
+
+
+def test_cost_is_not_divided_among_devices(run):
+    result = run(scenario("causes/devices_in_turn"), GPUSIM_DEVICES=2, GPUSIM_MODEL="h100")
+    share = 100 * result.totals["overhead_cpu_ns"] / result.totals["wall_ns"]
+    assert float(re.search(r"cost: ([\d.]+)%", result.prose)[1]) == pytest.approx(share, abs=0.1)
 
 
 def test_allocation_of_many_seconds_is_not_cpu_work(run):

@@ -99,6 +99,23 @@ SCENARIO(copies) {
     CHECK(cuCtxSynchronize());
 }
 
+SCENARIO(devices_in_turn) {
+    CUcontext contexts[2];
+    CUfunction kernels[2];
+    for (int i = 0; i < 2; i++) {
+        contexts[i] = use_device(i);
+        kernels[i] = spin_kernel("spin_compute");
+    }
+    for (int i = 0; i < 10 * ROUNDS; i++) {
+        gputime_step();
+        int device = i == 0 || argument(0, 1) ? 1 - i % 2 : 0;
+        CHECK(cuCtxSetCurrent(contexts[device]));
+        GPUTIME_SCOPE("step");
+        spin(kernels[device], NULL, 5 * US);
+        gpusim_spend(60 * US);
+    }
+}
+
 SCENARIO(collectives) {
     CUfunction kernel = start();
     CUfunction all_reduce = spin_kernel("ncclDevKernel_AllReduce_spin");
