@@ -60,8 +60,9 @@ bool copy_before(struct copy_call *call, const void *real, bool per_thread) {
     work->handle = &copy_rows[row];
     work->kind = HANDLE_COPY;
     work->size = call->bytes[row];
-    work->blocking = work->expects_wait =
-        call->synchronous ? to_host || kind == COPY_HTOD : to_host && row % 2;
+    work->blocking = work->expects_wait = call->synchronous
+                                              ? to_host || kind == COPY_HTOD
+                                              : kind == COPY_HTOH || (to_host && row % 2);
     submission_open(work);
     return true;
 }

@@ -54,6 +54,11 @@ def test_device_used_only_in_the_warm_up_spoils_no_figure(run):
     assert "on average" not in result.prose
 
 
+def test_copy_between_pinned_buffers_blocks(run):
+    result = run(scenario("causes/host_copy"))
+    assert result.totals["sync_ns"] == result.ledger["sync_ns"] == device(result)["busy_ns"] == MS
+
+
 def test_cost_is_not_divided_among_devices(run):
     result = run(scenario("causes/devices_in_turn"), GPUSIM_DEVICES=2, GPUSIM_MODEL="h100")
     share = 100 * result.totals["overhead_cpu_ns"] / result.totals["wall_ns"]

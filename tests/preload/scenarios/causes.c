@@ -139,6 +139,16 @@ SCENARIO(pinning) {
     }
 }
 
+SCENARIO(host_copy) {
+    const size_t bytes = 10000000;
+    void *from;
+    void *to;
+    use_device(0);
+    CHECK(cuMemAllocHost(&from, bytes));
+    CHECK(cuMemAllocHost(&to, bytes));
+    CHECK(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, new_stream()));
+}
+
 SCENARIO(polling) {
     CUfunction kernel = start();
     CUstream stream = new_stream();
