@@ -20,6 +20,7 @@ struct piece {
     uint32_t own_gpu_ns;
     uint32_t slack_ns; /* how far off the alignment of the two clocks may be */
     uint16_t stretch;
+    bool before_reset;
     bool realigned; /* earlier work was placed too early, so the gap before this is not real */
 };
 

@@ -193,6 +193,7 @@ static struct piece piece_of(const struct reading *reading) {
         .own_cpu_ns = work->own_ns,
         .own_gpu_ns = (uint32_t)(2 * span->event_ns),
         .slack_ns = span->slack_ns < UINT32_MAX ? (uint32_t)span->slack_ns : UINT32_MAX,
+        .before_reset = work->epoch != LOAD(settled_epoch),
         .realigned = reading->realigned,
         .stretch = work->stretch};
 }
@@ -215,17 +216,16 @@ static bool started_earlier(const void *left, const void *right) {
 void settle_all(void) {
     follow_epoch();
     sort_pointers(ordered, reading_count, fired_earlier);
-    size_t current = 0;
     for (size_t i = 0; i < reading_count; i++) {
         resolve(ordered[i], i + 1 < reading_count ? ordered[i + 1] : NULL);
         if (ordered[i]->work.epoch == LOAD(settled_epoch)) {
-            count(ordered[current++] = ordered[i]);
+            count(ordered[i]);
         }
     }
     uint64_t horizons_ns[DEVICE_LIMIT];
     find_horizons(horizons_ns);
-    sort_pointers(ordered, current, started_earlier);
-    for (size_t i = 0; i < current; i++) {
+    sort_pointers(ordered, reading_count, started_earlier);
+    for (size_t i = 0; i < reading_count; i++) {
         struct piece piece = piece_of(ordered[i]);
         uint64_t horizon_ns = horizons_ns[ordered[i]->device];
         lower(&horizon_ns, piece.start_ns);

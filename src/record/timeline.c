@@ -71,8 +71,7 @@ static enum gap_rule cross_pause(struct timeline *line, const struct piece *piec
     return rule;
 }
 
-static void sweep_one(struct timeline *line, enum gap_rule rule) {
-    struct piece piece = pop(line);
+static void sweep(struct timeline *line, struct piece piece, enum gap_rule rule) {
     if ((int16_t)(piece.stretch - line->stretch) > 0 || !line->all.begun) {
         rule = line->all.begun ? cross_pause(line, &piece, rule) : GAP_IGNORED;
         line->stretch = piece.stretch;
@@ -89,6 +88,21 @@ static void sweep_one(struct timeline *line, enum gap_rule rule) {
         if (!LOAD(piece.kernel->is_collective)) {
             cover_add(&line->compute, piece.start_ns, piece.end_ns, rule);
         }
+    }
+}
+
+/* Work from before a reset doesn't begin the device's time, but keeps it busy once begun. */
+static void sweep_one(struct timeline *line, enum gap_rule rule) {
+    struct piece piece = pop(line);
+    bool is_first = !line->all.begun;
+    if (is_first && piece.before_reset) {
+        line->carried = piece.end_ns > line->carried.end_ns ? piece : line->carried;
+        return;
+    }
+    sweep(line, piece, rule);
+    if (is_first && line->carried.end_ns > piece.end_ns) {
+        line->carried.start_ns = piece.start_ns;
+        sweep(line, line->carried, rule);
     }
 }
 

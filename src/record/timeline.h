@@ -14,6 +14,7 @@ struct timeline {
     struct cover compute; /* kernels other than NCCL's */
     counter idle_causes_ns[IDLE_CAUSE_COUNT];
     const struct kernel *last; /* the work that ended last */
+    struct piece carried;      /* of the work launched before the reset, that which ends last */
     uint16_t stretch;
     size_t count;
     struct piece window[TIMELINE_WINDOW]; /* a heap, the earliest start first */

@@ -54,6 +54,12 @@ def test_device_used_only_in_the_warm_up_spoils_no_figure(run):
     assert "on average" not in result.prose
 
 
+def test_work_left_from_the_warm_up_is_not_idle_time(run):
+    result = run(scenario("causes/reset_with_a_queue"), GPUTIME_WARMUP=10)
+    assert (device(result)["busy_ns"], device(result)["idle_ns"]) == (190 * MS, 0)
+    assert result.totals["gpu_ns"] == 110 * MS
+
+
 def test_copy_between_pinned_buffers_blocks(run):
     result = run(scenario("causes/host_copy"))
     assert result.totals["sync_ns"] == result.ledger["sync_ns"] == device(result)["busy_ns"] == MS

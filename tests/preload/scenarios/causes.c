@@ -179,6 +179,18 @@ SCENARIO(split_gap) {
     CHECK(cuCtxSynchronize());
 }
 
+SCENARIO(reset_with_a_queue) {
+    CUfunction kernel = start();
+    CUstream stream = new_stream();
+    for (int i = 0; i < 20; i++) {
+        gputime_step();
+        gpusim_spend(MS);
+        spin(kernel, stream, 10 * MS);
+        spin(kernel, NULL, MS);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
 SCENARIO(unmarked) {
     use_device(0);
     CUfunction first = spin_kernel("spin_first");
