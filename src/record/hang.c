@@ -110,6 +110,15 @@ static bool is_listed(const struct stuck_work *found, size_t count, const struct
     return false;
 }
 
+static int first_device(void) {
+    for (int index = 0; index < DEVICE_LIMIT; index++) {
+        if (LOAD(devices[index].seen)) {
+            return index;
+        }
+    }
+    return 0;
+}
+
 size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]) {
     uint64_t now_ns = deadline_in(0);
     size_t count = 0;
@@ -143,7 +152,7 @@ size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]) {
             struct awaited work =
                 wait_target(state, names_stream ? LOAD(state->call_stream) : NULL);
             if (work.kernel && !is_listed(found, count, &work)) {
-                int device = count ? found[0].device : 0;
+                int device = count ? found[0].device : first_device();
                 found[count++] = (struct stuck_work){work, waited_ns, device, false};
             }
         }

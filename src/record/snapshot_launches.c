@@ -39,6 +39,12 @@ static struct profile_kernel *row_for(struct snapshot *snapshot, const struct ke
     return snapshot->profile->kernels[snapshot->profile->kernel_count++] = *place;
 }
 
+void snapshot_keep_kernel(struct snapshot *snapshot, const struct kernel *kernel) {
+    if (!kernel_is_copy(kernel)) {
+        row_for(snapshot, kernel);
+    }
+}
+
 /* A launch is counted before it is timed, so this order never shows more timed than made. */
 static struct copies read_tally(const struct snapshot *snapshot, const struct tally *tally) {
     struct copies read = {.bytes = 0};

@@ -115,6 +115,7 @@ void snapshot_hang(struct snapshot *snapshot) {
         return;
     }
     for (const struct stuck_work *stuck = found; stuck < found + count; stuck++) {
+        snapshot_keep_kernel(snapshot, stuck->work.kernel);
         hang->work[hang->work_count++] =
             (struct profile_stuck_work){snapshot_work_of(snapshot, stuck->work.kernel),
                                         region_or_root(snapshot, stuck->work.region),

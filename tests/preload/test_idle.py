@@ -60,6 +60,13 @@ def test_work_left_from_the_warm_up_is_not_idle_time(run):
     assert result.totals["gpu_ns"] == 110 * MS
 
 
+@pytest.mark.parametrize("backend", ["events", "cpu"])
+def test_hang_names_work_from_before_a_reset_and_its_device(run, backend):
+    settings = {"GPUSIM_DEVICES": 2, "GPUTIME_HANG": "100ms", "GPUTIME_BACKEND": backend}
+    result = run(scenario("causes/stuck_before_reset"), virtual_clock=False, **settings)
+    assert "spin_stuck on the default stream of device 1" in result.prose
+
+
 def test_copy_between_pinned_buffers_blocks(run):
     result = run(scenario("causes/host_copy"))
     assert result.totals["sync_ns"] == result.ledger["sync_ns"] == device(result)["busy_ns"] == MS

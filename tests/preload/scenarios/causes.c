@@ -179,6 +179,21 @@ SCENARIO(split_gap) {
     CHECK(cuCtxSynchronize());
 }
 
+static void *leave_soon(void *unused) {
+    (void)unused;
+    usleep(700000);
+    _exit(0);
+}
+
+SCENARIO(stuck_before_reset) {
+    pthread_t thread;
+    use_device(1);
+    spin(spin_kernel("spin_stuck"), NULL, GPUSIM_FOREVER);
+    gputime_reset();
+    CHECK(pthread_create(&thread, NULL, leave_soon, NULL));
+    CHECK(cuCtxSynchronize());
+}
+
 SCENARIO(reset_with_a_queue) {
     CUfunction kernel = start();
     CUstream stream = new_stream();
