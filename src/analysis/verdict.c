@@ -5,6 +5,7 @@
 #define IDLE_PERCENT 20
 #define CAUSE_PERCENT 50
 #define REGION_PERCENT 20
+#define LEAST_RUN_PERCENT 1
 /* Events have "a resolution of around 0.5 microseconds", says cuda.h. */
 #define SHORT_KERNEL_NS 2000
 
@@ -103,7 +104,9 @@ struct findings verdict_find(const struct profile *profile) {
     findings.overhead_ns = profile->overhead_cpu_ns > gpu_ns ? profile->overhead_cpu_ns : gpu_ns;
     /* Work that never ended is in no figure, and may be the whole story. */
     bool cut_short = profile->hang.work_count > 0;
-    findings.verdict = cut_short ? VERDICT_NONE : judge(&findings.devices);
+    bool is_sliver = !reaches(findings.devices.busy_ns + findings.devices.idle_ns,
+                              LEAST_RUN_PERCENT, profile->wall_ns);
+    findings.verdict = cut_short || is_sliver ? VERDICT_NONE : judge(&findings.devices);
     if (profile_idle_known(profile)) {
         findings.idle_region = find_idle_region(profile, findings.devices.idle_ns);
     }

@@ -35,7 +35,7 @@ static const char *add_folder(struct file_list *list, const char *folder, struct
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; i++) {
         char *path = pool_alloc(pool, strlen(folder) + strlen(entries[i]->d_name) + 2, 1);
-        sprintf(path, "%s%s%s", folder, slash, entries[i]->d_name);
+        stpcpy(stpcpy(stpcpy(path, folder), slash), entries[i]->d_name);
         struct stat status = {0};
         /* Opening a named pipe would wait for ever. A dead link is named when it fails to open. */
         if (stat(path, &status) != 0 || S_ISREG(status.st_mode)) {

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define ADVISED_PERCENT 2
+/* Generously, what a wait takes beyond the work that it waits for. */
+#define WAKE_UP_NS 50000
 
 static void write_launch_counts(const struct profile *profile, struct page *page) {
     if (summary_is_blind(profile)) {
@@ -38,6 +40,22 @@ static void write_cost(const struct profile *profile, const struct findings *fin
                   advises ? " GPUTIME_BUDGET=1% caps it." : "");
 }
 
+/* Only the main thread's waits: several threads may wait for the same work. */
+static bool waited_longer_than_estimated(const struct profile *profile) {
+    uint64_t work_ns = profile->launches.gpu_ns + profile->launches.margin_ns;
+    for (size_t kind = 0; kind < COPY_KIND_COUNT; kind++) {
+        work_ns += profile->copies[kind][0].work.gpu_ns + profile->copies[kind][1].work.gpu_ns;
+    }
+    uint64_t wait_ns = 0;
+    for (size_t i = 0; i < profile->wait_count; i++) {
+        const struct profile_wait *wait = profile->waits[i];
+        if (wait_is_for_gpu(wait->kind) && !wait->other_thread) {
+            wait_ns += excess(wait->wait_ns, wait->calls * WAKE_UP_NS);
+        }
+    }
+    return wait_ns > work_ns + work_ns / 4;
+}
+
 void summary_coverage(const struct profile *profile, struct page *page) {
     struct findings findings = verdict_find(profile);
     out_text(page->out, "\n");
@@ -46,6 +64,11 @@ void summary_coverage(const struct profile *profile, struct page *page) {
         page_sentence(
             page,
             "~ marks an estimate from the timed launches. Busy and idle time are not measured.");
+        if (waited_longer_than_estimated(profile)) {
+            page_sentence(page,
+                          "The CPU waited longer than the estimate allows: a few launches may be "
+                          "far longer than the timed ones. Run without the budget to see them.");
+        }
     } else if (profile->launches.timed > 0 && !profile_idle_known(profile)) {
         page_sentence(page, "Busy and idle time are not measured where work went untimed.");
     }
@@ -61,7 +84,7 @@ void summary_coverage(const struct profile *profile, struct page *page) {
                           figure_count(profile->notes[i]).text);
         }
     }
-    if (profile->launches.calls > 0) {
+    if (profile->launches.calls > 0 || profile->overhead_cpu_ns > 0) {
         write_cost(profile, &findings, page);
     }
 }

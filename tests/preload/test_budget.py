@@ -53,6 +53,13 @@ def test_few_long_launches_among_many_short_are_not_misjudged(run, name):
     assert result.totals["gpu_ns"] == pytest.approx(SECOND, rel=0.002)
 
 
+def test_estimate_that_the_waits_contradict_is_flagged(run):
+    result = run(scenario("sampling/hidden_long_launches"), **COSTS, **BUDGET)
+    was_missed = result.totals["gpu_ns"] < SECOND
+    assert ("waited longer than the estimate" in result.prose) == was_missed
+    assert "waited longer" not in run(scenario("sampling/periodic"), **COSTS, **BUDGET).prose
+
+
 @slow_when_sanitized
 @pytest.mark.parametrize("name", ["resnet50_ddp_a100", "recsys_a100", "timesformer_h100"])
 @player.needs_traces

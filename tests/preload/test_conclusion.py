@@ -1,6 +1,6 @@
 import pytest
 
-from harness import US, scenario
+from harness import SECOND, US, scenario
 from replay import player
 
 VERDICTS = {
@@ -36,6 +36,12 @@ def test_conclusion_names_the_region_that_left_the_gpu_idle(run):
     assert (
         "GPU busy 20% of 996.00 ms. 796.00 ms of the idle time fell in step/load." in result.prose
     )
+
+
+def test_sliver_of_gpu_work_in_a_long_run_gets_no_verdict(run):
+    result = run(scenario("loops/training", 1, 30 * SECOND))
+    assert verdicts(result) == []
+    assert "GPU busy 100% of 3.00 ms" in result.prose
 
 
 def test_idle_time_that_the_profiler_caused_gets_no_verdict(run):

@@ -42,6 +42,10 @@ def test_every_form_is_seen_on_any_driver(run):
     }
 
 
+def test_program_with_only_copies_is_told_the_profilers_cost(run):
+    assert "Profiler's own cost" in run(scenario("copies/every_form"), GPUSIM_RECORD_NS=1000).prose
+
+
 def test_summary_gives_bandwidth_and_kind_of_memory(run):
     lines = run(scenario("copies/every_form")).stderr.splitlines()
     (pinned,) = (line for line in lines if line.startswith("copy to the device, pinned"))

@@ -20,8 +20,13 @@ def only_json(folder):
     return json.loads(path.read_text())
 
 
-def by_symbol(kernels):
-    return {row["symbol"]: (row["calls"], row["gpu_ns"]) for row in kernels}
+def close_to(ns):
+    """The clocks' alignment allows for a drift that it can't rule out."""
+    return pytest.approx(ns, rel=0.001)
+
+
+def by_symbol(kernels, key):
+    return {row["symbol"]: row[key] for row in kernels}
 
 
 @pytest.mark.parametrize(
@@ -42,17 +47,19 @@ def test_the_demo_agrees_with_the_simulators_ledger(tmp_path, options, example, 
     totals = profile["totals"]
     assert ledger["violations"] == []
     assert totals["launches"] == totals["timed"] == ledger["launches"] == 10 * STEPS
-    assert totals["gpu_ns"] == ledger["gpu_ns"]
+    assert totals["gpu_ns"] == close_to(ledger["gpu_ns"])
     assert totals["syncs"] == ledger["syncs"] == STEPS
-    # The library times waits in synchronisations, not those in copies.
-    assert totals["sync_ns"] == ledger["sync_ns"] - ledger["copy_wait_ns"] > 0
-    assert by_symbol(profile["kernels"]) == by_symbol(ledger["kernels"])
+    assert totals["sync_ns"] == ledger["sync_ns"] > 0
+    assert by_symbol(profile["kernels"], "calls") == by_symbol(ledger["kernels"], "calls")
+    assert by_symbol(profile["kernels"], "gpu_ns") == close_to(
+        by_symbol(ledger["kernels"], "gpu_ns")
+    )
 
     regions = {tuple(row["path"]): row for row in profile["regions"]}
     for phase, (launches, gpu_ns) in PHASES.items():
         row = regions["step", phase]
         assert (row["calls"], row["launches"]) == (STEPS, launches * STEPS)
-        assert (row["gpu_ns"] or 0) == gpu_ns * STEPS
+        assert (row["gpu_ns"] or 0) == close_to(gpu_ns * STEPS)
 
 
 def test_without_a_gpu_the_demo_says_that_it_uses_the_simulator():

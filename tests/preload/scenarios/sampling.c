@@ -62,3 +62,14 @@ SCENARIO(loop) {
     CHECK(cuCtxSynchronize());
     printf("%llu\n", (unsigned long long)(gpusim_now() - began_ns));
 }
+
+/* Nothing tells the long launches from the short ones before they run. */
+SCENARIO(hidden_long_launches) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    for (uint64_t i = 1; i <= 100000; i++) {
+        spin(kernel, NULL, i == 50000 ? 10 * SECOND : 2 * US);
+        breathe(i);
+    }
+    CHECK(cuCtxSynchronize());
+}
