@@ -8,7 +8,7 @@
 
 static struct arena memory = {.quota_bytes = ARENA_CHUNK_BYTES};
 
-_Atomic uint64_t binding_epoch = 1;
+_Atomic uint64_t binding_epoch = 2;
 
 /* This thread's latest direct caller of the runtime: the best clue to who has jumped to us. */
 THREAD_LOCAL const void *binding_latest_caller;
@@ -111,7 +111,7 @@ SLOW_PATH static struct answer resolve(const struct entry *entry, const void *ca
 }
 
 static struct answer answer_for(const struct entry *entry, const void *caller) {
-    uint64_t epoch = LOAD(binding_epoch);
+    uint64_t epoch = atomic_fetch_or(&binding_epoch, 1) | 1;
     uint64_t generation = objects_generation();
     for (struct binding *binding = LOAD(entry->state->bindings); binding; binding = binding->next) {
         if ((uintptr_t)caller - binding->start < binding->size &&

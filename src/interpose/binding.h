@@ -26,9 +26,10 @@ struct binding {
     struct binding *next;
 };
 
-/* Counts the program's dlsym calls. A library may be loaded where an unloaded one was, with another
- * runtime. Asking the dynamic linker takes its lock, so a pinned binding is checked only after a
- * dlsym, which is how a program gets into a new library. */
+/* Changes with the program's dlsym calls. A library may be loaded where an unloaded one was, with
+ * another runtime. Asking the dynamic linker takes its lock, so a pinned binding is checked only
+ * after a dlsym, which is how a program gets into a new library. It is odd while a binding may hold
+ * its value; otherwise dlsym need not touch it. */
 extern _Atomic uint64_t binding_epoch;
 extern THREAD_LOCAL const void *binding_latest_caller;
 

@@ -45,14 +45,32 @@ __attribute__((noinline)) static struct dlsym_route route_ours(void *handle, con
     return (struct dlsym_route){.answer = real && enabled ? look_up_wrapper(entry, real) : real};
 }
 
-/* Up to the test of the name, this may run before any constructor, a sanitizer's included. */
-__attribute__((no_sanitize("address", "thread", "undefined"))) struct dlsym_route
-dlsym_route(void *handle, const char *symbol, const void *caller) {
-    dlsym_function next = symbols_real_dlsym();
-    atomic_fetch_add_explicit(&binding_epoch, 1, memory_order_relaxed);
+static dlsym_function next_dlsym;
+
+#define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
+
+EARLY static inline bool may_be_ours(const char *symbol) {
     const char *rest = symbol[0] == '_' && symbol[1] == '_' ? symbol + 2 : symbol;
-    if (rest[0] != 'c' || rest[1] != 'u') {
-        return (struct dlsym_route){.next = next};
+    return rest[0] == 'c' && rest[1] == 'u';
+}
+
+EARLY __attribute__((noinline)) static struct dlsym_route
+route_slowly(void *handle, const char *symbol, const void *caller) {
+    dlsym_function next = symbols_real_dlsym();
+    __atomic_store_n(&next_dlsym, next, __ATOMIC_RELAXED);
+    if (atomic_load_explicit(&binding_epoch, memory_order_relaxed) % 2) {
+        atomic_fetch_add_explicit(&binding_epoch, 1, memory_order_relaxed);
     }
-    return route_ours(handle, symbol, caller);
+    return may_be_ours(symbol) ? route_ours(handle, symbol, caller)
+                               : (struct dlsym_route){.next = next};
+}
+
+/* Up to the test of the name, this may run before any constructor, a sanitizer's included. */
+EARLY struct dlsym_route dlsym_route(void *handle, const char *symbol, const void *caller) {
+    dlsym_function next = __atomic_load_n(&next_dlsym, __ATOMIC_RELAXED);
+    if (UNLIKELY(!next || atomic_load_explicit(&binding_epoch, memory_order_relaxed) % 2 ||
+                 may_be_ours(symbol))) {
+        return route_slowly(handle, symbol, caller);
+    }
+    return (struct dlsym_route){.next = next};
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent
 # Each figure is the least over this many processes, as well as over their rounds.
-PROCESSES = 3
+PROCESSES = 5
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,13 @@ class Machine:
         command = [str(self.folder / "probe"), *map(str, arguments.values())]
         return float(subprocess.check_output(command, env=env))
 
-    def least(self, probe: Probe, settings: dict[str, str] | None, *, null: bool = True) -> float:
-        runs = 1 if self.quick else PROCESSES
-        return min(self.once(probe, settings, null=null) for _ in range(runs))
+    def least(self, *sides: tuple[Probe, dict[str, str] | None], null: bool = True) -> list[float]:
+        """The sides take turns, so that a change in the machine's load falls on all of them."""
+        turns = [
+            [self.once(probe, settings, null=null) for probe, settings in sides]
+            for _ in range(1 if self.quick else PROCESSES)
+        ]
+        return [min(side) for side in zip(*turns)]
 
     def driver_calls(self, launches: int, settings: dict[str, str]) -> tuple[Counter[str], int]:
         """What the simulator's ledger counted, and how many launches were timed."""

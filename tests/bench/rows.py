@@ -37,37 +37,41 @@ def slowdown(what: str, ns: float, baseline_ns: float, most: float | None, unit:
 
 def own_code(machine: Machine) -> Iterator[Row]:
     """On the null driver. The baseline of a ratio is two calls of clock_gettime."""
-    clocks_ns = machine.least(Probe("clocks"), None)
     regions = Probe("regions")
-    yield ratio("a nested region's begin and end", machine.least(regions, {}), clocks_ns, 1.0)
-    marker_ns = machine.least(regions, None) / 2
-    yield Row("a marker without the library", f"{marker_ns:.1f} ns", "", "2 ns", marker_ns <= 2)
-
-    bare_ns = machine.least(LAUNCHES, None)
-    off_ns = machine.least(LAUNCHES, {"GPUTIME_ENABLE": "0"}) - bare_ns
+    clocks_ns, region_ns, markers_ns, bare_ns, *launch_ns = machine.least(
+        (Probe("clocks"), None),
+        (regions, {}),
+        (regions, None),
+        *((LAUNCHES, settings) for settings in (None, {"GPUTIME_ENABLE": "0"}, CPU, {})),
+    )
+    off_ns, counted_ns, timed_ns = (ns - bare_ns for ns in launch_ns)
+    yield ratio("a nested region's begin and end", region_ns, clocks_ns, 1.0)
+    yield Row(
+        "a marker without the library", f"{markers_ns / 2:.1f} ns", "", "2 ns", markers_ns <= 4
+    )
     what = "added to a call with `GPUTIME_ENABLE=0`"
     yield Row(what, f"{off_ns:.1f} ns", f"{bare_ns:.1f} ns", "5 ns", off_ns <= 5)
-    counted_ns = machine.least(LAUNCHES, CPU) - bare_ns
     yield ratio("added to a launch with `GPUTIME_BACKEND=cpu`", counted_ns, clocks_ns, 1.5)
-    yield ratio("own code per timed launch", machine.least(LAUNCHES, {}) - bare_ns, clocks_ns, 3)
+    yield ratio("own code per timed launch", timed_ns, clocks_ns, 3)
 
 
 def scaling(machine: Machine) -> Iterator[Row]:
     few = Probe("launches-in-regions", names=50, pause_us=8000)
-    few_ns = machine.least(few, {})
-    yield ratio("two threads against one", machine.least(replace(few, threads=2), {}), few_ns, 1.2)
-    many_ns = machine.least(replace(few, names=5000), {})
+    few_ns, two_ns, many_ns = machine.least(
+        (few, {}), (replace(few, threads=2), {}), (replace(few, names=5000), {})
+    )
+    yield ratio("two threads against one", two_ns, few_ns, 1.2)
     yield ratio("5,000 kernels and regions against 50", many_ns, few_ns, 1.2)
 
 
 def bystanders(machine: Machine) -> Iterator[Row]:
     starts = Probe("starts", rounds=100, per_round=1, pause_us=0)
-    bare_ms = machine.least(starts, None) / 1e6
-    added_ms = machine.least(starts, {}) / 1e6 - bare_ms
+    bare_ms, loaded_ms = (ns / 1e6 for ns in machine.least((starts, None), (starts, {})))
+    added_ms = loaded_ms - bare_ms
     what = "added to the start of a process without CUDA"
     yield Row(what, f"{added_ms:.2f} ms", f"{bare_ms:.2f} ms", "0.3 ms", added_ms <= 0.3)
-    look_ups = Probe("look-ups")
-    yield ratio("`dlsym`", machine.least(look_ups, {}), machine.least(look_ups, None), 1.1)
+    bare_ns, wrapped_ns = machine.least((Probe("look-ups"), None), (Probe("look-ups"), {}))
+    yield ratio("`dlsym`", wrapped_ns, bare_ns, 1.1)
     wakes = machine.once(Probe("wakes-after-launches", rounds=2), {}, null=False)
     yield Row("wake-ups a second with nothing pending", f"{wakes:.1f}", "", "10", wakes <= 10)
 
@@ -84,13 +88,13 @@ def memory(machine: Machine) -> Iterator[Row]:
 
 def loops(machine: Machine) -> Iterator[Row]:
     """On the driver. The simulator's launch call is set to 5 us; a GPU runs kernels of 5 us."""
-    count = 2000 if machine.quick else 100_000
-    loop = Probe("launches-to-the-end", 5, count, 0, kernel_ns=2000 if machine.simulated else 5000)
-    cost = {"GPUSIM_LAUNCH_NS": "5000"}
-    bare_ns = machine.least(loop, {**cost, "LD_PRELOAD": ""}, null=False)
-    for name, settings, most in (("each timed", {}, None), ("`GPUTIME_BUDGET=1%`", BUDGET, 0.03)):
-        ns = machine.least(loop, {**cost, **settings}, null=False)
-        yield slowdown(f"a loop of 5 us launches, {name}", ns, bare_ns, most, "us")
+    loop = Probe("launches-to-the-end", 30, 4000, 0, kernel_ns=2000 if machine.simulated else 5000)
+    sides: list[dict[str, str]] = [{"LD_PRELOAD": ""}, {}, BUDGET]
+    bare_ns, each_ns, budget_ns = machine.least(
+        *((loop, {"GPUSIM_LAUNCH_NS": "5000", **side}) for side in sides), null=False
+    )
+    yield slowdown("a loop of 5 us launches, each timed", each_ns, bare_ns, None, "us")
+    yield slowdown("a loop of 5 us launches, `GPUTIME_BUDGET=1%`", budget_ns, bare_ns, 0.03, "us")
 
 
 def driver_calls(machine: Machine) -> Iterator[Row]:
