@@ -67,7 +67,7 @@ class Machine:
             [self.once(probe, settings, null=null) for probe, settings in sides]
             for _ in range(1 if self.quick else PROCESSES)
         ]
-        return [min(side) for side in zip(*turns)]
+        return [min(turn[side] for turn in turns) for side in range(len(sides))]
 
     def driver_calls(self, launches: int, settings: dict[str, str]) -> tuple[Counter[str], int]:
         """What the simulator's ledger counted, and how many launches were timed."""
