@@ -1,9 +1,11 @@
 import pytest
 
-from hazards.programs import eventually, hazard, untimed, without_tsan
+from harness import unsanitized
+from hazards.programs import eventually, hazard, untimed
 
-# ThreadSanitizer ends a child that starts a thread, if its parent had several.
-THREADS_IN_CHILD = without_tsan("the child of a threaded process starts threads")
+# ThreadSanitizer ends a child that starts a thread, if its parent had several. AddressSanitizer
+# hangs it, if one of those held its lock at the fork.
+THREADS_IN_CHILD = unsanitized("the child of a threaded process starts threads")
 
 
 def paths(profile):

@@ -263,7 +263,7 @@ def test_random_interleavings_give_the_tree_of_the_call_stacks(python):
     assert tree(result) == result.said[0]
 
 
-@pytest.mark.skipif(SANITIZER == "tsan", reason="it can't start threads after such a fork")
+@pytest.mark.skipif(bool(SANITIZER), reason="it can't start threads after such a fork")
 def test_a_forked_child_leaves_its_parents_regions(python):
     result = python("""
         import os

@@ -173,7 +173,7 @@ def test_a_failing_driver_call_costs_only_the_gpu_time(play, call):
     assert sums(row(result.profile, "decode")) == (2 * MS, None, 1)
 
 
-@pytest.mark.skipif(SANITIZER == "tsan", reason="it can't start threads after such a fork")
+@pytest.mark.skipif(bool(SANITIZER), reason="it can't start threads after such a fork")
 @with_and_without_preload
 def test_a_forked_child_keeps_cpu_times_and_leaves_the_driver_alone(play, late):
     result = play("timers/forked", late=late)
