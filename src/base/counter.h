@@ -32,6 +32,14 @@ static inline void counter_raise(counter *highest, uint64_t value) {
     }
 }
 
+static inline uint64_t lesser(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static inline uint64_t greater(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
 /* a - b, or 0 where b is larger: figures read a moment apart can cross. */
 static inline uint64_t excess(uint64_t a, uint64_t b) {
     return a > b ? a - b : 0;

@@ -1,16 +1,8 @@
 #include "device/cover.h"
 
-static uint64_t earlier(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
-static uint64_t later(uint64_t a, uint64_t b) {
-    return a > b ? a : b;
-}
-
 static void cover_doubt(struct cover *cover, uint64_t start_ns, uint64_t end_ns) {
     uint64_t overlap_ns =
-        excess(earlier(end_ns, cover->doubt_to_ns), later(start_ns, cover->doubt_from_ns));
+        excess(lesser(end_ns, cover->doubt_to_ns), greater(start_ns, cover->doubt_from_ns));
     if (cover->doubt_ns == 0 || overlap_ns == 0) {
         return;
     }
@@ -28,7 +20,7 @@ uint64_t cover_add(struct cover *cover, uint64_t start_ns, uint64_t end_ns, enum
         cover->first_ns = cover->frontier_ns = start_ns;
     }
     if (start_ns < cover->first_ns) {
-        counter_add_own(&cover->busy_ns, earlier(end_ns, cover->first_ns) - start_ns);
+        counter_add_own(&cover->busy_ns, lesser(end_ns, cover->first_ns) - start_ns);
         counter_add_own(&cover->idle_ns, excess(cover->first_ns, end_ns));
         cover->first_ns = start_ns;
     }
@@ -40,8 +32,8 @@ uint64_t cover_add(struct cover *cover, uint64_t start_ns, uint64_t end_ns, enum
         cover->doubt_ns += gap_ns;
     }
     counter_add_own(&cover->idle_ns, gap_ns);
-    counter_add_own(&cover->busy_ns, excess(end_ns, later(start_ns, cover->frontier_ns)));
-    cover->frontier_ns = later(cover->frontier_ns, end_ns);
+    counter_add_own(&cover->busy_ns, excess(end_ns, greater(start_ns, cover->frontier_ns)));
+    cover->frontier_ns = greater(cover->frontier_ns, end_ns);
     return rule == GAP_COUNTS ? gap_ns : 0;
 }
 

@@ -31,10 +31,6 @@ static void write_last_report(void) {
     }
 }
 
-static uint64_t sooner(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
 /* Speaks once each time that the process gets stuck. Returns when to look again. */
 static uint64_t watch_for_hang(bool *was_stuck) {
     struct stuck_work found[2 * HANG_STREAM_LIMIT];
@@ -43,7 +39,7 @@ static uint64_t watch_for_hang(bool *was_stuck) {
         output_hang();
     }
     *was_stuck = stuck;
-    return deadline_in(sooner(settings.hang_ns / 4, SECOND_NS));
+    return deadline_in(lesser(settings.hang_ns / 4, SECOND_NS));
 }
 
 static void *report(void *unused) {
@@ -76,14 +72,14 @@ static void *report(void *unused) {
         if (deadline_passed(watch_due)) {
             watch_due = watch_for_hang(&stuck);
         }
-        uint64_t due = sooner(sooner(calibration_due, profile_due), watch_due);
+        uint64_t due = lesser(lesser(calibration_due, profile_due), watch_due);
         if (life_first_thread_gone()) {
             if (life_only_our_threads_remain()) {
                 /* What libc does when the last thread ends; ours must not keep the process up. */
                 STORE(running, false);
                 exit(0);
             }
-            due = sooner(due, deadline_in(ORPHAN_CHECK_NS));
+            due = lesser(due, deadline_in(ORPHAN_CHECK_NS));
         }
         wait_while_equal(&wakes, wake, due);
     }

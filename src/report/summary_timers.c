@@ -20,14 +20,10 @@ struct timer_totals {
     struct total gpu;
 };
 
-static uint64_t larger(uint64_t a, uint64_t b) {
-    return a > b ? a : b;
-}
-
 static void add_totals(struct timer_totals *into, const struct profile_timer *timer) {
     struct total cpu = total_of(timer->cpu);
     struct total gpu = total_of(timer->gpu);
-    into->calls += larger(cpu.count, gpu.count + timer->gpu_unmeasured);
+    into->calls += greater(cpu.count, gpu.count + timer->gpu_unmeasured);
     into->cpu = (struct total){into->cpu.count + cpu.count, into->cpu.ns + cpu.ns};
     into->gpu = (struct total){into->gpu.count + gpu.count, into->gpu.ns + gpu.ns};
 }
@@ -68,7 +64,7 @@ static void fill_timers(struct grid *grid, const void *rows) {
 }
 
 static uint64_t weight(const struct profile_timer *timer) {
-    return larger(total_of(timer->cpu).ns, total_of(timer->gpu).ns);
+    return greater(total_of(timer->cpu).ns, total_of(timer->gpu).ns);
 }
 
 static bool is_heavier(const void *a, const void *b) {
