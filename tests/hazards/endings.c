@@ -10,7 +10,8 @@
 #define LONG_NS (20 * SECOND)
 
 static void end_by(const char *how) {
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    rlim_t core_bytes = getenv("DUMP_CORE") ? RLIM_INFINITY : 0;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){core_bytes, core_bytes});
     if (strcmp(how, "abort") == 0) {
         abort();
     }

@@ -8,16 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY
+from cupti import libraries
+from harness import LIBRARY, MS
 from hazards.programs import hazard, library_calls, untimed, without_tsan
 
 # The program makes these too, and tries again if one fails.
 SHARED_CALLS = {"cuCtxGetCurrent", "cuCtxSetCurrent", "cuGraphGetNodes"}
 
 
-@pytest.fixture
-def tour(run):
-    return partial(run, hazard("sweep/tour"), status=7)
+@pytest.fixture(params=["tour", "instrumented"])
+def tour(run, request):
+    return partial(run, hazard(f"sweep/{request.param}"), status=7)
 
 
 def faults(counts, lasting):
@@ -44,6 +45,22 @@ def test_no_failed_driver_call_changes_the_program(tour):
         if not fault.startswith("cuStreamIsCapturing"):
             assert result.totals["launches"] == alone.ledger["launches"]
     assert {"cuEventCreate", "cuEventRecord"} <= harmed
+
+
+def test_no_refused_cupti_call_changes_the_program(tour):
+    alone = tour(preload=False)
+    traced = partial(tour, GPUTIME_BACKEND="cupti", GPUTIME_CUPTI=libraries.simulated())
+    assert traced().profile["backend"] == "cupti"
+    names = re.findall(rb"\0(cupti[A-Z]\w+)(?=\0)", LIBRARY.read_bytes())
+    fell_back = set()
+    for name in map(bytes.decode, names):
+        print(name)
+        result = traced(GPUSIM_CUPTI_FAIL=name)
+        assert result.stdout == alone.stdout
+        assert result.totals["launches"] == alone.ledger["launches"]
+        if result.profile["backend"] == "events":
+            fell_back.add(name)
+    assert fell_back >= {"cuptiSubscribe", "cuptiActivityRegisterCallbacks", "cuptiActivityEnable"}
 
 
 EVERY_OUTPUT = {
@@ -78,6 +95,11 @@ def test_no_failed_allocation_thread_or_write_changes_the_program(tour, settings
         else:
             assert "gputime: " in result.stderr or fault.startswith("write")
     assert harmed >= {"mmap64", "pthread_create", "open64", "write", "rename"}
+
+
+def test_timers_made_on_a_full_heap_are_refused_and_later_ones_work(run):
+    timers = run(hazard("sweep/full_heap")).profile["timers"]
+    assert [(timer["name"], timer["gpu_ns"]) for timer in timers] == [("member", MS)]
 
 
 @without_tsan("the sanitizer's own thread keeps the process alive")

@@ -215,17 +215,23 @@ static void attach(void) {
     gpusim_observe(&observer);
 }
 
-#define LOCKED(statement)                               \
+#define MAY_REFUSE()                                    \
     do {                                                \
         if (fails(__func__)) {                          \
             return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES; \
         }                                               \
-        pthread_mutex_lock(&lock);                      \
-        statement;                                      \
-        pthread_mutex_unlock(&lock);                    \
+    } while (0)
+
+#define LOCKED(statement)            \
+    do {                             \
+        MAY_REFUSE();                \
+        pthread_mutex_lock(&lock);   \
+        statement;                   \
+        pthread_mutex_unlock(&lock); \
     } while (0)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+    MAY_REFUSE();
     bool forced = flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
     pthread_mutex_lock(&lock);
     if (is_shut_down) {
@@ -248,6 +254,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t valid, CUpti_Activity **record) {
+    MAY_REFUSE();
     uint8_t *next = *record ? (uint8_t *)*record + size_of((*record)->kind) : buffer;
     if (next >= buffer + valid) {
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
@@ -313,6 +320,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name) {
+    MAY_REFUSE();
     if (!is_callback(domain, cbid)) {
         return CUPTI_ERROR_INVALID_PARAMETER;
     }
@@ -321,17 +329,20 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
+    MAY_REFUSE();
     *timestamp = ORIGIN_NS + gpusim_now();
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
+    MAY_REFUSE();
     uint64_t claimed = setting("GPUSIM_CUPTI_VERSION");
     *version = claimed ? (uint32_t)claimed : CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text) {
+    MAY_REFUSE();
     *text = result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ? "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"
                                                           : "CUPTI_ERROR_UNKNOWN";
     return CUPTI_SUCCESS;
