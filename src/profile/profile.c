@@ -1,15 +1,8 @@
 #include "profile/profile.h"
 
+#include "base/root.h"
 #include "base/sort.h"
 #include <string.h>
-
-static uint64_t square_root(unsigned __int128 square) {
-    uint64_t root = 0;
-    for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1) {
-        root |= (unsigned __int128)(root | bit) * (root | bit) <= square ? bit : 0;
-    }
-    return root;
-}
 
 void launches_add(struct launches *into, const struct launches *more) {
     into->calls += more->calls;

@@ -1,8 +1,6 @@
 #include "record/copy.h"
 
-#include "base/clock.h"
 #include "record/waits.h"
-#include <errno.h>
 
 /* An index of copy_rows. */
 static size_t row_for(enum copy_form form, const struct transfer *transfer) {
@@ -49,11 +47,8 @@ bool copy_before(struct copy_call *call, const void *real, bool per_thread) {
     if (this_thread.in_runtime || !submission_enter(work, real, per_thread)) {
         return false;
     }
-    int saved_errno = errno;
-    uint64_t began_ns = clock_now_ns();
-    size_t row = work->capture == CAPTURE_ACTIVE ? 0 : sort_into_rows(call);
-    work->setup_ns += excess(clock_now_ns(), began_ns);
-    errno = saved_errno;
+    size_t row = 0;
+    AS_SETUP(work, row = work->capture == CAPTURE_ACTIVE ? 0 : sort_into_rows(call));
 
     enum copy_kind kind = (enum copy_kind)(row / 2);
     bool to_host = kind == COPY_DTOH || kind == COPY_HTOH;

@@ -1,5 +1,7 @@
 #include "record/estimate.h"
 
+#include "base/root.h"
+
 /* A launch that was certain to be timed stands for no other, unless there is nothing else. */
 #define LEAST_WEIGHT 1e-6
 /* Below this many equal samples' worth, the weighted ones say too little about their spread. */
@@ -31,16 +33,6 @@ void sample_clear(struct sample *sample) {
     }
 }
 
-/* By Newton's method: the library doesn't link libm. */
-static double square_root(double square) {
-    double root = square + 1;
-    for (double last = 2 * root; square > 0 && root < last;) {
-        last = root;
-        root = (root + square / root) / 2;
-    }
-    return square > 0 ? root : 0;
-}
-
 int sample_usual_log2(const struct sample *sample) {
     double square = LOAD(sample->yy) / LOAD(sample->n);
     uint64_t whole = square < 1e19 ? (uint64_t)square : UINT64_MAX;
@@ -64,6 +56,9 @@ struct estimate sample_estimate(const struct sample *sample, uint64_t untimed) {
     double mean_variance =
         worth < FEW ? variance / worth : residuals / (v * v) * worth / (worth - 1);
     double count = (double)untimed;
-    double margin = NORMAL_95 * square_root(count * count * mean_variance + count * variance);
-    return (struct estimate){(uint64_t)(count * mean + 0.5), (uint64_t)margin};
+    double square = NORMAL_95 * NORMAL_95 * (count * count * mean_variance + count * variance);
+    /* Rounding can leave the variance of equal lengths below zero. */
+    uint64_t margin_ns =
+        square > 0 && square < 0x1p128 ? square_root((unsigned __int128)square) : 0;
+    return (struct estimate){(uint64_t)(count * mean + 0.5), margin_ns};
 }

@@ -1,6 +1,5 @@
 #include "record/submission.h"
 
-#include "base/clock.h"
 #include "record/activity.h"
 #include "record/budget.h"
 #include "record/collector.h"
@@ -12,16 +11,6 @@
 #define BOOKKEEPING_CAP_NS 1000
 /* A copy with the host that takes this long has waited, whatever its form. */
 #define LONG_COPY_CALL_NS (50 * US_NS)
-
-/* Runs a slow path with errno kept, and books its time as our own. */
-#define AS_SETUP(work, statement)                             \
-    do {                                                      \
-        int saved_errno = errno;                              \
-        uint64_t began_ns = clock_now_ns();                   \
-        statement;                                            \
-        (work)->setup_ns += excess(clock_now_ns(), began_ns); \
-        errno = saved_errno;                                  \
-    } while (0)
 
 /* Any other stream query would invalidate a capture, so this one comes first. */
 void submission_ask_driver(struct submission *work, const void *real) {

@@ -2,8 +2,10 @@
 #ifndef RECORD_SUBMISSION_H
 #define RECORD_SUBMISSION_H
 
+#include "base/clock.h"
 #include "device/capture.h"
 #include "record/backlog.h"
+#include <errno.h>
 
 /* The caller fills in the first part, and zeroes the rest. */
 struct submission {
@@ -28,6 +30,16 @@ struct submission {
     struct account account;
     struct bracket_times cpu;
 };
+
+/* Runs a slow path with errno kept, and books its time as our own. */
+#define AS_SETUP(work, statement)                             \
+    do {                                                      \
+        int saved_errno = errno;                              \
+        uint64_t began_ns = clock_now_ns();                   \
+        statement;                                            \
+        (work)->setup_ns += excess(clock_now_ns(), began_ns); \
+        errno = saved_errno;                                  \
+    } while (0)
 
 void submission_ask_driver(struct submission *work, const void *real);
 

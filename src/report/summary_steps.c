@@ -136,7 +136,8 @@ static void write_regions(const struct profile *profile, struct page *page) {
     choice.least_weight = least_weight_of(profile, rows);
     page_table(page, &heading, fill, &choice);
     if (profile->steps.count != LOAD(profile->steps.wall->count)) {
-        page_sentence(page, "These are over %s iterations, with those that have only one mark.",
+        page_sentence(page,
+                      "Means over %s iterations, counting any that has a mark at one end only.",
                       figure_count(profile->steps.count).text);
     }
 }
