@@ -25,7 +25,7 @@ core = static_library('core', files(
     'report/trace_json.c',
     'device/alignment.c', 'device/capture.c', 'device/context.c', 'device/cover.c',
     'device/cupti.c', 'device/cupti_buffers.c', 'device/cupti_library.c', 'device/driver.c',
-    'device/event_clock.c', 'device/memory.c', 'device/streams.c',
+    'device/event_clock.c', 'device/memory.c', 'device/stream_tail.c', 'device/streams.c',
   ),
   include_directories: public_include, c_args: source_args,
   dependencies: [cuda_headers, threads, libdl], pic: true, gnu_symbol_visibility: 'hidden')

@@ -10,16 +10,10 @@
  * than usual. Anything above it is other work, or a thread that lost its core. */
 #define DISTURBANCE_NS 10000
 #define JUMP_NS 1000000
-/* Smaller steps would lose the drift to rounding. */
-#define LEAST_STEP_NS 16
-
-static int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
+/* Long enough to hold a loop's shortest kernel, and short enough to lag by 0.2 us at most. */
+#define WINDOW_NS 2000000
+/* A window or two may lack it by chance. */
+#define ODD_WINDOWS 2
 
 static int64_t offset_at(const struct alignment *alignment, uint64_t cpu_ns) {
     int64_t age_ns = (int64_t)(cpu_ns - alignment->offset_at_ns);
@@ -59,10 +53,6 @@ static void learn_offset(struct alignment *alignment, const struct bracket *brac
     alignment_bound(alignment, bracket->end_ns, cpu->returned_ns + (uint64_t)alignment->record_ns);
 }
 
-static int64_t bound_from_start(const struct alignment *alignment, const struct bracket *bracket) {
-    return bracket->start_ns - (int64_t)bracket->cpu.before_ns - alignment->record_ns;
-}
-
 /* A slow record is most often a cold one, whose event fires as it returns. Where that would move
  * the offset further than drift can, the thread was held up after the event instead. */
 static int64_t guess_from_start(const struct alignment *alignment, const struct bracket *bracket,
@@ -78,19 +68,48 @@ static bool follows_closely(const struct alignment *alignment, int64_t gap_ns) {
 }
 
 /* While each start event waits for the work before it, all are late, and the bound creeps up to
- * them. The estimate instead takes their lateness as steady, and follows only its trend. */
+ * them. The estimate instead takes the end events' least lateness in a window as steady, and
+ * follows only its trend. A lasting step that drift can't explain is a change in the work. */
 static void follow_late_events(struct alignment *alignment, const struct bracket *bracket) {
-    int64_t allowed_ns =
-        (int64_t)excess(bracket->cpu.before_ns, alignment->estimate_at_ns) / DRIFT_DIVISOR;
-    int64_t change_ns =
-        bound_from_start(alignment, bracket) - alignment->lateness_ns - alignment->estimate_ns;
-    if (larger(change_ns, -change_ns) > RESOLUTION_NS + allowed_ns) {
-        alignment->lateness_ns += change_ns;
-        alignment->estimate_at_ns = bracket->cpu.before_ns;
-    } else if (allowed_ns >= LEAST_STEP_NS) {
-        alignment->estimate_ns += larger(-allowed_ns, smaller(change_ns, allowed_ns));
-        alignment->estimate_at_ns = bracket->cpu.before_ns;
+    int64_t bound_ns = bracket->end_ns - (int64_t)bracket->cpu.returned_ns - alignment->record_ns;
+    alignment->window_least_ns = smaller(alignment->window_least_ns, bound_ns);
+    uint64_t age_ns = excess(bracket->cpu.before_ns, alignment->estimate_at_ns);
+    if (age_ns < WINDOW_NS) {
+        return;
     }
+    int64_t allowed_ns = (int64_t)age_ns / DRIFT_DIVISOR;
+    int64_t change_ns =
+        alignment->window_least_ns - alignment->lateness_ns - alignment->estimate_ns;
+    if (larger(change_ns, -change_ns) <= RESOLUTION_NS + allowed_ns) {
+        alignment->estimate_ns += larger(-allowed_ns, smaller(change_ns, allowed_ns));
+        alignment->odd_windows_left = ODD_WINDOWS;
+    } else if (!bracket->adjacent) {
+        /* A budget's samples are too few to show their least, so the estimate rises as a bound. */
+        alignment->estimate_ns += allowed_ns;
+        alignment->lateness_ns += change_ns - allowed_ns;
+    } else if (alignment->odd_windows_left > 0) {
+        alignment->odd_windows_left--;
+    } else {
+        alignment->lateness_ns += change_ns;
+    }
+    alignment->estimate_at_ns = bracket->cpu.before_ns;
+    alignment->window_least_ns = INT64_MAX;
+}
+
+/* A start event that was recorded before the last end event fired lies one event's cost after it.
+ */
+static void learn_event_cost(struct alignment *alignment, const struct stream_tail *tail,
+                             const struct bracket *bracket) {
+    int64_t gap_ns = bracket->start_ns - tail->end_ns;
+    bool waited = tail->end_ns > (int64_t)bracket->cpu.called_ns + alignment->estimate_ns;
+    if (!waited || gap_ns < 0 || gap_ns >= DISTURBANCE_NS) {
+        return;
+    }
+    if (!alignment->event_known) {
+        alignment->event_known = true;
+        alignment->event_ns = gap_ns;
+    }
+    follow_low(&alignment->event_ns, gap_ns);
 }
 
 /* GPU time minus CPU time, as the call returned. */
@@ -98,10 +117,15 @@ static int64_t estimate_offset(struct alignment *alignment, const struct stream_
                                const struct bracket *bracket, const struct bracket *next) {
     const struct bracket_times *cpu = &bracket->cpu;
     bool was_known = alignment->known;
-    bool late = was_known && tail->known && bracket->adjacent &&
-                follows_closely(alignment, bracket->start_ns - tail->end_ns);
+    bool follows = was_known && tail->known && bracket->adjacent;
+    if (follows) {
+        learn_event_cost(alignment, tail, bracket);
+    }
     learn_offset(alignment, bracket);
     int64_t bound_ns = offset_at(alignment, cpu->returned_ns);
+    /* Untimed work has no end event to compare with, and may well be running still. */
+    bool late = follows ? follows_closely(alignment, bracket->start_ns - tail->end_ns)
+                        : was_known && bracket->hurried;
     if (late) {
         follow_late_events(alignment, bracket);
         return alignment->estimate_ns = smaller(alignment->estimate_ns, bound_ns);
@@ -113,31 +137,10 @@ static int64_t estimate_offset(struct alignment *alignment, const struct stream_
                       !follows_closely(alignment, next->start_ns - bracket->end_ns);
     int64_t guess_ns = guess_from_start(alignment, next_tells ? next : bracket, was_known);
     alignment->lateness_ns = 0;
+    alignment->odd_windows_left = 0;
+    alignment->window_least_ns = INT64_MAX;
     alignment->estimate_at_ns = cpu->returned_ns;
     return alignment->estimate_ns = smaller(bound_ns, guess_ns);
-}
-
-/* Between two queued brackets lies nothing but one event. */
-static void learn_event_cost(struct alignment *alignment, int64_t gap_ns) {
-    if (gap_ns < 0 || gap_ns >= DISTURBANCE_NS) {
-        return;
-    }
-    if (!alignment->event_known) {
-        alignment->event_known = true;
-        alignment->event_ns = gap_ns;
-    }
-    follow_low(&alignment->event_ns, gap_ns);
-}
-
-/* Brackets from two threads can interleave on one stream; each moment goes to the first. */
-static void claim(struct stream_tail *tail, int64_t *start_ns, int64_t *end_ns) {
-    if (tail->known && *end_ns <= tail->end_ns) {
-        *end_ns = larger(*start_ns, smaller(*end_ns, tail->start_ns));
-        return;
-    }
-    bool overlaps = tail->known && *start_ns < tail->end_ns;
-    *start_ns = overlaps ? tail->end_ns : *start_ns;
-    *tail = (struct stream_tail){true, overlaps ? tail->start_ns : *start_ns, *end_ns};
 }
 
 struct span alignment_resolve(struct alignment *alignment, struct stream_tail *tail,
@@ -150,9 +153,6 @@ struct span alignment_resolve(struct alignment *alignment, struct stream_tail *t
         alignment->tied_at_ns = cpu->returned_ns;
     }
     span.slack_ns = 2 * excess(cpu->returned_ns, alignment->tied_at_ns) / DRIFT_DIVISOR;
-    if (span.queued && tail->known && bracket->adjacent) {
-        learn_event_cost(alignment, bracket->start_ns - tail->end_ns);
-    }
 
     int64_t end_ns = bracket->end_ns;
     int64_t earliest_ns = smaller(bracket->start_ns + alignment->event_ns, end_ns);
@@ -171,7 +171,14 @@ struct span alignment_resolve(struct alignment *alignment, struct stream_tail *t
         }
     }
     int64_t unclaimed_ns = end_ns - start_ns;
-    claim(tail, &start_ns, &end_ns);
+    struct interval claimed = tail_claim(tail, (struct interval){start_ns, end_ns},
+                                         2 * alignment->event_ns + RESOLUTION_NS);
+    /* It encloses other threads' work, and how much of that is no longer known. */
+    if (claimed.end_ns < end_ns && claimed.end_ns == tail->forgotten_ns) {
+        span.quality = SPAN_DISTURBED;
+    }
+    start_ns = claimed.start_ns;
+    end_ns = claimed.end_ns;
     span.start_ns = (uint64_t)larger(0, start_ns - offset_ns);
     span.event_ns = (uint64_t)alignment->event_ns;
     span.length_ns = (uint64_t)(end_ns - start_ns);

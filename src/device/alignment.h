@@ -3,8 +3,7 @@
 #ifndef DEVICE_ALIGNMENT_H
 #define DEVICE_ALIGNMENT_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "device/stream_tail.h"
 
 /* CPU timestamps around: record the start event, make the call, record the end event. */
 struct bracket_times {
@@ -20,6 +19,7 @@ struct bracket {
     int64_t end_ns;
     bool blocking; /* the call returned only after the work had begun */
     bool adjacent; /* no untimed work of its thread lies between it and the bracket before */
+    bool hurried;  /* its thread's last call had only just returned */
 };
 
 /* What is known of one context's clock. */
@@ -29,24 +29,19 @@ struct alignment {
     uint64_t offset_at_ns; /* ...and the CPU time for which it held */
     int64_t estimate_ns;   /* the best guess at it, never above that bound */
     uint64_t estimate_at_ns;
-    int64_t lateness_ns; /* of start events that wait behind earlier work */
-    uint64_t tied_at_ns; /* when a start event last met a stream that was idle */
-    int64_t record_ns;   /* an undisturbed event record's CPU cost */
+    int64_t lateness_ns;     /* of end events, while start events wait behind earlier work */
+    int64_t window_least_ns; /* the lowest bound from them since `estimate_at_ns` */
+    int odd_windows_left;    /* before a step in that is taken to last */
+    uint64_t tied_at_ns;     /* when a start event last met a stream that was idle */
+    int64_t record_ns;       /* an undisturbed event record's CPU cost */
     bool event_known;
     int64_t event_ns; /* an event's own time on the GPU */
-};
-
-/* The latest work on one stream, on the GPU's clock. */
-struct stream_tail {
-    bool known;
-    int64_t start_ns;
-    int64_t end_ns;
 };
 
 enum span_quality {
     SPAN_MEASURED,
     SPAN_TOO_SHORT, /* it ended before the end event arrived, so this is an upper bound */
-    SPAN_DISTURBED, /* the same, after the thread was held up: only `limit_ns` is sure */
+    SPAN_DISTURBED, /* the thread was held up: only `limit_ns` is sure */
 };
 
 struct span {

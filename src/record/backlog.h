@@ -33,6 +33,7 @@ struct pending_work {
     uint8_t halvings; /* of its chance to be timed */
     bool blocking : 1;
     bool follows_timed : 1;
+    bool hurried : 1;
     bool in_own_region : 1;
     bool is_graph : 1;
     bool has_ended;            /* the collector's: it only waits for CUPTI's record */

@@ -91,8 +91,8 @@ static void repair(const struct kernel *kernel, struct span *span) {
 
 static struct bracket bracket_of(const struct reading *reading) {
     const struct pending_work *work = &reading->work;
-    return (struct bracket){work->cpu, reading->start_ns, reading->end_ns, work->blocking,
-                            work->follows_timed};
+    return (struct bracket){work->cpu,      reading->start_ns,   reading->end_ns,
+                            work->blocking, work->follows_timed, work->hurried};
 }
 
 static void resolve(struct reading *reading, const struct reading *next) {

@@ -148,6 +148,10 @@ static uint32_t saturated(uint64_t ns) {
     return ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
 }
 
+static struct latest_work *latest_on(struct thread_state *state, CUstream stream) {
+    return &state->latest[stream_hash(stream) % LATEST_STREAMS];
+}
+
 static void publish(const struct submission *work, struct thread_state *state, uint64_t own_ns,
                     uint64_t trace_id) {
     struct pending_work *slot = next_slot(work->batch);
@@ -166,6 +170,8 @@ static void publish(const struct submission *work, struct thread_state *state, u
     slot->halvings = (uint8_t)work->halvings;
     slot->blocking = work->blocking;
     slot->follows_timed = state->last_was_timed;
+    slot->hurried = excess(work->cpu.before_ns, LOAD(latest_on(state, work->stream)->at_ns)) <
+                    2 * excess(work->cpu.returned_ns, work->cpu.called_ns);
     slot->in_own_region = !state->borrowing && LOAD(state->current);
     slot->has_ended = false;
     slot->unfinished_at_ns = 0;
@@ -184,7 +190,7 @@ static void count_as_untimed(const struct submission *work) {
 }
 
 static void note_latest(struct thread_state *state, const struct submission *work) {
-    struct latest_work *latest = &state->latest[stream_hash(work->stream) % LATEST_STREAMS];
+    struct latest_work *latest = latest_on(state, work->stream);
     STORE(latest->stream, work->stream);
     STORE(latest->kernel, work->account.kernel);
     STORE(latest->region, work->account.region);

@@ -55,6 +55,26 @@ def test_steady_loop_whose_start_events_are_all_late(run, length, drift):
     assert result.kernel("spin")["gpu_mean_ns"] == pytest.approx(length, abs=200)
 
 
+def mean_error_ns(result):
+    return (result.totals["gpu_ns"] - result.ledger["gpu_ns"]) / result.ledger["launches"]
+
+
+@each_machine
+@pytest.mark.parametrize("drift", [-50, 50])
+@pytest.mark.parametrize(("least", "more"), [(15, 0), (8, 2), (1, 20)])
+def test_loop_that_never_meets_an_idle_stream_does_not_drift(run, machine, drift, least, more):
+    settings = {**machine, "GPUSIM_LAUNCH_NS": 20 * US, "GPUSIM_DRIFT_PPM": drift}
+    result = run(scenario("sampling/uneven", least * US, more * US, 0), **settings)
+    assert abs(mean_error_ns(result)) < (2 * US if "GPUSIM_MODEL" in machine else US)
+
+
+@each_machine
+def test_steady_loop_does_not_drift_under_a_budget(run, machine):
+    command = scenario("sampling/uneven", 15 * US, 0, 0)
+    result = run(command, GPUTIME_BUDGET="1%", GPUSIM_LAUNCH_NS=20 * US, **machine)
+    assert abs(mean_error_ns(result)) < 2 * US
+
+
 def test_kernel_three_days_in_is_as_exact_as_the_first(run):
     result = run(scenario("lengths/three_days"), GPUSIM_DRIFT_PPM=50, **SLOW_CALLS)
     for symbol in ("spin_early", "spin_late"):

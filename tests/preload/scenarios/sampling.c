@@ -73,3 +73,15 @@ SCENARIO(hidden_long_launches) {
     }
     CHECK(cuCtxSynchronize());
 }
+
+/* Arguments: the least length, how much longer a launch may be, the pause after each, a seed. */
+SCENARIO(uneven) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    srand48((long)argument(3, 0));
+    for (uint64_t i = 0; i < 50000; i++) {
+        spin(kernel, NULL, argument(0, 0) + (uint64_t)(drand48() * (double)argument(1, 0)));
+        breathe(i);
+    }
+    CHECK(cuCtxSynchronize());
+}
