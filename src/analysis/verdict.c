@@ -80,6 +80,15 @@ static void find_main_wait(const struct profile *profile, struct findings *findi
     }
 }
 
+static uint64_t longest_unfinished_wait_ns(const struct profile *profile) {
+    uint64_t longest_ns = 0;
+    for (size_t i = 0; i < profile->wait_count; i++) {
+        const struct profile_wait *wait = profile->waits[i];
+        longest_ns = greater(longest_ns, wait->unfinished ? wait->max_ns : 0);
+    }
+    return longest_ns;
+}
+
 struct findings verdict_find(const struct profile *profile) {
     struct findings findings = {.verdict = VERDICT_NONE};
     uint64_t span_ns = 0;
@@ -100,13 +109,16 @@ struct findings verdict_find(const struct profile *profile) {
     find_main_wait(profile, &findings);
     uint64_t gpu_ns =
         profile->overhead_gpu_ns / (findings.device_count ? findings.device_count : 1);
-    findings.run_ns = span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
     findings.overhead_ns = profile->overhead_cpu_ns > gpu_ns ? profile->overhead_cpu_ns : gpu_ns;
     /* Work that never ended is in no figure, and may be the whole story. */
-    bool cut_short = profile->hang.work_count > 0;
+    bool cut_short = profile->hang.work_count > 0 || longest_unfinished_wait_ns(profile) > span_ns;
     bool is_sliver = !reaches(findings.devices.busy_ns + findings.devices.idle_ns,
                               LEAST_RUN_PERCENT, profile->wall_ns);
-    findings.verdict = cut_short || is_sliver ? VERDICT_NONE : judge(&findings.devices);
+    bool is_whole = !cut_short && !is_sliver;
+    findings.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
+    /* A launch that blocks hides where its call ends and its kernel begins. */
+    bool judged = is_whole && profile->notes[NOTE_BLOCKING] == 0;
+    findings.verdict = judged ? judge(&findings.devices) : VERDICT_NONE;
     if (profile_idle_known(profile)) {
         findings.idle_region = find_idle_region(profile, findings.devices.idle_ns);
     }

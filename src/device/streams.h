@@ -18,6 +18,7 @@ struct known_stream {
 struct stream_cache {
     struct known_stream known[STREAM_CACHE];
     unsigned next_replaced;
+    _Atomic(CUcontext) current; /* the thread's, or NULL if not known. Any thread may read it */
 };
 
 /* The driver reuses a destroyed stream's handle; this count tells the two streams apart. Handles
@@ -49,6 +50,7 @@ static inline struct context *stream_cached_context(const struct stream_cache *c
 /* `cache` may be NULL. Not for a stream that is being captured. */
 struct context *stream_find_context(struct stream_cache *cache, CUstream stream);
 
+void streams_forget(struct stream_cache *cache);
 void stream_destroyed(CUstream stream);
 
 /* The thread's current context has become `handle`, or NULL for one that is not known. */

@@ -7,6 +7,7 @@
 #include "record/collector.h"
 #include "record/region.h"
 #include <stdio.h>
+#include <stdlib.h>
 
 /* How long each ending waits for kernels in flight, then for the collector to stop, then for the
  * report. Only an ordinary exit gives a slow disk more than two seconds. */
@@ -17,24 +18,52 @@
 #define URGENT_REPORT_NS (1900 * MS_NS)
 #define EXIT_REPORT_NS (10 * SECOND_NS)
 
-static _Atomic bool signal_under_way;
-static THREAD_LOCAL bool signal_is_mine;
+/* After our delay, the time that the first ending gets to finish before others go ahead. */
+#define HEAD_START_NS (500 * MS_NS)
+
+/* Without us the first ending would have been over by now, so another thread's must not overtake
+ * it, change the status or take the driver away. A signal goes before an exit. */
+static THREAD_LOCAL char this_ending;
+static _Atomic(const char *) first_ending;
+static counter others_wait_until;
+
+static bool must_give_way(void) {
+    return LOAD(first_ending) != &this_ending && !deadline_passed(LOAD(others_wait_until));
+}
+
+static void give_way(void) {
+    while (must_give_way()) {
+        wait_until(deadline_in(10 * MS_NS));
+    }
+}
+
+static void hold_others_back(uint64_t delay_ns) {
+    const char *none = NULL;
+    atomic_compare_exchange_strong(&first_ending, &none, &this_ending);
+    if (LOAD(first_ending) == &this_ending) {
+        STORE(others_wait_until, deadline_in(delay_ns + HEAD_START_NS));
+    }
+    give_way();
+}
+
+/* Each exit handler runs once, on whichever thread takes it, so this one puts itself back. */
+static void hold_back_exit(void) {
+    if (must_give_way()) {
+        atexit(hold_back_exit);
+        give_way();
+    }
+}
 
 static void close_collector(uint64_t work_ns) {
     collector_close(deadline_in(work_ns), deadline_in(work_ns + COLLECTOR_STOP_NS));
 }
 
-/* Without us the signal would have ended the process by now, so another thread's exit must not
- * overtake it and change the status. */
-static void give_way_to_signal(void) {
-    if (LOAD(signal_under_way) && !signal_is_mine) {
-        wait_until(deadline_in(URGENT_REPORT_NS + 500 * MS_NS));
-    }
-}
-
 void ending_drain_gpu(void) {
     if (life_owes_report()) {
+        atexit(hold_back_exit);
+        hold_others_back(EXIT_WORK_NS + COLLECTOR_STOP_NS);
         close_collector(EXIT_WORK_NS);
+        hold_others_back(0);
     }
 }
 
@@ -42,6 +71,8 @@ void ending_by_exit(void) {
     if (!life_owes_report()) {
         return;
     }
+    atexit(hold_back_exit);
+    hold_others_back(EXIT_REPORT_NS);
     /* Work is pending here only if the exit handler never ran, and by now the driver is gone. */
     collector_forbid_driver();
     close_collector(0);
@@ -52,10 +83,11 @@ void ending_by_exit(void) {
         funlockfile(stdout);
     }
     reporter_finish("exit", deadline_in(EXIT_REPORT_NS));
-    give_way_to_signal();
+    hold_others_back(0);
 }
 
 static void end_urgently(const char *how, uint64_t work_ns) {
+    hold_others_back(URGENT_REPORT_NS);
     uint64_t deadline = deadline_in(URGENT_REPORT_NS);
     close_collector(work_ns);
     reporter_finish(how, deadline);
@@ -64,19 +96,20 @@ static void end_urgently(const char *how, uint64_t work_ns) {
 void ending_by_immediate_exit(const char *call) {
     if (life_owes_report()) {
         end_urgently(call, IMMEDIATE_EXIT_WORK_NS);
-        give_way_to_signal();
+        hold_others_back(0);
     }
 }
 
 void ending_by_signal(const char *name) {
     if (life_owes_report()) {
-        signal_is_mine = true;
-        STORE(signal_under_way, true);
+        STORE(others_wait_until, deadline_in(URGENT_REPORT_NS));
+        STORE(first_ending, &this_ending);
         reporter_name_ending(name);
         end_urgently(name, SIGNAL_WORK_NS);
     }
 }
 
 void ending_reset_after_fork(void) {
-    STORE(signal_under_way, false);
+    STORE(first_ending, NULL);
+    STORE(others_wait_until, 0);
 }

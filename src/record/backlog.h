@@ -24,6 +24,7 @@ struct pending_work {
     struct account account;
     struct bracket_times cpu;
     struct lead_in lead_in;
+    uint64_t waited_ever_ns;
     uint64_t trace_id;
     uint32_t own_ns;
     uint32_t epoch;

@@ -18,6 +18,7 @@ void sample_add(struct sample *sample, uint64_t gpu_ns, uint64_t weight) {
     add(&sample->vvyy, v * v * y * y);
     add(&sample->vvy, v * v * y);
     add(&sample->vv, v * v);
+    add(&sample->vyy, v * y * y);
     add(&sample->vy, v * y);
     add(&sample->v, v);
     add(&sample->yy, y * y);
@@ -26,8 +27,8 @@ void sample_add(struct sample *sample, uint64_t gpu_ns, uint64_t weight) {
 }
 
 void sample_clear(struct sample *sample) {
-    _Atomic double *sums[] = {&sample->n,  &sample->y,  &sample->yy,  &sample->v,
-                              &sample->vy, &sample->vv, &sample->vvy, &sample->vvyy};
+    _Atomic double *sums[] = {&sample->n,   &sample->y,  &sample->yy,  &sample->v,   &sample->vy,
+                              &sample->vyy, &sample->vv, &sample->vvy, &sample->vvyy};
     for (unsigned i = 0; i < LENGTH(sums); i++) {
         STORE(*sums[i], 0);
     }
@@ -52,6 +53,9 @@ struct estimate sample_estimate(const struct sample *sample, uint64_t untimed) {
     double variance =
         n > 1 ? (LOAD(sample->yy) - n * plain_mean * plain_mean) / (n - 1) : mean * mean / 4;
     double worth = v * v / vv;
+    /* With enough samples, a long launch that was sure to be timed, such as a first, says nothing
+     * of the others. */
+    variance = worth < FEW ? variance : LOAD(sample->vyy) / v - mean * mean;
     double residuals = LOAD(sample->vvyy) - 2 * mean * LOAD(sample->vvy) + mean * mean * vv;
     double mean_variance =
         worth < FEW ? variance / worth : residuals / (v * v) * worth / (worth - 1);

@@ -9,7 +9,7 @@
  * v = w - 1 untimed ones. */
 struct sample {
     _Atomic double n, y, yy;
-    _Atomic double v, vy;
+    _Atomic double v, vy, vyy;
     _Atomic double vv, vvy, vvyy;
 };
 

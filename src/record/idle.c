@@ -23,7 +23,17 @@ static void blame(counter *cause_ns, uint64_t *left_ns, uint64_t wanted_ns) {
     *left_ns -= taken_ns;
 }
 
-static void find_causes(const struct piece *after, uint64_t gap_ns, counter *causes_ns) {
+/* Its thread's waits between the two launches that can't have fallen before the gap. They were for
+ * another device. */
+static uint64_t waited_in_gap_ns(const struct piece *before, const struct piece *after) {
+    return before->launcher == after->launcher
+               ? excess(after->waited_ever_ns,
+                        before->waited_ever_ns + excess(before->end_ns, before->called_ns))
+               : 0;
+}
+
+static void find_causes(const struct piece *before, const struct piece *after, uint64_t gap_ns,
+                        counter *causes_ns) {
     uint64_t to_ns = after->start_ns;
     uint64_t from_ns = to_ns - gap_ns;
     uint64_t queued_ns = overlap_ns(from_ns, to_ns, after->returned_ns, to_ns);
@@ -37,7 +47,10 @@ static void find_causes(const struct piece *after, uint64_t gap_ns, counter *cau
         from_ns, to_ns, lead_in->blocked_until_ns - lead_in->blocked_ns, lead_in->blocked_until_ns);
     blame(&causes_ns[IDLE_PROFILER], &left_ns, after->own_cpu_ns);
     blame(&causes_ns[IDLE_DRIVER], &left_ns, blocked_ns + (call_ns > LONG_NS ? call_ns : 0));
-    blame(&causes_ns[IDLE_STALL], &left_ns, left_ns <= LONG_NS ? lead_in->waited_ns : 0);
+    uint64_t waited_ns = waited_in_gap_ns(before, after);
+    blame(&causes_ns[IDLE_STALL], &left_ns, waited_ns);
+    blame(&causes_ns[IDLE_STALL], &left_ns,
+          left_ns <= LONG_NS ? excess(lead_in->waited_ns, waited_ns) : 0);
     blame(&causes_ns[IDLE_LAUNCH], &left_ns, call_ns > LONG_NS ? 0 : call_ns);
     counter_add_own(&causes_ns[IDLE_CPU], left_ns);
 }
@@ -61,11 +74,11 @@ static void name_gap(const struct kernel *before, const struct kernel *after, ui
 }
 
 /* What is charged to no region, nor to the time outside them, is reported as unattributed. */
-void idle_explain(const struct kernel *before, const struct piece *after, uint64_t gap_ns,
+void idle_explain(const struct piece *before, const struct piece *after, uint64_t gap_ns,
                   counter causes_ns[IDLE_CAUSE_COUNT]) {
-    find_causes(after, gap_ns, causes_ns);
+    find_causes(before, after, gap_ns, causes_ns);
     if (gap_ns > after->own_gpu_ns) {
-        name_gap(before, after->kernel, gap_ns);
+        name_gap(before->kernel, after->kernel, gap_ns);
     }
     if (after->slack_ns <= LONG_NS || after->slack_ns <= gap_ns) {
         history_visit(after->thread, after->start_ns - gap_ns, after->start_ns, charge, NULL);

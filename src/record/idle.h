@@ -16,9 +16,11 @@ struct piece {
     uint64_t called_ns;
     uint64_t returned_ns;
     struct lead_in lead_in;
+    uint64_t waited_ever_ns; /* by the thread that launched it */
     uint32_t own_cpu_ns;
     uint32_t own_gpu_ns;
     uint32_t slack_ns; /* how far off the alignment of the two clocks may be */
+    uint16_t launcher; /* that thread's index */
     uint16_t stretch;
     bool before_reset;
     bool realigned; /* earlier work was placed too early, so the gap before this is not real */
@@ -35,7 +37,7 @@ extern struct table gap_rows;
 extern counter idle_outside_regions_ns;
 
 /* The gap ends where `after` starts. */
-void idle_explain(const struct kernel *before, const struct piece *after, uint64_t gap_ns,
+void idle_explain(const struct piece *before, const struct piece *after, uint64_t gap_ns,
                   counter causes_ns[IDLE_CAUSE_COUNT]);
 
 void idle_clear(void);

@@ -147,6 +147,35 @@ static void lower(uint64_t *bound_ns, uint64_t ns) {
     *bound_ns = ns < *bound_ns ? ns : *bound_ns;
 }
 
+/* Visits the first unread work on each stream of each batch, with the earliest that it can start.
+ */
+static void visit_unread(void (*visit)(const struct batch *, const struct pending_work *,
+                                       uint64_t start_ns, void *),
+                         void *argument) {
+    for (size_t i = 0; i < backlog_batch_count(); i++) {
+        const struct batch *batch = backlog_batch_at(i);
+        CUstream seen = NULL;
+        for (uint32_t slots = backlog_unread(batch); slots; slots &= slots - 1) {
+            const struct pending_work *work = &batch->slots[__builtin_ctz(slots)];
+            if (work->stream != seen) {
+                bool holds_it;
+                const struct cached_tail *cached = tail_place(stream_of(batch, work), &holds_it);
+                /* Another thread's later work on the stream may have been read first. */
+                bool follows = holds_it && work->cpu.before_ns >= cached->returned_ns;
+                visit(batch, work, greater(follows ? cached->cpu_end_ns : 0, work->cpu.before_ns),
+                      argument);
+                seen = work->stream;
+            }
+        }
+    }
+}
+
+static void lower_horizon(const struct batch *batch, const struct pending_work *work,
+                          uint64_t start_ns, void *horizons_ns) {
+    (void)work;
+    lower((uint64_t *)horizons_ns + batch->device, start_ns);
+}
+
 /* For each device, the earliest that work which has not been read can start. In this order: work
  * leaves its thread's hands only after it is in the backlog. */
 static void find_horizons(uint64_t horizons_ns[DEVICE_LIMIT]) {
@@ -158,23 +187,7 @@ static void find_horizons(uint64_t horizons_ns[DEVICE_LIMIT]) {
     for (size_t device = 0; device < DEVICE_LIMIT; device++) {
         horizons_ns[device] = common_ns;
     }
-    for (size_t i = 0; i < backlog_batch_count(); i++) {
-        const struct batch *batch = backlog_batch_at(i);
-        CUstream seen = NULL;
-        for (uint32_t slots = backlog_unread(batch); slots; slots &= slots - 1) {
-            const struct pending_work *work = &batch->slots[__builtin_ctz(slots)];
-            if (work->stream != seen) {
-                bool holds_it;
-                const struct cached_tail *cached = tail_place(stream_of(batch, work), &holds_it);
-                /* Another thread's later work on the stream may have been read first. */
-                bool follows = holds_it && work->cpu.before_ns >= cached->returned_ns;
-                uint64_t free_ns = follows ? cached->cpu_end_ns : 0;
-                lower(&horizons_ns[batch->device],
-                      free_ns > work->cpu.before_ns ? free_ns : work->cpu.before_ns);
-                seen = work->stream;
-            }
-        }
-    }
+    visit_unread(lower_horizon, horizons_ns);
 }
 
 static struct piece piece_of(const struct reading *reading) {
@@ -190,6 +203,8 @@ static struct piece piece_of(const struct reading *reading) {
         .called_ns = work->cpu.called_ns,
         .returned_ns = work->cpu.returned_ns,
         .lead_in = work->lead_in,
+        .waited_ever_ns = work->waited_ever_ns,
+        .launcher = (uint16_t)reading->thread->index,
         .own_cpu_ns = work->own_ns,
         .own_gpu_ns = (uint32_t)(2 * span->event_ns),
         .slack_ns = span->slack_ns < UINT32_MAX ? (uint32_t)span->slack_ns : UINT32_MAX,
@@ -237,8 +252,25 @@ void settle_all(void) {
     reading_count = 0;
 }
 
+/* Work that never ended has no length, but its device was not idle while other streams went on. */
+static void add_unfinished(const struct batch *batch, const struct pending_work *work,
+                           uint64_t start_ns, void *unused) {
+    (void)unused;
+    const struct timeline *line = timeline_of(batch->device);
+    start_ns = greater(start_ns, work->cpu.returned_ns);
+    if (line && start_ns < line->latest_end_ns) {
+        struct reading reading = {
+            .work = *work,
+            .thread = batch->thread,
+            .span = {.start_ns = start_ns, .length_ns = line->latest_end_ns - start_ns}};
+        struct piece piece = piece_of(&reading);
+        timeline_add(batch->device, &piece, 0);
+    }
+}
+
 void settle_finish(void) {
     settle_all();
+    visit_unread(add_unfinished, NULL);
     for (int device = 0; device < DEVICE_LIMIT; device++) {
         timeline_advance(device, UINT64_MAX);
     }

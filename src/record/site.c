@@ -5,7 +5,7 @@
 
 struct table sites = TABLE_OF(struct site, SITE_LIMIT, 4 * MIB + MIB / 2);
 static struct arena route_memory = {.quota_bytes = 2 * MIB + MIB / 2};
-static struct arena sample_memory = {.quota_bytes = 2 * MIB};
+static struct arena sample_memory = {.quota_bytes = 2 * MIB + MIB / 2};
 
 static struct route *route_pair(const struct thread_state *state, const struct route *route) {
     const uint64_t odd = 0x9e3779b97f4a7c15;

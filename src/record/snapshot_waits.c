@@ -4,18 +4,39 @@
 
 #define WAIT_ROOM (WAIT_LIMIT + THREAD_LIMIT + 2 * WAIT_KIND_COUNT)
 
+static bool same_row(const struct profile_wait *a, const struct profile_wait *b) {
+    return a->region == b->region && a->kind == b->kind && a->other_thread == b->other_thread &&
+           a->after.kernel == b->after.kernel && a->after.copy == b->after.copy;
+}
+
+/* Threads that are in the same wait share a row. Unfinished waits are the last to be added. */
+static struct profile_wait *twin_of(const struct profile *profile,
+                                    const struct profile_wait *wait) {
+    for (size_t i = profile->wait_count; i > 0 && profile->waits[i - 1]->unfinished; i--) {
+        if (same_row(profile->waits[i - 1], wait)) {
+            return profile->waits[i - 1];
+        }
+    }
+    return NULL;
+}
+
 static void add_wait(struct snapshot *snapshot, struct profile_wait wait) {
     struct profile *profile = snapshot->profile;
     if (!wait.region || wait.calls == 0 || profile->wait_count == WAIT_ROOM) {
         return;
     }
-    struct profile_wait *row = snapshot_allocate(snapshot, 1, sizeof *row);
+    struct profile_wait *row = twin_of(profile, &wait);
     if (row) {
+        row->calls += wait.calls;
+        row->bytes += wait.bytes;
+        row->wait_ns += wait.wait_ns;
+        row->max_ns = greater(row->max_ns, wait.max_ns);
+    } else if ((row = snapshot_allocate(snapshot, 1, sizeof *row))) {
         *row = wait;
         profile->waits[profile->wait_count++] = row;
-        profile->syncs += wait_is_sync(wait.kind) ? wait.calls : 0;
-        profile->sync_ns += wait_is_for_gpu(wait.kind) ? wait.wait_ns : 0;
     }
+    profile->syncs += wait_is_sync(wait.kind) ? wait.calls : 0;
+    profile->sync_ns += wait_is_for_gpu(wait.kind) ? wait.wait_ns : 0;
 }
 
 static void add_row(struct snapshot *snapshot, const struct wait_row *row, struct wait_sort sort) {

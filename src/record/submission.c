@@ -81,7 +81,7 @@ static enum untimed_reason open_bracket(struct submission *work, struct thread_s
         work->batch = batch;
     } else {
         /* The context may have changed by a call that we don't wrap. */
-        state->streams = (struct stream_cache){0};
+        streams_forget(&state->streams);
     }
     return UNTIMED_DRIVER_ERROR;
 }
@@ -149,7 +149,8 @@ static uint32_t saturated(uint64_t ns) {
 }
 
 static struct latest_work *latest_on(struct thread_state *state, CUstream stream) {
-    return &state->latest[stream_hash(stream) % LATEST_STREAMS];
+    uintptr_t context = (uintptr_t)LOAD(state->streams.current);
+    return &state->latest[stream_hash((CUstream)((uintptr_t)stream + context)) % LATEST_STREAMS];
 }
 
 static void publish(const struct submission *work, struct thread_state *state, uint64_t own_ns,
@@ -162,6 +163,7 @@ static void publish(const struct submission *work, struct thread_state *state, u
     slot->account = work->account;
     slot->cpu = work->cpu;
     slot->lead_in = state->lead_in;
+    slot->waited_ever_ns = state->waited_ever_ns;
     slot->own_ns = saturated(own_ns);
     slot->epoch = work->epoch;
     slot->correlation = work->correlation;
@@ -192,6 +194,7 @@ static void count_as_untimed(const struct submission *work) {
 static void note_latest(struct thread_state *state, const struct submission *work) {
     struct latest_work *latest = latest_on(state, work->stream);
     STORE(latest->stream, work->stream);
+    STORE(latest->context, LOAD(state->streams.current));
     STORE(latest->kernel, work->account.kernel);
     STORE(latest->region, work->account.region);
     STORE(latest->bytes, work->kind == HANDLE_COPY ? work->size : 0);

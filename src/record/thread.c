@@ -35,7 +35,7 @@ static void release_state(void *unused) {
     STORE(state->bracket_since_ns, 0);
     state->borrowing = false;
     STORE(state->borrowed_parent, NULL);
-    state->streams = (struct stream_cache){0};
+    streams_forget(&state->streams);
     state->lead_in = (struct lead_in){0};
     this_thread.state = NULL;
     STORE(state->taken, false);

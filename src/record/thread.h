@@ -55,6 +55,7 @@ struct lead_in {
 
 struct latest_work {
     _Atomic(CUstream) stream;
+    _Atomic(CUcontext) context; /* that was current, or NULL if not known */
     _Atomic(struct kernel *) kernel;
     _Atomic(struct region *) region;
     counter bytes;
@@ -101,6 +102,7 @@ struct thread_state {
     uint64_t record_ns; /* one more than an undisturbed event record's cost */
     counter overhead_ns;
     struct lead_in lead_in;
+    uint64_t waited_ever_ns; /* for the GPU */
     struct budget_view budget;
     struct route *routes;
     struct site *last_site;

@@ -20,6 +20,7 @@ const struct timeline *timeline_of(int device) {
 }
 
 static void push(struct timeline *line, const struct piece *piece) {
+    line->latest_end_ns = greater(line->latest_end_ns, piece->end_ns);
     size_t at = line->count++;
     for (; at > 0 && line->window[(at - 1) / 2].start_ns > piece->start_ns; at = (at - 1) / 2) {
         line->window[at] = line->window[(at - 1) / 2];
@@ -59,7 +60,7 @@ static enum gap_rule cross_pause(struct timeline *line, const struct piece *piec
                               .slack_ns = piece->slack_ns};
         uint64_t gap_ns = cover_add(&line->all, began_ns, began_ns, rule);
         if (gap_ns > 0) {
-            idle_explain(line->last, &pause, gap_ns, line->idle_causes_ns);
+            idle_explain(&line->last, &pause, gap_ns, line->idle_causes_ns);
         }
     }
     if (ended_ns > piece->called_ns || piece->start_ns > piece->returned_ns + QUEUED_NS) {
@@ -80,9 +81,11 @@ static void sweep(struct timeline *line, struct piece piece, enum gap_rule rule)
     bool ends_last = !line->all.begun || piece.end_ns >= line->all.frontier_ns;
     uint64_t gap_ns = cover_add(&line->all, piece.start_ns, piece.end_ns, rule);
     if (gap_ns > 0) {
-        idle_explain(line->last, &piece, gap_ns, line->idle_causes_ns);
+        idle_explain(&line->last, &piece, gap_ns, line->idle_causes_ns);
     }
-    line->last = ends_last ? piece.kernel : line->last;
+    if (ends_last) {
+        line->last = piece;
+    }
     if (!kernel_is_copy(piece.kernel)) {
         cover_add(&line->kernels, piece.start_ns, piece.end_ns, rule);
         if (!LOAD(piece.kernel->is_collective)) {

@@ -13,8 +13,9 @@ struct timeline {
     struct cover kernels;
     struct cover compute; /* kernels other than NCCL's */
     counter idle_causes_ns[IDLE_CAUSE_COUNT];
-    const struct kernel *last; /* the work that ended last */
-    struct piece carried;      /* of the work launched before the reset, that which ends last */
+    uint64_t latest_end_ns; /* with the work in the window */
+    struct piece last;      /* the work that ended last */
+    struct piece carried;   /* of the work launched before the reset, that which ends last */
     uint16_t stretch;
     size_t count;
     struct piece window[TIMELINE_WINDOW]; /* a heap, the earliest start first */

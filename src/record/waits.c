@@ -27,12 +27,16 @@ bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
     return true;
 }
 
-static void consider(struct awaited *best, const struct thread_state *state, CUstream stream) {
+/* Each context has default streams of its own under the same handles. */
+static void consider(struct awaited *best, const struct thread_state *state, CUstream stream,
+                     CUcontext context) {
     for (const struct latest_work *latest = state->latest; latest < state->latest + LATEST_STREAMS;
          latest++) {
         struct awaited work = {LOAD(latest->kernel), LOAD(latest->region), LOAD(latest->bytes),
                                LOAD(latest->stream), LOAD(latest->at_ns)};
-        if (work.kernel && (!stream || work.stream == stream) &&
+        CUcontext theirs = LOAD(latest->context);
+        bool elsewhere = context && theirs && theirs != context;
+        if (work.kernel && !elsewhere && (!stream || work.stream == stream) &&
             (!best->kernel || work.at_ns > best->at_ns)) {
             *best = work;
         }
@@ -41,13 +45,16 @@ static void consider(struct awaited *best, const struct thread_state *state, CUs
 
 struct awaited wait_target(const struct thread_state *state, CUstream stream) {
     struct awaited best = {0};
+    CUcontext context = state && (!stream || driver_stream_is_default(stream))
+                            ? LOAD(state->streams.current)
+                            : NULL;
     if (state) {
-        consider(&best, state, stream);
+        consider(&best, state, stream, context);
     }
     for (size_t i = 0;
          stream != CU_STREAM_PER_THREAD && i < THREADS_ASKED && i < thread_state_count(); i++) {
         if (thread_state_at(i) && thread_state_at(i) != state) {
-            consider(&best, thread_state_at(i), stream);
+            consider(&best, thread_state_at(i), stream, context);
         }
     }
     return best;
@@ -91,6 +98,7 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
             saturated_sum(state->lead_in.blocked_ns, wait_ns, BLOCKED_MOST_NS) & BLOCKED_MOST_NS;
         state->lead_in.blocked_until_ns = to_ns;
     } else {
+        state->waited_ever_ns += wait_ns;
         state->lead_in.waited_ns =
             saturated_sum(state->lead_in.waited_ns, wait_ns, WAITED_MOST_NS) & WAITED_MOST_NS;
     }

@@ -268,3 +268,33 @@ SCENARIO(exec) {
     say("went on");
     do_some_work();
 }
+
+static void *end_a_moment_later(void *unused) {
+    sleep_ms(200);
+    end_by(text_argument(0));
+    return unused;
+}
+
+/* Without the library, the process is gone long before the other threads end it. */
+SCENARIO(return_before_other_threads_end_it) {
+    spin(do_some_work(), NULL, 800 * MS);
+    for (int i = 0; i < 3; i++) {
+        start_thread(end_a_moment_later, NULL);
+    }
+    exit(0);
+}
+
+static void *synchronise(void *context) {
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuCtxSynchronize());
+    return NULL;
+}
+
+SCENARIO(threads_stuck_in_a_sync) {
+    spin(do_some_work(), NULL, GPUSIM_FOREVER);
+    for (int i = 0; i < 3; i++) {
+        start_thread(synchronise, use_device(0));
+    }
+    say_ready();
+    await_test();
+}

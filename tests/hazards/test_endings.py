@@ -127,6 +127,27 @@ def test_later_signal_does_not_change_the_status(start):
     assert_reported(program.end(SIGINT), -SIGTERM, "SIGTERM")
 
 
+@pytest.mark.parametrize("how", ["exit", "_exit"])
+def test_other_threads_do_not_overtake_an_exit_that_waits_for_a_kernel(live, how):
+    result = live(hazard("endings/return_before_other_threads_end_it", how), status=None)
+    assert_reported(result, 0, "exit")
+    assert result.totals["timed"] == 4
+
+
+def test_threads_in_the_same_wait_share_a_row_and_a_long_wait_gets_no_verdict(start):
+    program = start(hazard("endings/threads_stuck_in_a_sync"), GPUTIME_INTERVAL="10ms").ready()
+    program.profile(
+        lambda found: (
+            found["totals"]["syncs"] == 4
+            and found["totals"]["timed"] == 3
+            and found["totals"]["sync_ns"] > 100 * MS
+        )
+    )
+    result = program.end(SIGTERM)
+    assert [wait["calls"] for wait in result.profile["waits"] if wait.get("unfinished")] == [3]
+    assert result.stderr.splitlines()[2].startswith("GPU busy")
+
+
 def test_exit_does_not_overtake_a_signal(start):
     program = stuck(start, "_exit", GPUTIME_INTERVAL="10ms")
     program.process.send_signal(SIGTERM)

@@ -53,6 +53,12 @@ def test_few_long_launches_among_many_short_are_not_misjudged(run, name):
     assert result.totals["gpu_ns"] == pytest.approx(SECOND, rel=0.002)
 
 
+def test_long_first_launch_does_not_widen_the_interval(run):
+    totals = run(scenario("sampling/long_first_launch"), **COSTS, **BUDGET).totals
+    assert totals["gpu_ns"] == pytest.approx(1500 * MS, rel=0.01)
+    assert totals["gpu_margin_ns"] < 15 * MS
+
+
 def test_estimate_that_the_waits_contradict_is_flagged(run):
     result = run(scenario("sampling/hidden_long_launches"), **COSTS, **BUDGET)
     was_missed = result.totals["gpu_ns"] < SECOND
@@ -74,13 +80,20 @@ def test_a_minute_of_a_recording_is_estimated_within_two_percent(run, name):
 
 
 @slow_when_sanitized
-def test_intervals_cover_as_often_as_they_claim(run):
+@pytest.mark.parametrize("seeded", [False, True], ids=["periodic", "random"])
+def test_intervals_cover_as_often_as_they_claim(run, seeded):
     """At a true 95%, fewer than 48 of 60 happens once in 200,000 times."""
     scores = []
-    for _ in range(60):
-        result = run(scenario("sampling/periodic", 5), **COSTS, **BUDGET)
+    for seed in range(60):
+        command = (
+            scenario("sampling/uneven", 10 * US, 40 * US, 5 * US, seed)
+            if seeded
+            else scenario("sampling/periodic", 5)
+        )
+        result = run(command, **COSTS, **BUDGET)
         error_ns = result.totals["gpu_ns"] - result.ledger["gpu_ns"]
         scores.append(abs(error_ns) / result.totals["gpu_margin_ns"])
+    print(f"\n{sum(score <= 1 for score in scores)} of {len(scores)} covered")
     assert sum(score <= 1 for score in scores) >= 48
     assert max(scores) > 0.5
 

@@ -44,6 +44,40 @@ def test_sliver_of_gpu_work_in_a_long_run_gets_no_verdict(run):
     assert "GPU busy 100% of 3.00 ms" in result.prose
 
 
+def test_own_cost_is_a_share_of_the_whole_run_where_gpu_work_is_a_sliver(run):
+    result = run(scenario("loops/training", 1, 30 * SECOND), GPUSIM_RECORD_NS=100 * US)
+    assert "own cost: 0.0% of the run" in result.prose
+    assert "GPUTIME_BUDGET" not in result.prose
+
+
+@pytest.mark.parametrize("syncs", [1, 3])
+def test_waiting_for_another_device_is_no_cpu_work(run, syncs):
+    result = run(scenario("causes/two_stages", syncs), GPUSIM_DEVICES=2)
+    assert verdicts(result) == ["Stalled by synchronisations"]
+    assert "CPU work" not in result.prose
+
+
+def test_wait_on_a_default_stream_never_names_another_devices_kernel(run):
+    waits = run(scenario("causes/devices_together"), GPUSIM_DEVICES=2).stderr.splitlines()
+    (second,) = (line for line in waits if line.startswith("stream sync, after spin_second"))
+    assert second.split()[-5:] == ["1", "2.00", "ms", "2.00", "ms"]
+
+
+@pytest.mark.parametrize("launches", [100, 3000])
+def test_gpu_is_busy_while_a_kernel_that_never_ends_runs(run, launches):
+    result = run(scenario("causes/beside_an_endless_kernel", launches))
+    (device,) = result.profile["devices"]
+    assert device["busy_ns"] == pytest.approx(launches * 3100 * US, rel=0.02)
+    assert device["idle_ns"] == 0
+
+
+def test_blocking_launches_get_no_verdict(run):
+    assert (
+        verdicts(run(scenario("causes/launches", 1), CUDA_LAUNCH_BLOCKING=1, **MACHINES["plain"]))
+        == []
+    )
+
+
 def test_idle_time_that_the_profiler_caused_gets_no_verdict(run):
     command = scenario("causes/launches", 1, 5 * US)
     result = run(command, GPUSIM_LAUNCH_NS=5 * US, GPUSIM_RECORD_NS=2500)

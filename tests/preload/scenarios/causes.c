@@ -269,3 +269,45 @@ SCENARIO(backward_thread) {
     gputime_end();
     CHECK(cuCtxSynchronize());
 }
+
+/* A model in two stages. The CPU does nothing but wait. Argument: synchronisations per stage. */
+SCENARIO(two_stages) {
+    CUcontext contexts[2];
+    CUfunction kernels[2];
+    for (int device = 0; device < 2; device++) {
+        contexts[device] = use_device(device);
+        kernels[device] = spin_kernel(device ? "spin_second" : "spin_first");
+    }
+    for (int turn = 0; turn < 40; turn++) {
+        CHECK(cuCtxSetCurrent(contexts[turn % 2]));
+        for (uint64_t i = 0; i < argument(0, 1); i++) {
+            spin(kernels[turn % 2], NULL, 5 * MS);
+            CHECK(cuStreamSynchronize(NULL));
+        }
+    }
+}
+
+SCENARIO(devices_together) {
+    const uint64_t lengths_ns[] = {MS, 3 * MS};
+    for (int device = 0; device < 2; device++) {
+        use_device(device);
+        spin(spin_kernel(device ? "spin_second" : "spin_first"), NULL, lengths_ns[device]);
+    }
+    for (int device = 0; device < 2; device++) {
+        use_device(device);
+        CHECK(cuStreamSynchronize(NULL));
+    }
+}
+
+/* One kernel outlasts the process, while short ones come and go on another stream. */
+SCENARIO(beside_an_endless_kernel) {
+    use_device(0);
+    spin(spin_kernel("spin_endless"), new_stream(), GPUSIM_FOREVER);
+    CUfunction kernel = spin_kernel("spin");
+    CUstream stream = new_stream();
+    for (uint64_t i = 0; i < argument(0, 100); i++) {
+        gpusim_spend(3 * MS);
+        spin(kernel, stream, 100 * US);
+        CHECK(cuStreamSynchronize(stream));
+    }
+}

@@ -85,3 +85,13 @@ SCENARIO(uneven) {
     }
     CHECK(cuCtxSynchronize());
 }
+
+SCENARIO(long_first_launch) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    for (uint64_t i = 0; i < 100000; i++) {
+        spin(kernel, NULL, i == 0 ? 500 * MS : 10 * US);
+        breathe(i);
+    }
+    CHECK(cuCtxSynchronize());
+}
