@@ -129,10 +129,12 @@ int line_of_group(gputime_group *group, const char *const *names, double normali
     *text = '\0';
     for (struct choice choice = {.group = group, .names = names}; group && choose_next(&choice);) {
         struct gputime_reading reading;
-        timer_read(choice.timer, flags & GPUTIME_RESET, &reading);
+        bool mixed;
+        timer_read_mixed(choice.timer, flags & GPUTIME_RESET, &reading, &mixed);
         bool stands_in = reading.gpu < 0 && reading.elapsed > 0;
+        const char *mark = mixed ? " (partly CPU)" : stands_in ? " (CPU)" : "";
         append(text, size, "%s%s: %s%s", *text ? " | " : "", choice.name,
-               figure_seconds(reading.elapsed / normalizer, unit).text, stands_in ? " (CPU)" : "");
+               figure_seconds(reading.elapsed / normalizer, unit).text, mark);
     }
     if (group && flags & GPUTIME_MEMORY) {
         append_memory(text, size);

@@ -257,8 +257,9 @@ static double seconds(double ns) {
     return ns / (double)SECOND_NS;
 }
 
-/* With nothing pending, only the holder of the turn touches the sums. */
-static void read_gpu(gputime_timer *timer, uint64_t open_cpu_ns, bool resets,
+/* With nothing pending, only the holder of the turn touches the sums. Returns whether only
+ * a part of the elapsed time is the GPU's. */
+static bool read_gpu(gputime_timer *timer, uint64_t open_cpu_ns, bool resets,
                      struct gputime_reading *reading) {
     uint64_t lap_ns = 0;
     bool lapped = timer->interval && interval_lap(timer->interval, &lap_ns);
@@ -275,9 +276,17 @@ static void read_gpu(gputime_timer *timer, uint64_t open_cpu_ns, bool resets,
     if (resets && !lapped) {
         drop_events(timer);
     }
+    return missing && sums->gpu_ns + (lapped ? open_ns : 0) > 0;
 }
 
 int timer_read(gputime_timer *timer, unsigned flags, struct gputime_reading *reading) {
+    bool mixed;
+    return timer_read_mixed(timer, flags, reading, &mixed);
+}
+
+int timer_read_mixed(gputime_timer *timer, unsigned flags, struct gputime_reading *reading,
+                     bool *mixed) {
+    *mixed = false;
     struct turn turn = take_turn(timer);
     if (!timer->started && !timer->group) {
         return end_turn(timer, turn, GPUTIME_NEVER_STARTED);
@@ -293,7 +302,7 @@ int timer_read(gputime_timer *timer, unsigned flags, struct gputime_reading *rea
         GPUTIME_UNMEASURED,
         timer->sums.count};
     if ((flags & (GPUTIME_CPU | GPUTIME_GPU)) != GPUTIME_CPU) {
-        read_gpu(timer, open_cpu_ns, flags & GPUTIME_RESET, reading);
+        *mixed = read_gpu(timer, open_cpu_ns, flags & GPUTIME_RESET, reading);
     } else if (flags & GPUTIME_RESET) {
         drop_events(timer);
     }

@@ -17,6 +17,9 @@ int timer_stop(gputime_timer *timer);
 void timer_reset(gputime_timer *timer);
 bool timer_running(gputime_timer *timer);
 int timer_read(gputime_timer *timer, unsigned flags, struct gputime_reading *reading);
+/* The same. `mixed` tells whether `elapsed` adds up GPU time and CPU time in place of some. */
+int timer_read_mixed(gputime_timer *timer, unsigned flags, struct gputime_reading *reading,
+                     bool *mixed);
 
 bool timer_runs_on_this_thread(void);
 

@@ -246,6 +246,28 @@ def test_a_group_without_cuda_gives_cpu_time(python):
     assert timers(result) == {"a": (7 * MS, None)}
 
 
+def test_a_line_says_when_a_sum_mixes_gpu_and_cpu_time(python):
+    result = python("""
+        import ctypes
+        gpu = Gpu()
+        stream = gpu.stream()
+        timers = gputime.Timers(stream=stream)
+        gpu.call("cuStreamBeginCapture_v2", stream, 0)
+        with timers("m"):
+            gpu.spin(5, stream), spend(1)
+        gpu.call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_void_p()))
+        say(timers.log(reset=False))
+        with timers("m"):
+            gpu.spin(7, stream)
+            say(timers.log(reset=False))
+        say(timers.log())
+        with timers("m"):
+            gpu.spin(2, stream)
+        say(timers.log())
+    """)
+    assert result.said == ["m: 1.00 ms (CPU)", *["m: 8.00 ms (partly CPU)"] * 2, "m: 2.00 ms"]
+
+
 def test_timers_that_are_never_read_reach_the_profile(python):
     result = python("""
         gpu = Gpu()
