@@ -8,12 +8,15 @@
 struct entry {
     PyObject base;
     uint64_t call[GPUTIME_CALL_WORDS_];
-    uint64_t number; /* rises with each entry; 0 once it is closed */
+    uint64_t number; /* rises with each opening; 0 while it is suspended, and once it is closed */
+    uint64_t id;     /* its first number */
+    uint64_t parent_id;
+    const char *text; /* its region's name; NULL once it is closed */
     pthread_t thread;
     PyObject *owner;       /* the frame that may be suspended while it is open, or NULL */
     struct entry *earlier; /* an open entry into the same region object; a reference */
     struct entry *outer;   /* a coroutine's: the one before it in its context; a reference */
-    struct entry *below;   /* any other's: its neighbours in the list of open entries */
+    struct entry *below;   /* its neighbours in its list of open entries */
     struct entry *above;
     bool in_context;
 };
@@ -30,7 +33,7 @@ static PyTypeObject *entry_type;
 static PyObject *context_get;
 static PyObject *context_set;
 static struct entry *top;
-static size_t open_in_contexts;
+static struct entry *top_in_contexts; /* a list apart, since a server's tasks may have thousands */
 static uint64_t entries_made;
 
 static void entry_dealloc(PyObject *object) {
@@ -42,10 +45,10 @@ static void entry_dealloc(PyObject *object) {
 /* A task inherits its creator's context, so its regions nest under the creator's. */
 static struct entry *innermost_in_context(void) {
     PyObject *found =
-        open_in_contexts ? PyObject_CallFunctionObjArgs(context_get, Py_None, NULL) : NULL;
+        top_in_contexts ? PyObject_CallFunctionObjArgs(context_get, Py_None, NULL) : NULL;
     struct entry *entry = found && found != Py_None ? (struct entry *)found : NULL;
     Py_XDECREF(found);
-    if (open_in_contexts && !found) {
+    if (top_in_contexts && !found) {
         PyErr_Clear();
     }
     while (entry && entry->number == 0) {
@@ -75,6 +78,28 @@ static struct entry *innermost_running(pthread_t thread) {
     return entry;
 }
 
+static void open_call(struct entry *entry, const struct entry *parent) {
+    struct entry **list = entry->in_context ? &top_in_contexts : &top;
+    entry->below = *list;
+    entry->above = NULL;
+    if (*list) {
+        (*list)->above = entry;
+    }
+    *list = entry;
+    entry->number = ++entries_made;
+    api->call_open(entry->call, entry->text, parent ? parent->call : NULL);
+}
+
+static void close_call(struct entry *entry) {
+    struct entry **list = entry->in_context ? &top_in_contexts : &top;
+    api->call_close(entry->call);
+    entry->number = 0;
+    *(entry->above ? &entry->above->below : list) = entry->below;
+    if (entry->below) {
+        entry->below->above = entry->above;
+    }
+}
+
 static PyObject *region_enter(PyObject *self, PyObject *unused) {
     (void)unused;
     struct region *region = (struct region *)self;
@@ -100,36 +125,22 @@ static PyObject *region_enter(PyObject *self, PyObject *unused) {
     if (outer && outer->thread == entry->thread && outer->number > (parent ? parent->number : 0)) {
         parent = outer;
     }
-    if (entry->in_context) {
-        open_in_contexts++;
-    } else {
-        entry->below = top;
-        entry->above = NULL;
-        if (top) {
-            top->above = entry;
-        }
-        top = entry;
-    }
-    entry->number = ++entries_made;
+    entry->text = region->text;
+    entry->parent_id = parent ? parent->id : 0;
     entry->earlier = region->latest;
     region->latest = entry;
-    api->call_open(entry->call, region->text, parent ? parent->call : NULL);
+    open_call(entry, parent);
+    entry->id = entry->number;
     return Py_NewRef(self);
 }
 
 static void close_entry(struct entry **link) {
     struct entry *entry = *link;
-    api->call_close(entry->call);
-    *link = entry->earlier;
-    entry->number = 0;
-    if (entry->in_context) {
-        open_in_contexts--;
-    } else {
-        *(entry->above ? &entry->above->below : &top) = entry->below;
-        if (entry->below) {
-            entry->below->above = entry->above;
-        }
+    if (entry->number != 0) {
+        close_call(entry);
     }
+    *link = entry->earlier;
+    entry->text = NULL;
     Py_CLEAR(entry->owner);
     Py_DECREF(entry);
 }
@@ -156,6 +167,57 @@ static PyObject *region_exit(PyObject *self, PyObject *const *arguments, Py_ssiz
         close_entry(link);
     }
     Py_RETURN_NONE;
+}
+
+/* Closes the calls that this thread has opened since `mark`, and lists them, the innermost first.
+ */
+static PyObject *suspend_regions(PyObject *module, PyObject *mark_object) {
+    (void)module;
+    uint64_t mark = PyLong_AsUnsignedLongLong(mark_object);
+    PyObject *held = PyErr_Occurred() ? NULL : PyList_New(0);
+    for (struct entry *plain = top, *in_context = top_in_contexts; held;) {
+        bool plain_is_later = !in_context || (plain && plain->number > in_context->number);
+        struct entry **next = plain_is_later ? &plain : &in_context;
+        struct entry *entry = *next;
+        if (!entry || entry->number <= mark) {
+            break;
+        }
+        *next = entry->below;
+        if (entry->thread == pthread_self()) {
+            close_call(entry);
+            if (PyList_Append(held, (PyObject *)entry) < 0) {
+                Py_CLEAR(held);
+            }
+        }
+    }
+    return held;
+}
+
+static struct entry *held_at(PyObject *held, Py_ssize_t index) {
+    return (struct entry *)PyList_GetItem(held, index);
+}
+
+/* Opens those calls again, under the innermost region. Returns the mark for suspend_regions. */
+static PyObject *resume_regions(PyObject *module, PyObject *held) {
+    (void)module;
+    struct entry *innermost = innermost_running(pthread_self());
+    uint64_t mark = entries_made;
+    Py_ssize_t count = PyList_Size(held);
+    for (Py_ssize_t i = count - 1; i >= 0; i--) {
+        struct entry *entry = held_at(held, i);
+        if (!Py_IS_TYPE((PyObject *)entry, entry_type)) {
+            return PyErr_Format(PyExc_TypeError, "the list must come from suspend_regions");
+        }
+        struct entry *parent = NULL;
+        for (Py_ssize_t j = i + 1; j < count && !parent; j++) {
+            parent = held_at(held, j)->id == entry->parent_id ? held_at(held, j) : NULL;
+        }
+        if (entry->text && entry->number == 0) {
+            entry->thread = pthread_self();
+            open_call(entry, parent && parent->number != 0 ? parent : innermost);
+        }
+    }
+    return count < 0 ? NULL : PyLong_FromUnsignedLongLong(mark);
 }
 
 static PyObject *decorate(PyObject *name, PyObject *function) {
@@ -245,6 +307,9 @@ int add_regions(PyObject *module) {
         {"__exit__", (PyCFunction)(void (*)(void))region_exit, METH_FASTCALL, NULL},
         {"__reduce__", region_reduce, METH_NOARGS, NULL},
         {0}};
+    static PyMethodDef functions[] = {{"suspend_regions", suspend_regions, METH_O, NULL},
+                                      {"resume_regions", resume_regions, METH_O, NULL},
+                                      {0}};
     static PyType_Slot region_slots[] = {
         {Py_tp_doc,
          "region(name)\n--\n\nA named part of the profile: a `with` block or a decorator."},
@@ -266,5 +331,5 @@ int add_regions(PyObject *module) {
         entry_type && make_context_variable() == 0 ? PyType_FromSpec(&region_spec) : NULL;
     int result = PyModule_AddObjectRef(module, "region", type);
     Py_XDECREF(type);
-    return result;
+    return result < 0 ? result : PyModule_AddFunctions(module, functions);
 }

@@ -127,7 +127,7 @@ def test_tasks_nest_under_their_creator_and_not_under_each_other(python, tasks):
         "run": 1,
         "run/server": 1,
         "run/server/request": tasks,
-        "run/server/request/reply": tasks,
+        "run/server/request/reply": 2 * tasks,
         "run/server/request/reply/decode": tasks,
     }
 
@@ -212,6 +212,118 @@ def test_decorated_generators_behave_as_before(python):
     """)
     assert result.said == [7, [1, 2, 3]]
     assert walls(result) == {"numbers": 4, "stream": 5}
+
+
+def gpu_times(result):
+    return {"/".join(row["path"]): row["gpu_ns"] / MS for row in result.profile["regions"]}
+
+
+def test_a_decorated_generator_is_charged_only_while_it_runs(python):
+    code = """
+        gpu = Gpu()
+        @gputime.region("load")
+        def loader():
+            for batch in range(10):
+                gpu.spin(2), spend(1)
+                yield batch
+        for _ in loader():
+            gpu.spin(20), spend(30)
+            assert not gputime.inside()
+    """
+    result = python(code, preload=True)
+    assert (tree(result), walls(result)) == ({"load": 11}, {"load": 10})
+    assert gpu_times(result) == {"load": 20}
+    assert result.totals["gpu_ns"] == 220 * MS
+
+
+def test_decorated_tasks_keep_their_own_kernels(python):
+    code = """
+        import asyncio
+        gpu = Gpu()
+        async def work(ms):
+            with gputime.region("inner"):
+                for _ in range(3):
+                    await asyncio.sleep(0)
+                    gpu.spin(ms), spend(ms)
+        @gputime.region("stream")
+        async def stream():
+            for _ in range(3):
+                await asyncio.sleep(0)
+                gpu.spin(4), spend(4)
+                yield
+        async def consume():
+            async for _ in stream():
+                gpu.spin(100), spend(100)
+        async def main():
+            a, b = gputime.region("a")(work), gputime.region("b")(work)
+            await asyncio.gather(a(1), b(10), consume())
+        asyncio.run(main())
+    """
+    result = python(code, preload=True)
+    truth = {"a": 3, "a/inner": 3, "b": 30, "b/inner": 30, "stream": 12}
+    assert gpu_times(result) == walls(result) == truth
+
+
+def test_regions_inside_a_decorated_generator_are_suspended_with_it(python):
+    result = python("""
+        import threading
+        def side(name):
+            with gputime.region(name):
+                yield
+        @gputime.region("load")
+        def loader():
+            with gputime.region("file"):
+                sides = [side("x"), side("y")]
+                for each in sides:
+                    next(each)
+                yield sides[0]
+                with gputime.region("parse"):
+                    spend(1)
+                    yield
+                    spend(2)
+        batches = loader()
+        with gputime.region("first"):
+            next(batches).close()
+            spend(50)
+        thread = threading.Thread(target=next, args=[batches])
+        thread.start(), thread.join()
+        spend(50)
+        say(list(batches), gputime.inside())
+    """)
+    assert result.said == [[[], False]]
+    first = ["first/load", "first/load/file", "first/load/file/x", "first/load/file/y"]
+    later = ["load", "load/file", "load/file/y", "load/file/parse"]
+    assert walls(result) == {"first": 50, **dict.fromkeys(first, 0), **dict.fromkeys(later, 3)}
+
+
+def test_a_decorated_function_cleans_up_in_its_region(python):
+    result = python("""
+        import asyncio
+        @gputime.region("closed")
+        def closed():
+            try:
+                yield
+            finally:
+                spend(1)
+        @gputime.region("cancelled")
+        async def cancelled():
+            try:
+                await asyncio.Event().wait()
+            except asyncio.CancelledError:
+                spend(2)
+                return 7
+        async def main():
+            task = asyncio.create_task(cancelled())
+            await asyncio.sleep(0)
+            spend(50), task.cancel()
+            say(await task)
+        for _ in closed():
+            spend(50)
+            break
+        asyncio.run(main())
+    """)
+    assert result.said == [7]
+    assert walls(result) == {"closed": 1, "cancelled": 2}
 
 
 def test_a_generator_may_end_on_another_thread(python):

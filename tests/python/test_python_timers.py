@@ -129,6 +129,43 @@ def test_a_decorator_times_each_call_of_a_recursion(python):
     assert timers(result) == {"down": (6 * MS, None)}
 
 
+def test_a_decorator_adds_up_the_turns_of_a_generator_or_coroutine(python):
+    code = """
+        import asyncio
+        gpu = Gpu()
+        logging.getLogger("asyncio").setLevel("INFO")
+        timer = gputime.Timer("t", log="info")
+        @timer
+        def loader():
+            for _ in range(3):
+                gpu.spin(2), spend(1)
+                yield
+        @timer
+        async def task():
+            gpu.spin(4), spend(4)
+            await asyncio.sleep(0)
+            gpu.spin(1), spend(1)
+        async def other():
+            gpu.spin(20), spend(30)
+        async def main():
+            await asyncio.gather(task(), other())
+        for _ in loader():
+            gpu.spin(20), spend(30)
+        say(timer.cpu, timer.gpu)
+        asyncio.run(main())
+        with timer:
+            gpu.spin(9), spend(9)
+    """
+    result = python(LOGGING + code)
+    assert result.said == [
+        ["INFO", "t: CPU 3.00 ms, GPU 6.00 ms"],
+        [0.003, 0.006],
+        ["INFO", "t: CPU 5.00 ms, GPU 5.00 ms"],
+        ["INFO", "t: CPU 9.00 ms, GPU 9.00 ms"],
+    ]
+    assert timers(result) == {"t": (17 * MS, 20 * MS)}
+
+
 def test_units_and_the_log_line(python):
     code = """
         say([gputime.format_time(s) for s in (0.000999, 0.001, 0.9999, 1, 61.239)])

@@ -1,15 +1,17 @@
-"""Wraps a function of any kind in a context manager."""
+"""Wraps a function of any kind in a region or a timer, for as long as it runs."""
 
 import functools
 import inspect
 from collections.abc import AsyncGenerator, Callable, Generator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar, cast
 
 from gputime import _core
 
 F = TypeVar("F", bound=Callable[..., Any])
 Block = Callable[[], AbstractContextManager[object]]
+# Calls its first argument with the rest.
+Turn = Callable[..., Any]
 
 
 def name_of(function: Callable[..., Any]) -> str:
@@ -17,14 +19,53 @@ def name_of(function: Callable[..., Any]) -> str:
     return name.rpartition("<locals>.")[2]
 
 
+class _Turns:
+    """Stands in for a generator under `yield from` or `await`, and runs it through `turn`."""
+
+    def __init__(self, inner: Generator[Any, Any, Any], turn: Turn) -> None:
+        self._inner = inner
+        self._turn = turn
+
+    def send(self, value: object = None) -> Any:
+        return self._turn(self._inner.send, value)
+
+    def throw(self, *error: object) -> Any:
+        return self._turn(self._inner.throw, *error)
+
+    def close(self) -> Any:
+        return self._turn(self._inner.close)
+
+    def __iter__(self) -> Any:
+        return self
+
+    __next__ = send
+    __await__ = __iter__
+
+
 def in_region(name: str | None, function: F) -> F:
-    return in_block(
-        functools.partial(_core.region, name_of(function) if name is None else name), function
-    )
+    block = functools.partial(_core.region, name_of(function) if name is None else name)
+
+    def turns() -> AbstractContextManager[Turn]:
+        held: list[object] = []
+
+        # Regions that it leaves open inside its own would take the others' launches just the same.
+        def turn(resume: Callable[..., Any], *args: object) -> Any:
+            nonlocal held
+            with block():
+                mark = _core.resume_regions(held)
+                try:
+                    return resume(*args)
+                finally:
+                    held = _core.suspend_regions(mark)
+
+        return nullcontext(turn)
+
+    return in_block(block, turns, function)
 
 
-def in_block(block: Block, function: F) -> F:
-    """A coroutine or generator is in the block from its first step to its last."""
+def in_block(block: Block, turns: Callable[[], AbstractContextManager[Turn]], function: F) -> F:
+    """A plain call runs in `block`. A coroutine or generator runs in `turns`, whose value makes
+    each of its turns: from a resumption to the next suspension."""
     if not callable(function):
         raise TypeError(f"only a function can be decorated, not {function!r}")
 
@@ -33,26 +74,26 @@ def in_block(block: Block, function: F) -> F:
             return function(*args, **kwargs)
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
-        with block():
-            return await function(*args, **kwargs)
+        with turns() as turn:
+            return await _Turns(function(*args, **kwargs).__await__(), turn)
 
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        with block():
-            return (yield from function(*args, **kwargs))
+        with turns() as turn:
+            return (yield from _Turns(function(*args, **kwargs), turn))
 
     async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        with block():
+        with turns() as turn:
             inner = function(*args, **kwargs)
             advance = inner.asend(None)
             while True:
                 try:
-                    item = await advance
+                    item = await _Turns(advance.__await__(), turn)
                 except StopAsyncIteration:
                     return
                 try:
                     advance = inner.asend((yield item))
                 except GeneratorExit:
-                    await inner.aclose()
+                    await _Turns(inner.aclose().__await__(), turn)
                     raise
                 except BaseException as error:
                     advance = inner.athrow(error)

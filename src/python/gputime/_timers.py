@@ -3,11 +3,11 @@
 import contextlib
 import logging
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from gputime import _core, _streams
-from gputime._decorators import F, in_block, name_of
+from gputime._decorators import F, Turn, in_block, name_of
 
 T = TypeVar("T", bound="_Clock")
 
@@ -92,6 +92,7 @@ class _Clock:
 
     def _start(self) -> None:
         flags, stream, device, _ = self._options
+        self._starting_afresh()
         try:
             if self._handle is not None and flags & (_core.GPU | _core.SYNC):
                 _streams.start(self._handle, stream, device, bool(flags & _core.SYNC))
@@ -107,6 +108,9 @@ class _Clock:
             self._refuse("stop", error)
         else:
             self._stopped()
+
+    def _starting_afresh(self) -> None:
+        pass
 
     def _stopped(self) -> None:
         pass
@@ -137,6 +141,7 @@ class _Clock:
     def reset(self) -> None:
         """Make it as new, and stop it if it is running. The profile keeps its intervals."""
         _core.timer_reset(self._handle)
+        self._starting_afresh()
 
     @property
     def running(self) -> bool:
@@ -180,6 +185,7 @@ class Timer(_Clock):
         self._unit = _checked_unit(unit, strict)
         self._level = _level(log) if log else None
         self._logger = logger
+        self._adds_up = False  # the handle is a group's, with the turns of a decorated call
 
     # A model that holds a timer can be copied or pickled; the copy's starts afresh.
     def __getstate__(self) -> dict[str, object]:
@@ -187,7 +193,15 @@ class Timer(_Clock):
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
+        self._renew()
+
+    def _renew(self) -> None:
         self._handle = _core.timer_new(self.name, self._options.flags)
+        self._adds_up = False
+
+    def _starting_afresh(self) -> None:
+        if self._adds_up:
+            self._renew()
 
     def _stopped(self) -> None:
         if self._level and self._handle is not None and self._logger.isEnabledFor(self._level):
@@ -208,17 +222,37 @@ class Timer(_Clock):
 
         # Calls may recurse or overlap, so each has its own timer. This one reads the latest.
         @contextlib.contextmanager
-        def block() -> Iterator[None]:
+        def own_timer() -> Iterator[Timer]:
             own = object.__new__(type(self))
             own.__setstate__({**vars(self), "name": name})
             try:
-                with own:
-                    yield
+                yield own
             finally:
                 if not self.running:
-                    self._handle = own._handle
+                    self._handle, self._adds_up = own._handle, own._adds_up
 
-        return in_block(block, function)
+        @contextlib.contextmanager
+        def block() -> Iterator[None]:
+            with own_timer() as own, own:
+                yield
+
+        @contextlib.contextmanager
+        def turns() -> Iterator[Turn]:
+            handle = _core.group_timer(_core.group_new(self._options.flags), name)
+            summed = GroupTimer(name, handle, self._options)
+
+            def turn(resume: Callable[..., object], *args: object) -> object:
+                with summed:
+                    return resume(*args)
+
+            with own_timer() as own:
+                own._handle, own._adds_up = handle, True
+                try:
+                    yield turn
+                finally:
+                    own._stopped()
+
+        return in_block(block, turns, function)
 
 
 class GroupTimer(_Clock):
