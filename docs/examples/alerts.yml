@@ -2,7 +2,7 @@
 groups:
   - name: gputime
     rules:
-      # A killed process can't remove its file, so the alerts ask whether it still writes.
+      # A file outlives a crash, an exec and most signals, so the alerts ask if it is still written.
       - record: process:gputime_alive
         expr: gputime_expiry_timestamp_seconds >= time()
 

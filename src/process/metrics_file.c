@@ -17,8 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A file's first line, so that others can remove it after a SIGKILL. It goes on with the expiry,
- * the pid, and the place in which that pid has a meaning. */
+/* A file's first line, so that others can remove it if its owner can't. It goes on with the
+ * expiry, the pid, and the place in which that pid has a meaning. */
 #define OWNER_LINE "# gputime owner: "
 #define PLACE_BYTES 80
 

@@ -210,6 +210,33 @@ def test_the_next_process_removes_only_abandoned_files(job, run, folder):
     assert {path.name for path in folder.iterdir() if path.suffix != ".tmp"} == set(kept)
 
 
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP", "SIGABRT"])
+def test_an_ending_with_a_report_removes_the_file(job, folder, name):
+    program = job("views/names", "a").ready()
+    text_after_launches(folder, 1)
+    program.end(signal.Signals[name])
+    assert not list(folder.glob("*.prom"))
+
+
+@pytest.mark.parametrize(("name", "handlers"), [("SIGQUIT", 1), ("SIGUSR1", 1), ("SIGTERM", 0)])
+def test_any_other_ending_leaves_it_to_the_next_process(job, run, folder, name, handlers):
+    program = job("views/names", "a", GPUTIME_SIGNALS=handlers).ready()
+    text_after_launches(folder, 1)
+    program.end(signal.Signals[name])
+    assert len(list(folder.glob("*.prom"))) == 1
+    run(scenario("loops/queued"), GPUTIME_PROMETHEUS=folder)
+    assert not list(folder.glob("*.prom"))
+
+
+def test_the_run_label_is_the_profiles_hash_of_the_job(job, folder):
+    program = job("views/names", "a", SLURM_JOB_ID=1234, SLURM_PROCID=0).ready()
+    ((labels, _),) = samples(text_after_launches(folder, 1), "process_info")
+    assert labels["run"] == program.end().profile["process"]["job"]
+    manual = (ROOT / "docs/prometheus.md").read_text()
+    for run in (labels["run"], re.search(r'run="(\w*)"', manual)[1]):
+        assert re.fullmatch("[0-9a-f]{16}", run)
+
+
 def test_a_stopped_process_keeps_its_file(job, run, folder):
     stopped = job("views/names", "a").ready()
     text_after_launches(folder, 1)
