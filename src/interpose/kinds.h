@@ -23,14 +23,19 @@ static inline bool measuring(void) {
     return life_recording() && !LOAD(control.paused);
 }
 
+/* A pause doesn't stop the watch for a hang. */
+static inline bool watching(void) {
+    return life_recording() && (!LOAD(control.paused) || settings.hang_ns);
+}
+
 /* Only work and waits are worth a report; the other kinds just keep our books right. */
 #define launch_wanted measuring
 #define launch_done work_accepted
 #define runtime_launch_wanted measuring
 #define runtime_launch_done (void)
-#define copy_wanted measuring
+#define copy_wanted watching
 #define copy_done work_accepted
-#define wait_wanted measuring
+#define wait_wanted watching
 #define wait_done (void)
 #define teardown_wanted life_enabled
 #define teardown_done (void)

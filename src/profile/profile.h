@@ -130,7 +130,8 @@ struct profile_stuck_work {
     struct profile_work work;
     const struct profile_region *region;
     int device;
-    uint64_t stream; /* the handle: 1 is the legacy default stream, 2 a per-thread one */
+    uint64_t stream; /* the handle: 1 is the legacy default stream, 2 a per-thread one. With 0, a
+                      * pause hides the work, its region and its device */
     uint64_t pending_ns;
     bool certain; /* else the driver doesn't answer, and it is only the oldest work unread */
 };

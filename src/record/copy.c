@@ -1,5 +1,6 @@
 #include "record/copy.h"
 
+#include "record/hang.h"
 #include "record/waits.h"
 
 /* An index of copy_rows. */
@@ -42,6 +43,9 @@ static size_t sort_into_rows(struct copy_call *call) {
 }
 
 bool copy_before(struct copy_call *call, const void *real, bool per_thread) {
+    if ((call->in_pause = LOAD(control.paused))) {
+        return hang_watch_paused_call(WAIT_COPY);
+    }
     struct submission *work = &call->work;
     work->stream = call->stream;
     if (this_thread.in_runtime || !submission_enter(work, real, per_thread)) {
@@ -63,6 +67,10 @@ bool copy_before(struct copy_call *call, const void *real, bool per_thread) {
 }
 
 void copy_after(struct copy_call *call, int result) {
+    if (call->in_pause) {
+        hang_end_paused_call();
+        return;
+    }
     struct submission *work = &call->work;
     if (!submission_close(work, result)) {
         return;

@@ -16,6 +16,7 @@ enum copy_form {
 struct copy_call {
     enum copy_form form;
     bool synchronous;
+    bool in_pause;
     CUstream stream;
     struct transfer transfer;
     size_t count; /* of a batch, with either the three arrays or the list */

@@ -90,6 +90,31 @@ void hang_observe(struct batch *const *batches, size_t count) {
     }
 }
 
+bool hang_watch_paused_call(enum wait_kind kind) {
+    bool outermost = !this_thread.in_runtime && !this_thread.in_driver;
+    struct thread_state *state = outermost && wait_is_for_gpu(kind) ? thread_state() : NULL;
+    if (state) {
+        this_thread.in_driver = true;
+        STORE(state->call_in_pause, true);
+        STORE(state->call_kind, kind);
+        STORE(state->call_stream, NULL);
+        STORE(state->call_since_ns, clock_now_ns() + 1);
+    }
+    return state;
+}
+
+void hang_end_paused_call(void) {
+    STORE(this_thread.state->call_since_ns, 0);
+    STORE(this_thread.state->call_in_pause, false);
+    this_thread.in_driver = false;
+}
+
+/* Launches in a pause are not seen, so the last one that was may have ended long ago. */
+static bool paused_since(uint64_t ns) {
+    uint64_t resumed_ns = LOAD(control.frozen_ns) + LOAD(control.paused_ns);
+    return LOAD(control.paused) || ns < resumed_ns;
+}
+
 /* How long the reporter has seen the thread in the same wait. */
 static uint64_t watch_wait(struct thread_state *state, uint64_t now_ns) {
     uint64_t since_ns = LOAD(state->call_since_ns);
@@ -151,7 +176,9 @@ size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]) {
             bool names_stream = LOAD(state->call_kind) == WAIT_STREAM;
             struct awaited work =
                 wait_target(state, names_stream ? LOAD(state->call_stream) : NULL);
-            if (work.kernel && !is_listed(found, count, &work)) {
+            bool hidden = paused_since(work.at_ns);
+            work = hidden ? (struct awaited){0} : work;
+            if ((work.kernel || hidden) && !is_listed(found, count, &work)) {
                 int device = count ? found[0].device : first_device();
                 found[count++] = (struct stuck_work){work, waited_ns, device, false};
             }

@@ -11,8 +11,13 @@
 /* For the collector, before and after it asks the driver: the batches in use, the oldest first. */
 void hang_observe(struct batch *const *batches, size_t count);
 
+/* For a calling thread, around a wait or a copy during a pause. If the first returns true, the
+ * second must follow the call. */
+bool hang_watch_paused_call(enum wait_kind kind);
+void hang_end_paused_call(void);
+
 struct stuck_work {
-    struct awaited work;
+    struct awaited work; /* empty if a pause hides what it is */
     uint64_t pending_ns;
     int device; /* 0 where it is not known */
     bool certain;

@@ -37,7 +37,8 @@ struct profile_work snapshot_work_of(const struct snapshot *snapshot, const stru
 
 /* In this order. */
 void snapshot_regions(struct snapshot *snapshot);
-/* Gives it a row, though it may have had no launch since the last reset. */
+/* Each gives it a row, though it may have had no call since the last reset. */
+void snapshot_keep_region(struct snapshot *snapshot, const struct region *region);
 void snapshot_keep_kernel(struct snapshot *snapshot, const struct kernel *kernel);
 void snapshot_launches(struct snapshot *snapshot);
 void snapshot_waits(struct snapshot *snapshot);

@@ -86,3 +86,18 @@ void snapshot_regions(struct snapshot *snapshot) {
         }
     }
 }
+
+void snapshot_keep_region(struct snapshot *snapshot, const struct region *region) {
+    if (!region || region->key.id >= snapshot->region_ids || snapshot_region(snapshot, region)) {
+        return;
+    }
+    snapshot_keep_region(snapshot, region->key.first);
+    struct profile_region *parent = snapshot_region(snapshot, region->key.first);
+    struct profile_region *row = parent ? snapshot_allocate(snapshot, 1, sizeof *row) : NULL;
+    if (row) {
+        *row = (struct profile_region){
+            .name = region->key.text, .parent = parent, .next_sibling = parent->first_child};
+        parent->first_child = snapshot->regions[region->key.id] = row;
+        snapshot->profile->region_count++;
+    }
+}

@@ -54,7 +54,7 @@ static void add_row(struct snapshot *snapshot, const struct wait_row *row, struc
 static void add_unfinished(struct snapshot *snapshot, const struct thread_state *state) {
     uint64_t since_ns = LOAD(state->call_since_ns);
     enum wait_kind kind = LOAD(state->call_kind);
-    if (since_ns == 0 || kind >= WAIT_POLL) {
+    if (since_ns == 0 || kind >= WAIT_POLL || LOAD(state->call_in_pause)) {
         return;
     }
     uint64_t wait_ns = control_since_reset_ns(since_ns - 1, snapshot->now_ns);
@@ -136,7 +136,10 @@ void snapshot_hang(struct snapshot *snapshot) {
         return;
     }
     for (const struct stuck_work *stuck = found; stuck < found + count; stuck++) {
-        snapshot_keep_kernel(snapshot, stuck->work.kernel);
+        if (stuck->work.kernel) {
+            snapshot_keep_kernel(snapshot, stuck->work.kernel);
+        }
+        snapshot_keep_region(snapshot, stuck->work.region);
         hang->work[hang->work_count++] =
             (struct profile_stuck_work){snapshot_work_of(snapshot, stuck->work.kernel),
                                         region_or_root(snapshot, stuck->work.region),

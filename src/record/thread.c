@@ -32,6 +32,7 @@ static void release_state(void *unused) {
     atomic_compare_exchange_strong(&main_thread, &expected, NULL);
     /* A thread can be cancelled inside a call. */
     STORE(state->call_since_ns, 0);
+    STORE(state->call_in_pause, false);
     STORE(state->bracket_since_ns, 0);
     state->borrowing = false;
     STORE(state->borrowed_parent, NULL);

@@ -90,7 +90,8 @@ struct thread_state {
     counter call_since_ns;
     _Atomic enum wait_kind call_kind;
     _Atomic(CUstream) call_stream;
-    counter bracket_since_ns; /* a start event is recorded, and not yet in the backlog */
+    _Atomic bool call_in_pause; /* it is watched for a hang, and is in no figure */
+    counter bracket_since_ns;   /* a start event is recorded, and not yet in the backlog */
     counter polled_until_ns;
     counter polled_since_ns; /* the time itself */
     const void *polled;

@@ -1,5 +1,6 @@
 #include "record/waits.h"
 
+#include "record/hang.h"
 #include "record/trace.h"
 
 /* Enough for a main thread and its helpers, without a server's every thread being read. */
@@ -10,6 +11,9 @@ struct wait_row folded_waits[2][WAIT_KIND_COUNT];
 
 bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
     (void)real;
+    if ((call->in_pause = LOAD(control.paused))) {
+        return hang_watch_paused_call(call->kind);
+    }
     if (this_thread.in_runtime || this_thread.in_driver) {
         return false;
     }
@@ -131,6 +135,10 @@ static void count_poll(struct thread_state *state, const struct wait_call *call,
 
 /* A wait that ends in an error counts too: it is how a kernel's fault comes to light. */
 void wait_after(struct wait_call *call, int result) {
+    if (call->in_pause) {
+        hang_end_paused_call();
+        return;
+    }
     uint64_t now_ns = clock_now_ns();
     struct thread_state *state = this_thread.state;
     if (state) {

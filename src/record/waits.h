@@ -31,6 +31,7 @@ struct wait_call {
     enum wait_kind kind;
     void *target; /* the stream of a stream's synchronisation; what a poll asks about */
     uint64_t called_ns;
+    bool in_pause;
 };
 
 /* Serves both layers: the outermost wrapper takes the time. */

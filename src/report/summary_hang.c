@@ -21,6 +21,13 @@ void summary_hang(const struct profile *profile, struct page *page) {
     const struct profile_hang *hang = &profile->hang;
     for (size_t i = 0; i < hang->work_count && i < page->top; i++) {
         const struct profile_stuck_work *stuck = &hang->work[i];
+        if (stuck->stream == 0) {
+            page_sentence(page,
+                          "Possibly stuck for %s: GPU work that can't be named, since launches are "
+                          "not seen in a pause.",
+                          figure_time(stuck->pending_ns, page->unit).text);
+            continue;
+        }
         page_sentence(page, "%s for %s: %s on %s of device %d, launched %s%s.",
                       stuck->certain ? "Stuck" : "Possibly stuck",
                       figure_time(stuck->pending_ns, page->unit).text,

@@ -4,7 +4,9 @@ import time
 
 import pytest
 
-from harness import SECOND, environment, scenario
+from harness import MS, SECOND, environment, scenario
+
+FOREVER = 2**64 - 1
 
 
 @pytest.fixture
@@ -12,8 +14,8 @@ def stuck(tmp_path):
     """Starts a program that never ends, and gives its stream, its words and its profile."""
     processes = []
 
-    def start(*arguments, **settings):
-        command = [str(word) for word in scenario("hangs/stuck", 2**64 - 1, *arguments)]
+    def start(*arguments, name="stuck", **settings):
+        command = [str(word) for word in scenario(f"hangs/{name}", FOREVER, *arguments)]
         env = environment(tmp_path, virtual_clock=False, GPUTIME_HANG="500ms", **settings)
         said = tmp_path / "stderr"
         with said.open("w") as stderr:
@@ -29,6 +31,7 @@ def stuck(tmp_path):
         assert process.poll() is None
         words = " ".join(said.read_text().split())
         assert words.count("Thread") == 1
+        process.kill()
         return process.stdout.readline().strip(), words, json.loads(path.read_text())
 
     yield start
@@ -56,6 +59,38 @@ def test_without_answers_from_events_the_suspects_are_named(stuck, settings):
     _, words, profile = stuck(**settings)
     assert "spin_stuck" in stuck_names(profile)
     assert "spin_stuck" in words
+
+
+def test_work_from_before_a_reset_keeps_its_region(stuck):
+    _, words, profile = stuck(name="stuck_before_reset")
+    assert "spin_stuck on the default stream of device 0, launched in step/reduce." in words
+    assert profile["hang"]["work"][0]["region"] == ["step", "reduce"]
+    assert [row["calls"] for row in profile["regions"]] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("wait", "call", "syncs"),
+    [(0, "device sync", 0), (1, "blocking copy", 0), (2, "device sync", 1)],
+)
+def test_wait_for_work_of_a_pause_is_reported_and_blames_no_other(stuck, wait, call, syncs):
+    _, words, profile = stuck(MS, wait, name="paused")
+    assert "GPU work that can't be named" in words and "spin_before" not in words
+    assert f"waiting in {call}" in words and "in checkpoint." in words
+    assert [row["work"] for row in profile["hang"]["work"]] == [None]
+    assert profile["totals"]["syncs"] == syncs
+    assert (profile["totals"]["sync_ns"] > 0) == bool(syncs)
+
+
+def test_work_from_before_a_pause_is_named(stuck):
+    _, _, profile = stuck(FOREVER, name="paused")
+    assert stuck_names(profile) == ["spin_before"]
+
+
+@pytest.mark.parametrize("wait", [0, 1])
+def test_watching_a_pause_records_nothing_of_it(run, wait):
+    result = run(scenario("hangs/paused", 5 * MS, MS, wait), GPUTIME_HANG="1h")
+    assert [result.totals[key] for key in ("launches", "syncs", "sync_ns")] == [1, 0, 0]
+    assert result.profile["copies"] == []
 
 
 @pytest.mark.any_driver

@@ -128,7 +128,9 @@ function addDevices() {
 
 function addStuckWork() {
   const streams = new Map([[1, "default"], [2, "per-thread"]]);
-  tableSection("stuck", "Stuck work", "operation", profile.hang?.work ?? [], [
+  // Of work that a pause hides, the conclusion says all that is known.
+  const named = (profile.hang?.work ?? []).filter((row) => row.stream !== 0);
+  tableSection("stuck", "Stuck work", "operation", named, [
     textColumn("Work", (row) => workLabel(row.work) + (row.certain ? "" : " (or later work)"), { wide: true }),
     regionColumn((row) => row.region),
     textColumn("Stream", (row) => streams.get(row.stream) ?? `0x${row.stream.toString(16)}`),

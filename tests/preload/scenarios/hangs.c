@@ -30,3 +30,31 @@ SCENARIO(deep_queue) {
     }
     CHECK(cuCtxSynchronize());
 }
+
+SCENARIO(stuck_before_reset) {
+    use_device(0);
+    gputime_begin("step");
+    gputime_begin("reduce");
+    spin(spin_kernel("spin_stuck"), NULL, GPUSIM_FOREVER);
+    gputime_end();
+    gputime_end();
+    gputime_reset();
+    CHECK(cuCtxSynchronize());
+}
+
+/* Arguments: the length of the kernel in the pause, and of the one before it; whether the wait is
+ * in the pause (0), a copy in it (1), or after it (2). */
+SCENARIO(paused) {
+    CUdeviceptr memory;
+    int value;
+    use_device(0);
+    CHECK(cuMemAlloc(&memory, sizeof value));
+    spin(spin_kernel("spin_before"), NULL, argument(1, MS));
+    gputime_pause();
+    GPUTIME_SCOPE("checkpoint");
+    spin(spin_kernel("spin_unseen"), NULL, argument(0, GPUSIM_FOREVER));
+    if (argument(2, 0) == 2) {
+        gputime_resume();
+    }
+    CHECK(argument(2, 0) == 1 ? cuMemcpyDtoH(&value, memory, sizeof value) : cuCtxSynchronize());
+}
