@@ -141,13 +141,25 @@ struct histogram *read_spread(struct reader *reader, const json_t *object, const
     }
     char key[KEY_BYTES];
     struct histogram *histogram = pool_alloc(&reader->builder->pool, 1, sizeof *histogram);
-    uint64_t placed = read_buckets(reader, object, join(key, prefix, "_histogram"), histogram);
     uint64_t mean_ns = count ? sum_ns / count : 0;
+    uint64_t min_ns = read_number(reader, object, join(key, prefix, "_min_ns"), UINT64_MAX);
+    uint64_t max_ns = read_number(reader, object, join(key, prefix, "_max_ns"), UINT64_MAX);
+    bool bounded = min_ns != UINT64_MAX && max_ns != UINT64_MAX;
     STORE(histogram->count, count);
     STORE(histogram->sum_ns, sum_ns);
-    STORE(histogram->min_ns, read_number(reader, object, join(key, prefix, "_min_ns"), mean_ns));
-    STORE(histogram->max_ns, read_number(reader, object, join(key, prefix, "_max_ns"), mean_ns));
-    counter_add_own(&histogram->unplaced, excess(count, placed));
+    STORE(histogram->min_ns, bounded ? min_ns : mean_ns);
+    STORE(histogram->max_ns, bounded ? max_ns : mean_ns);
+    STORE(histogram->bounds_unknown, !bounded && count > 1);
+    /* Percentiles are clamped to the bounds, so without those the buckets would give the mean. */
+    uint64_t placed =
+        bounded ? read_buckets(reader, object, join(key, prefix, "_histogram"), histogram) : 0;
+    if (placed < count) {
+        counter_add_own(&histogram->unplaced, count - placed);
+        STORE(histogram->stated_p50_ns,
+              read_number(reader, object, join(key, prefix, "_p50_ns"), 0));
+        STORE(histogram->stated_p99_ns,
+              read_number(reader, object, join(key, prefix, "_p99_ns"), 0));
+    }
     return histogram;
 }
 
@@ -331,6 +343,9 @@ bool read_fields(struct reader *reader, const json_t *object, const struct shape
         understood &= read_field(reader, object, field, row);
         if (field->guard == GUARD_FLAG && present(object, field->key)) {
             FIELD_AT(bool, row, field->other) = true;
+        }
+        if (field->unknown && !present(object, field->key)) {
+            FIELD_AT(bool, row, field->unknown) = true;
         }
         reader->section = section;
         reader->row = place;

@@ -147,6 +147,8 @@ static void read_copies(struct reader *reader, const json_t *document) {
             struct copies *copies = reader->builder->profile.copies[kind];
             read_fields(reader, pinned || pageable ? pinned : row, &copies_shape, &copies[0]);
             read_fields(reader, pageable, &copies_shape, &copies[1]);
+            reader->builder->profile.memory_unknown[kind] =
+                !pinned && !pageable && copies[0].work.calls > 0;
         }
     }
 }

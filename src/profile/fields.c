@@ -11,6 +11,7 @@
 #define SAME(member, kind, rule, ...) FIELD(#member, member, kind, rule, __VA_ARGS__)
 #define IF(kind, member) .guard = GUARD_##kind, .other = offsetof(ROW, member)
 #define IF_IDLE .guard = GUARD_IDLE
+#define UNLESS(member) .unknown = offsetof(ROW, member)
 #define LABELS(list) .labels = list, .label_count = LENGTH(list)
 #define ROWS(shape, count) .inner = &shape, .other = offsetof(ROW, count)
 /* An object in the file whose fields lie in ROW itself. */
@@ -34,8 +35,8 @@ static SHAPE(process_shape,
     SAME(pid, INT, FIRST),
     SAME(host, NAME, FIRST),
     SAME(command, NAME, FIRST),
-    SAME(started_unix_ms, NUMBER, MIN),
-    SAME(written_unix_ms, NUMBER, MAX),
+    SAME(started_unix_ms, OPTIONAL, MIN),
+    SAME(written_unix_ms, OPTIONAL, MAX),
     SAME(rank, NUMBER, FIRST, IF(FLAG, ranked)),
     SAME(world_size, OPTIONAL, MAX),
     SAME(job, TEXT, FIRST));
@@ -106,9 +107,10 @@ SHAPE(device_shape,
     SAME(name, NAME, FIRST),
     SAME(busy_ns, NUMBER, SUM, IF(FLAG, measured)),
     SAME(idle_ns, NUMBER, SUM, IF(FLAG, measured)),
-    SAME(copy_only_ns, NUMBER, SUM, IF(FLAG, measured)),
-    SAME(collective_only_ns, NUMBER, SUM, IF(FLAG, measured)),
-    FIELD("idle_causes", idle_causes_ns, COUNTS, SUM, LABELS(idle_labels), IF(FLAG, measured)));
+    SAME(copy_only_ns, NUMBER, SUM, IF(FLAG, measured), UNLESS(overlap_unknown)),
+    SAME(collective_only_ns, NUMBER, SUM, IF(FLAG, measured), UNLESS(overlap_unknown)),
+    FIELD("idle_causes", idle_causes_ns, COUNTS, SUM, LABELS(idle_labels), IF(FLAG, measured),
+          UNLESS(causes_unknown)));
 #undef ROW
 
 #define ROW struct profile_timer
@@ -196,10 +198,12 @@ static SHAPE(totals_shape,
     SAME(launches, LAUNCHES, SUM),
     SAME(syncs, NUMBER, SUM),
     SAME(sync_ns, NUMBER, SUM),
-    FIELD("idle_outside_regions_ns", root.idle_ns, NUMBER, SUM, IF_IDLE),
-    FIELD("idle_unattributed_ns", unattributed_idle_ns, NUMBER, SUM, IF_IDLE),
-    SAME(overhead_cpu_ns, NUMBER, SUM),
-    SAME(overhead_gpu_ns, NUMBER, SUM));
+    FIELD("idle_outside_regions_ns", root.idle_ns, NUMBER, SUM, IF_IDLE,
+          UNLESS(idle_rest_unknown)),
+    FIELD("idle_unattributed_ns", unattributed_idle_ns, NUMBER, SUM, IF_IDLE,
+          UNLESS(idle_rest_unknown)),
+    SAME(overhead_cpu_ns, NUMBER, SUM, UNLESS(overhead_cpu_unknown)),
+    SAME(overhead_gpu_ns, NUMBER, SUM, UNLESS(overhead_gpu_unknown)));
 
 static SHAPE(summary_shape,
     FIELD("unit", summary_unit, CHOICE, FIRST, LABELS(unit_labels)),
@@ -229,6 +233,9 @@ SHAPE(profile_tail_shape,
 /* clang-format on */
 
 bool field_is_known(const struct field *field, const struct profile *profile, const void *row) {
+    if (field->unknown && FIELD_AT(bool, row, field->unknown)) {
+        return false;
+    }
     switch (field->guard) {
     case GUARD_FLAG:
         return FIELD_AT(bool, row, field->other);

@@ -50,6 +50,9 @@ struct field {
     enum field_merge merge;
     enum field_guard guard;
     size_t other;
+    /* For numbers whose 0 would be a claim: the offset of a bool that the reader sets if the file
+     * has no value. The field is then written as null, and so is any sum with it. */
+    size_t unknown;
     const struct label *labels;
     size_t label_count;
     const struct shape *inner;

@@ -12,6 +12,9 @@ void histogram_clear(struct histogram *histogram) {
     STORE(histogram->min_ns, 0);
     STORE(histogram->max_ns, 0);
     STORE(histogram->unplaced, 0);
+    STORE(histogram->stated_p50_ns, 0);
+    STORE(histogram->stated_p99_ns, 0);
+    STORE(histogram->bounds_unknown, false);
     for (unsigned group = 0; group < HISTOGRAM_GROUPS; group++) {
         counter *buckets = LOAD(histogram->groups[group]);
         for (unsigned i = 0; buckets && i < HISTOGRAM_GROUP; i++) {
@@ -36,7 +39,11 @@ void histogram_merge(struct histogram *into, const struct histogram *from, struc
     if (count == 0) {
         return;
     }
-    if (LOAD(into->count) == 0 || LOAD(from->min_ns) < LOAD(into->min_ns)) {
+    bool first = LOAD(into->count) == 0;
+    STORE(into->stated_p50_ns, first ? LOAD(from->stated_p50_ns) : 0);
+    STORE(into->stated_p99_ns, first ? LOAD(from->stated_p99_ns) : 0);
+    STORE(into->bounds_unknown, LOAD(into->bounds_unknown) || LOAD(from->bounds_unknown));
+    if (first || LOAD(from->min_ns) < LOAD(into->min_ns)) {
         STORE(into->min_ns, LOAD(from->min_ns));
     }
     counter_raise(&into->max_ns, LOAD(from->max_ns));
@@ -51,10 +58,18 @@ void histogram_merge(struct histogram *into, const struct histogram *from, struc
     }
 }
 
+bool histogram_has_bounds(const struct histogram *histogram) {
+    return LOAD(histogram->count) > 0 && !LOAD(histogram->bounds_unknown);
+}
+
 bool histogram_percentile(const struct histogram *histogram, unsigned percent, uint64_t *ns) {
     uint64_t count = LOAD(histogram->count);
     if (count == 0 || LOAD(histogram->unplaced) > 0) {
-        return false;
+        uint64_t stated_ns = percent == 50   ? LOAD(histogram->stated_p50_ns)
+                             : percent == 99 ? LOAD(histogram->stated_p99_ns)
+                                             : 0;
+        *ns = stated_ns ? stated_ns : *ns;
+        return stated_ns > 0;
     }
     uint64_t rank = (count * percent + 99) / 100;
     uint64_t min_ns = LOAD(histogram->min_ns);

@@ -20,6 +20,10 @@ struct histogram {
     counter max_ns;
     counter unplaced; /* values that are in the four above, but for which no bucket was had */
     _Atomic(counter *) groups[HISTOGRAM_GROUPS];
+    /* Only in one that was read from a file without buckets. */
+    counter stated_p50_ns; /* 0 if the file has none, and after a merge with other values */
+    counter stated_p99_ns;
+    _Atomic bool bounds_unknown; /* min_ns and max_ns are only the least and the greatest mean */
 };
 
 counter *histogram_grow(struct histogram *histogram, unsigned group, struct arena *memory);
@@ -28,7 +32,11 @@ void histogram_merge(struct histogram *into, const struct histogram *from, struc
 uint64_t histogram_bucket_count(const struct histogram *histogram, unsigned bucket);
 uint64_t histogram_bucket_floor_ns(unsigned bucket);
 
-/* The nearest-rank percentile. False if there are no values, or some were not placed. */
+/* Whether min_ns and max_ns are those of its values. */
+bool histogram_has_bounds(const struct histogram *histogram);
+
+/* The nearest-rank percentile. False if there are no values, or if some were not placed and it was
+ * not stated. */
 bool histogram_percentile(const struct histogram *histogram, unsigned percent, uint64_t *ns);
 
 static inline unsigned histogram_bucket(uint64_t ns) {

@@ -94,8 +94,13 @@ static void add_field(struct addition *add, const struct field *field, void *int
         field->type == FIELD_COUNTS) {
         uint64_t *ours = &FIELD_AT(uint64_t, into, at);
         const uint64_t *theirs = &FIELD_AT(uint64_t, from, at);
+        /* A sum over some of the processes would pass for that of all. */
+        bool unknown = field->unknown && (FIELD_AT(bool, into, field->unknown) |=
+                                          FIELD_AT(bool, from, field->unknown));
         for (size_t i = 0; i < (field->type == FIELD_COUNTS ? field->label_count : 1); i++) {
-            ours[i] = first ? theirs[i] : combine(add, field->merge, ours[i], theirs[i]);
+            ours[i] = unknown ? 0
+                      : first ? theirs[i]
+                              : combine(add, field->merge, ours[i], theirs[i]);
         }
     } else if (field->type == FIELD_FLAG) {
         bool theirs = FIELD_AT(bool, from, at);
@@ -245,6 +250,19 @@ static void add_devices(struct addition *add, struct pool *scratch) {
     }
 }
 
+static void add_copies(struct addition *add) {
+    for (size_t kind = 0; kind < COPY_KIND_COUNT; kind++) {
+        struct copies *sums = add->into->copies[kind];
+        add_fields(add, &copies_shape, &sums[0], &add->from->copies[kind][0], false);
+        add_fields(add, &copies_shape, &sums[1], &add->from->copies[kind][1], false);
+        add->into->memory_unknown[kind] |= add->from->memory_unknown[kind];
+        if (add->into->memory_unknown[kind]) {
+            add_fields(add, &copies_shape, &sums[0], &sums[1], false);
+            sums[1] = (struct copies){.bytes = 0};
+        }
+    }
+}
+
 static void add_member(struct addition *add, const struct profile_member *from) {
     struct profile *into = add->into;
     into->members = pool_grow(add->pool, into->members, into->member_count, sizeof *from);
@@ -289,10 +307,7 @@ void merge_add(struct merge *merge, const struct profile *profile) {
     add_regions_and_kernels(&add);
     add_waits_and_gaps(&add);
     add_devices(&add, &scratch);
-    for (size_t kind = 0; kind < COPY_KIND_COUNT; kind++) {
-        add_fields(&add, &copies_shape, &into->copies[kind][0], &profile->copies[kind][0], false);
-        add_fields(&add, &copies_shape, &into->copies[kind][1], &profile->copies[kind][1], false);
-    }
+    add_copies(&add);
     for (size_t i = 0; i < profile->timer_count; i++) {
         add_named(&add, &into->timers, &into->timer_count, &timer_shape, profile->timers[i].name,
                   &profile->timers[i]);

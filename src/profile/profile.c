@@ -117,6 +117,15 @@ bool profile_idle_known(const struct profile *profile) {
     return measured > 0 && measured == profile->device_count;
 }
 
+bool profile_overlap_known(const struct profile *profile) {
+    for (size_t i = 0; i < profile->device_count; i++) {
+        if (profile->devices[i].measured && profile->devices[i].overlap_unknown) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void profile_sort(struct profile *profile) {
     sort_pointers(profile->kernels, profile->kernel_count, kernel_before);
     for (size_t i = 0; i < profile->kernel_count; i++) {

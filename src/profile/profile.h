@@ -94,6 +94,8 @@ struct profile_device {
     uint64_t copy_only_ns;       /* busy, but with no kernel running */
     uint64_t collective_only_ns; /* NCCL kernels running, and no other kernel */
     uint64_t idle_causes_ns[IDLE_CAUSE_COUNT];
+    bool overlap_unknown; /* the file lacks copy_only_ns or collective_only_ns */
+    bool causes_unknown;
 };
 
 struct profile_steps {
@@ -215,6 +217,9 @@ struct profile {
     uint64_t budget_ppm;      /* 0 without one */
     uint64_t overhead_cpu_ns; /* the library's time on the threads that launch */
     uint64_t overhead_gpu_ns; /* its events' time on the GPU */
+    bool overhead_cpu_unknown;
+    bool overhead_gpu_unknown;
+    bool idle_rest_unknown; /* the file lacks the root's idle time, or the unattributed */
     uint64_t untimed[UNTIMED_REASON_COUNT];
     uint64_t notes[NOTE_COUNT];
     struct profile_steps steps;
@@ -225,6 +230,7 @@ struct profile {
     struct profile_kernel **graph_kernels; /* inside graphs, from CUPTI; in no total */
     size_t graph_kernel_count;
     struct copies copies[COPY_KIND_COUNT][2]; /* [1] are those with pageable host memory */
+    bool memory_unknown[COPY_KIND_COUNT];     /* then [0] holds all of that kind */
     struct profile_wait **waits;              /* the longest first */
     size_t wait_count;
     struct profile_gap **gaps; /* the most idle time first */
@@ -261,6 +267,9 @@ bool profile_gpu_known(const struct profile *profile, const struct launches *lau
 
 /* Whether the regions' idle times and the gaps are known: every device must be measured. */
 bool profile_idle_known(const struct profile *profile);
+
+/* Whether each measured device tells when only copies, or only collectives, ran. */
+bool profile_overlap_known(const struct profile *profile);
 
 uint64_t profile_region_calls(const struct profile_region *region);
 uint64_t profile_region_wall_ns(const struct profile_region *region);

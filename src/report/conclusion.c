@@ -123,7 +123,7 @@ static void say_totals(struct draft *draft) {
 static void say_collectives(struct draft *draft) {
     const struct findings *findings = &draft->findings;
     say(draft, "NCCL's kernels took %s", TIME(findings->collective_ns));
-    if (findings->devices.measured) {
+    if (findings->devices.measured && profile_overlap_known(draft->profile)) {
         say(draft, "; for %s no other kernel overlapped them",
             TIME(findings->devices.collective_only_ns));
     }

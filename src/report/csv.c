@@ -103,8 +103,8 @@ static void set_launches(struct row *row, const struct profile *profile,
 
 static void set_spread(struct row *row, const struct histogram *histogram) {
     if (histogram && LOAD(histogram->count) > 0) {
-        row->min_ns = known(LOAD(histogram->min_ns));
-        row->max_ns = known(LOAD(histogram->max_ns));
+        row->min_ns = (struct cell){histogram_has_bounds(histogram), LOAD(histogram->min_ns)};
+        row->max_ns = (struct cell){histogram_has_bounds(histogram), LOAD(histogram->max_ns)};
         row->p50_ns.known = histogram_percentile(histogram, 50, &row->p50_ns.value);
         row->p99_ns.known = histogram_percentile(histogram, 99, &row->p99_ns.value);
     }

@@ -85,17 +85,18 @@ static void write_spread(struct json_writer *json, const char *prefix,
     uint64_t count = LOAD(histogram->count);
     uint64_t p50 = 0;
     uint64_t p99 = 0;
-    bool placed =
-        histogram_percentile(histogram, 50, &p50) && histogram_percentile(histogram, 99, &p99);
-    jw_number_or_null(json, join(key, prefix, "min_ns"), count > 0, LOAD(histogram->min_ns));
+    bool has_p50 = histogram_percentile(histogram, 50, &p50);
+    bool has_p99 = histogram_percentile(histogram, 99, &p99);
+    bool bounded = histogram_has_bounds(histogram);
+    jw_number_or_null(json, join(key, prefix, "min_ns"), bounded, LOAD(histogram->min_ns));
     jw_number_or_null(json, join(key, prefix, "mean_ns"), count > 0,
                       count ? LOAD(histogram->sum_ns) / count : 0);
-    jw_number_or_null(json, join(key, prefix, "p50_ns"), placed, p50);
-    jw_number_or_null(json, join(key, prefix, "p99_ns"), placed, p99);
-    jw_number_or_null(json, join(key, prefix, "max_ns"), count > 0, LOAD(histogram->max_ns));
+    jw_number_or_null(json, join(key, prefix, "p50_ns"), has_p50, p50);
+    jw_number_or_null(json, join(key, prefix, "p99_ns"), has_p99, p99);
+    jw_number_or_null(json, join(key, prefix, "max_ns"), bounded, LOAD(histogram->max_ns));
     jw_open(json, join(key, prefix, "histogram"), '[');
     for (unsigned bucket = histogram_bucket(LOAD(histogram->min_ns));
-         bucket <= histogram_bucket(LOAD(histogram->max_ns)); bucket++) {
+         bounded && bucket <= histogram_bucket(LOAD(histogram->max_ns)); bucket++) {
         uint64_t values = histogram_bucket_count(histogram, bucket);
         if (values > 0) {
             jw_open(json, NULL, '[');
@@ -267,8 +268,10 @@ static void write_copies(struct json_writer *json, const struct profile *profile
             jw_open(json, NULL, '{');
             jw_string(json, "kind", copy_labels[kind].key);
             write_fields(json, profile, &copies_shape, &all);
-            write_object(json, profile, "pinned", &copies_shape, &profile->copies[kind][0]);
-            write_object(json, profile, "pageable", &copies_shape, &profile->copies[kind][1]);
+            if (!profile->memory_unknown[kind]) {
+                write_object(json, profile, "pinned", &copies_shape, &profile->copies[kind][0]);
+                write_object(json, profile, "pageable", &copies_shape, &profile->copies[kind][1]);
+            }
             jw_close(json, '}');
         }
     }

@@ -22,11 +22,12 @@ static void fill(struct grid *grid, const void *rows) {
         listed[index] = true;
         enum copy_kind kind = (enum copy_kind)(index / 2);
         bool with_host = kind == COPY_HTOD || kind == COPY_DTOH || kind == COPY_HTOH;
+        bool pinned = with_host && !profile->memory_unknown[kind];
         char name[64];
         snprintf(name, sizeof name, "%s%s", copy_labels[kind].words,
-                 index % 2   ? ", pageable"
-                 : with_host ? ", pinned"
-                             : "");
+                 index % 2 ? ", pageable"
+                 : pinned  ? ", pinned"
+                           : "");
         /* Bytes are counted for every call, so the rate needs a time for every call. */
         bool whole =
             top->work.timed + top->work.estimated >= top->work.calls - top->work.calls / 100;

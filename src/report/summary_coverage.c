@@ -84,7 +84,8 @@ void summary_coverage(const struct profile *profile, struct page *page) {
                           figure_count(profile->notes[i]).text);
         }
     }
-    if (profile->launches.calls > 0 || profile->overhead_cpu_ns > 0) {
+    if (!profile->overhead_cpu_unknown &&
+        (profile->launches.calls > 0 || profile->overhead_cpu_ns > 0)) {
         write_cost(profile, &findings, page);
     }
 }

@@ -120,10 +120,16 @@ static void add_outside(struct grid *grid, const struct profile *profile) {
                 ? 0
                 : profile->waits[i]->wait_ns;
     }
+    if (profile->wait_count == 0) {
+        outside.sync_ns = excess(profile->sync_ns, inside.sync_ns);
+    }
     if (outside.launches.calls > 0 || outside.sync_ns > 0 ||
         outside.idle_ns > inside.idle_ns / 100) {
         struct grid_row row = make_row(grid, profile, "(no region)", &outside);
         row.cells[0] = row.cells[1] = row.cells[2] = (struct figure){"-"};
+        if (profile->idle_rest_unknown && profile_idle_known(profile)) {
+            row.cells[6] = (struct figure){"-"};
+        }
         grid_add(grid, &row);
     }
 }

@@ -121,14 +121,15 @@ static void fill_tracker(struct grid *grid, const void *rows) {
         const struct histogram *times = tracker->phases[phase];
         struct total total = total_of(times);
         if (total.count > 0) {
-            grid_add(grid,
-                     &(struct grid_row){.name = phase_labels[phase].words,
-                                        .indent = 2,
-                                        .cells = {figure_count(total.count),
-                                                  figure_time(total.ns, unit), mean_of(total, unit),
-                                                  figure_time(LOAD(times->min_ns), unit),
-                                                  figure_time(LOAD(times->max_ns), unit),
-                                                  figure_time(tracker->last_ns[phase], unit)}});
+            bool bounded = histogram_has_bounds(times);
+            grid_add(grid, &(struct grid_row){
+                               .name = phase_labels[phase].words,
+                               .indent = 2,
+                               .cells = {figure_count(total.count), figure_time(total.ns, unit),
+                                         mean_of(total, unit),
+                                         figure_time_if(bounded, LOAD(times->min_ns), unit),
+                                         figure_time_if(bounded, LOAD(times->max_ns), unit),
+                                         figure_time(tracker->last_ns[phase], unit)}});
         }
     }
 }

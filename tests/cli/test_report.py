@@ -90,6 +90,71 @@ def test_a_file_with_only_the_fixed_keys_opens(tmp_path):
     )
 
 
+def with_a_collective(rank):
+    """The fixed keys alone, with spread in the kernel's times and a collective outside regions."""
+    profile = minimal(rank)
+    (gemm,) = profile["kernels"]
+    profile["kernels"].append(gemm | {"symbol": "ncclKernel", "name": "ncclKernel"})
+    gemm |= {"gpu_min_ns": 1, "gpu_p50_ns": 900_001, "gpu_p99_ns": 1_100_000, "gpu_max_ns": 2 * MS}
+    for key in ("launches", "timed", "gpu_ns", "sync_ns"):
+        profile["totals"][key] *= 2
+    return profile
+
+
+def csv_spread(path, name):
+    rows = csv.DictReader(io.StringIO(gputime("report", "--format", "csv", path).stdout))
+    (found,) = (each for each in rows if each["name"] == name)
+    return [found[key] for key in ("min_ns", "p50_ns", "p99_ns", "max_ns")]
+
+
+def test_stated_percentiles_are_given_back_but_not_merged(tmp_path):
+    path = save(tmp_path / "0.json", with_a_collective(0))
+    assert row(gputime("report", path).stdout, "gemm")[0][-1] == "1.10 ms"
+    assert csv_spread(path, "gemm(float*)") == ["1", "900001", "1100000", "2000000"]
+    gemm = as_json(path)["kernels"][0]
+    assert (gemm["gpu_p50_ns"], gemm["gpu_p99_ns"], gemm["gpu_histogram"]) == (
+        900_001,
+        1_100_000,
+        [],
+    )
+    save(tmp_path / "1.json", with_a_collective(1))
+    assert csv_spread(tmp_path, "gemm(float*)") == ["1", "", "", "2000000"]
+    assert as_json(tmp_path)["kernels"][0]["gpu_p99_ns"] is None
+
+
+@pytest.mark.parametrize("full_rank", [None, 0, 2])
+def test_what_a_file_does_not_say_stays_unknown(tmp_path, full_rank):
+    folder = tmp_path / "job"
+    save(folder / "1.json", with_a_collective(1))
+    if full_rank is not None:
+        full = json.loads(SAMPLE.read_text())
+        full["process"] |= {"rank": full_rank, "command": "train"}
+        full["copies"] = [{"kind": "htod", "pageable": {"calls": 3, "bytes": 4, "gpu_ns": 5}}]
+        save(folder / f"{full_rank}.json", full)
+    text = gputime("report", folder).stdout
+    assert "NCCL's kernels took 100.00 ms." in text
+    assert not [word for word in ("pinned", "pageable", "own cost") if word in text]
+    assert row(text, "copy to the device")[0][0] == ("2" if full_rank is None else "5")
+    assert row(text, "(no region)")[0][-1] == "-"
+    assert csv_spread(folder, "step") == [""] * 4
+    written = as_json(folder)
+    unknown = [
+        *(written["totals"][key] for key in ("overhead_cpu_ns", "idle_outside_regions_ns")),
+        *(written["devices"][0][key] for key in ("collective_only_ns", "idle_causes")),
+        written["regions"][0]["wall_max_ns"],
+        written["copies"][0].get("pinned"),
+        written["process"]["started_unix_ms"],
+    ]
+    assert unknown == [None] * 7
+    again = save(tmp_path / "again.json", written)
+    assert (gputime("report", again).stdout, as_json(again)) == (text, written)
+
+
+def test_without_a_list_of_waits_the_totals_give_the_wait_outside_regions(tmp_path):
+    text = gputime("report", save(tmp_path / "p.json", with_a_collective(0))).stdout
+    assert row(text, "(no region)")[0][-2] == "100.00 ms"
+
+
 def test_a_region_without_a_row_is_the_sum_of_its_children(tmp_path):
     profile = minimal()
     profile["regions"][0]["path"] = ["step", "forward"]

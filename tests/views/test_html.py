@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import harness
+from cli.command import minimal, save
 from harness import BUILD, MS, scenario
 from replay import player
 from views.support import AWKWARD_NAMES, as_json_has_it, debian_tool
@@ -151,6 +152,23 @@ def test_what_was_not_measured_is_not_shown_as_zero(run, show):
     assert "GPU time" not in page.locator("th, #flame .plain").all_text_contents()
     expect(page.locator("#time")).to_contain_text("not measured")
     check_layout(page)
+
+
+def test_a_job_whose_files_have_only_the_fixed_keys(show, tmp_path):
+    for rank in (0, 1, 3):
+        save(tmp_path / f"job/{rank}.json", minimal(rank) | {"complete": rank != 1})
+    page = show(tmp_path / "job")
+    states = zip(column(page, "ranks", "Process"), column(page, "ranks", "State"), strict=True)
+    assert dict(states) == {"rank 0": "", "rank 1": "running", "rank 3": ""}
+    assert page.locator("#cells .missing").all_text_contents() == ["rank 2"]
+    assert share_of_width(page, "step") == 1
+    assert frame(page, "gemm").count() == 0
+    expect(page.locator("#time .legend").first).to_contain_text("busy 100.00 ms")
+    assert column(page, "copies", "Calls") == ["6"]
+    check_layout(page)
+
+    page = show(tmp_path / "job/0.json")
+    assert column(page, "kernels", "p99") == ["1.00 ms"]
 
 
 def test_names_stay_text(run, show):

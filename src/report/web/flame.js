@@ -25,11 +25,13 @@ function kernelFrame(index, value, calls) {
   };
 }
 
-// The profile lists no kernels for the root: they are what the regions leave over.
+// The profile lists no kernels for the root: they are what the regions leave over. That can't
+// be told if some of the regions' time has no kernel's name.
 function kernelsOutsideRegions(key) {
+  const shares = profile.regions.flatMap((region) => region.kernels).filter((share) => share.kernel != null);
+  if (sum(shares, (share) => share[key]) < sum(regionTree.children, (region) => region[key])) return [];
   const left = profile.kernels.map((kernel) => ({ value: kernel[key] ?? 0, calls: kernel.calls }));
-  for (const share of profile.regions.flatMap((region) => region.kernels)) {
-    if (share.kernel == null) return [];
+  for (const share of shares) {
     left[share.kernel].value -= share[key] ?? 0;
     left[share.kernel].calls -= share.calls;
   }

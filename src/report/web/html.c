@@ -29,6 +29,7 @@ static void write_member(struct json_writer *json, const struct profile *profile
     jw_number(json, "world_size", member->process.world_size);
     jw_string(json, "host", member->process.host);
     jw_number(json, "pid", (uint64_t)member->process.pid);
+    jw_bool(json, "complete", member->complete);
     jw_string(json, "ended", member->ended);
     jw_bool(json, "stuck", member->hang.work_count > 0);
     jw_number(json, "steps", member->steps);

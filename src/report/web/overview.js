@@ -94,11 +94,16 @@ function splitBar(title, allParts, divisor) {
 function gpuParts() {
   const total = (value) => sum(measuredDevices, value);
   const causes = Object.entries(words.idle).map(([key, name], index) =>
-    [`idle: ${name}`, total((device) => device.idle_causes[key]), COLOURS.idle[index % COLOURS.idle.length]]);
-  return [
+    [`idle: ${name}`, total((device) => device.idle_causes?.[key]), COLOURS.idle[index % COLOURS.idle.length]]);
+  const busy = measuredDevices.some((device) => device.copy_only_ns == null) ? [
+    ["busy", total((device) => device.busy_ns), COLOURS.kernel],
+  ] : [
     ["kernels", total((each) => each.busy_ns - each.copy_only_ns - each.collective_only_ns), COLOURS.kernel],
     ["NCCL alone", total((device) => device.collective_only_ns), COLOURS.collective],
     ["copies alone", total((device) => device.copy_only_ns), COLOURS.copy],
+  ];
+  return [
+    ...busy,
     ...causes,
     ["idle: cause unknown", total((device) => device.idle_ns) - sum(causes, ([, ns]) => ns), COLOURS.rest],
   ];

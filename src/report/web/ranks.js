@@ -49,7 +49,8 @@ function rankMeasures() {
 // In order of rank, with a stand-in for each rank that left no profile.
 function rankSlots() {
   const seen = new Set(processes.map((each) => each.rank));
-  const world = processes.reduce((largest, each) => Math.max(largest, each.world_size), 0);
+  const world = processes.reduce(
+    (largest, each) => (each.rank == null ? largest : Math.max(largest, each.world_size, each.rank + 1)), 0);
   const slots = [...processes];
   for (let rank = 0; world <= MISSING_RANKS_SHOWN && rank < world; rank++) {
     if (!seen.has(rank)) slots.push({ rank, missing: true });
@@ -59,7 +60,7 @@ function rankSlots() {
 
 function rankState(each) {
   if (each.stuck) return "stuck";
-  return each.ended == null ? "running" : each.ended === "exit" ? null : each.ended;
+  return !each.complete ? "running" : each.ended === "exit" ? null : each.ended;
 }
 
 function addRanks() {

@@ -80,7 +80,7 @@ function addGaps() {
 
 function addCopies() {
   const rows = profile.copies.flatMap((copies) => [
-    { ...copies.pinned, kind: words.copies[copies.kind] },
+    { ...(copies.pinned ?? copies), kind: words.copies[copies.kind] },
     { ...copies.pageable, kind: `${words.copies[copies.kind]}, pageable memory` },
   ]).filter((row) => row.calls > 0);
   const speed = (row) =>
