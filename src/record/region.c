@@ -88,7 +88,6 @@ look_up_child(struct thread_state *state, const struct region *parent, const cha
     child.stats = child.region ? region_stats_for(state, child.region) : NULL;
     if (state->last_begun && child.stats && exact) {
         state->last_begun->successor = child.stats;
-        state->last_begun->successor_name = child.stats->name;
     }
     state->last_begun = child.stats;
     return child;

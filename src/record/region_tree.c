@@ -7,7 +7,8 @@
 #define NAMED_REGION_BYTES (2 * MIB)
 
 struct table regions = TABLE_OF(struct region, REGION_TABLE_LIMIT, 3 * MIB + MIB / 2);
-struct arena region_stats_memory = {.quota_bytes = 6 * MIB};
+static struct arena stats_memory = {.quota_bytes = 3 * MIB};
+static struct arena wall_memory = {.quota_bytes = 6 * MIB};
 
 static struct region *add_region(struct key key) {
     static const char folded_name[] = "(other regions)";
@@ -56,9 +57,25 @@ static struct region_stats *find_stats(const struct thread_state *state, uint32_
     return page ? LOAD(page[id % REGION_PAGE]) : NULL;
 }
 
-const struct histogram *region_wall_of(const struct thread_state *state, uint32_t id) {
+const struct region_stats *region_stats_of(const struct thread_state *state, uint32_t id) {
     const struct region_stats *stats = find_stats(state, id);
-    return stats && LOAD(stats->epoch) == LOAD(control.epoch) ? &stats->wall : NULL;
+    return stats && LOAD(stats->epoch) == LOAD(control.epoch) ? stats : NULL;
+}
+
+static void add_recent_calls(struct histogram *into, const struct region_stats *stats,
+                             uint64_t first, struct arena *memory) {
+    for (uint64_t calls = LOAD(stats->calls); first < calls; first++) {
+        histogram_add(into, LOAD(*recent_call(stats, first)), memory);
+    }
+}
+
+/* The owner may be moving calls to its histogram meanwhile, so the count that was merged says which
+ * are left. */
+void region_stats_merge(struct histogram *into, const struct region_stats *stats,
+                        struct arena *memory) {
+    uint64_t before = LOAD(into->count);
+    histogram_merge(into, stats->wall, memory);
+    add_recent_calls(into, stats, LOAD(into->count) - before, memory);
 }
 
 struct region_stats *region_stats_for(struct thread_state *state, struct region *region) {
@@ -69,10 +86,13 @@ struct region_stats *region_stats_for(struct thread_state *state, struct region 
     }
     _Atomic(struct region_stats *) *page = LOAD(state->stats[id / REGION_PAGE]);
     if (!page) {
-        page = arena_alloc(&region_stats_memory, REGION_PAGE * sizeof *page);
+        page = arena_alloc(&wall_memory, REGION_PAGE * sizeof *page);
         STORE(state->stats[id / REGION_PAGE], page);
     }
-    if (page && (stats = arena_alloc(&region_stats_memory, sizeof *stats))) {
+    struct histogram *wall = page ? arena_alloc(&wall_memory, sizeof *wall) : NULL;
+    if (wall && (stats = arena_alloc(&stats_memory, sizeof *stats))) {
+        stats->wall = wall;
+        stats->phase = id;
         stats->region = region;
         stats->parent = region->key.first;
         stats->name = region->key.text;
@@ -83,9 +103,14 @@ struct region_stats *region_stats_for(struct thread_state *state, struct region 
 
 void region_count_slowly(struct region *region, struct region_stats *stats, uint64_t wall_ns) {
     if (stats) {
-        histogram_clear(&stats->wall);
-        STORE(stats->epoch, LOAD(control.epoch));
-        histogram_add(&stats->wall, wall_ns, &region_stats_memory);
+        if (LOAD(stats->epoch) != LOAD(control.epoch)) {
+            histogram_clear(stats->wall);
+            STORE(stats->calls, 0);
+            STORE(stats->epoch, LOAD(control.epoch));
+        }
+        add_recent_calls(stats->wall, stats, LOAD(stats->wall->count), &wall_memory);
+        histogram_add(stats->wall, wall_ns, &wall_memory);
+        counter_add_own(&stats->calls, 1);
         return;
     }
     counter_raise(&region->spilled_max_ns, wall_ns);
@@ -122,5 +147,6 @@ void regions_clear_gpu_times(void) {
 
 void region_tree_reset_after_fork(void) {
     table_release(&regions);
-    arena_release(&region_stats_memory);
+    arena_release(&stats_memory);
+    arena_release(&wall_memory);
 }

@@ -23,6 +23,10 @@ struct region {
     counter spilled_min_inverted_ns;
 };
 
+#define RECENT_CALLS 32
+
+/* In a loop over thousands of regions no histogram stays in the cache. So these lie close together,
+ * and hold the latest calls until there are enough to be worth the misses. */
 struct region_stats {
     /* A copy of the key, and the region that this thread began next the last time: in a loop that
      * guess is right, and saves a look-up. */
@@ -30,15 +34,14 @@ struct region_stats {
     const struct region *parent;
     const char *name;
     struct region_stats *successor;
-    const char *successor_name;
-    const void *usual_group; /* of its histogram; only ever prefetched */
-    const void *usual_bucket;
+    struct histogram *wall; /* the first wall->count calls */
+    counter calls;
     _Atomic uint32_t epoch;
-    struct histogram wall;
+    uint32_t phase; /* so that a loop's regions don't all fill up in the same round */
+    _Atomic uint32_t recent_ns[RECENT_CALLS];
 };
 
 extern struct table regions;
-extern struct arena region_stats_memory;
 
 /* Finds or adds it; past the limits, the parent's folded row or NULL. `exact` tells whether the
  * region has the very name. */
@@ -48,28 +51,37 @@ struct region *region_child(const struct region *parent, const char *name, bool 
 struct region_stats *region_stats_for(struct thread_state *state, struct region *region);
 
 /* A thread's figures for a region, or NULL if it has none. Any thread. */
-const struct histogram *region_wall_of(const struct thread_state *state, uint32_t id);
+const struct region_stats *region_stats_of(const struct thread_state *state, uint32_t id);
+void region_stats_merge(struct histogram *into, const struct region_stats *stats,
+                        struct arena *memory);
 
-/* In a loop over thousands of regions nothing stays in the cache, so this fetches what the call's
- * end and the next begin will need. */
+static inline _Atomic uint32_t *recent_call(const struct region_stats *stats, uint64_t index) {
+    return (_Atomic uint32_t *)&stats->recent_ns[(index + stats->phase) % RECENT_CALLS];
+}
+
+/* What this call's end and the next two begins will need. */
 static inline void region_stats_prefetch(const struct region_stats *stats) {
-    __builtin_prefetch(&stats->wall.max_ns);
-    __builtin_prefetch(stats->usual_group);
-    __builtin_prefetch(stats->usual_bucket);
-    __builtin_prefetch(stats->successor);
-    __builtin_prefetch(stats->successor_name);
+    const struct region_stats *next = stats->successor;
+    __builtin_prefetch(recent_call(stats, LOAD(stats->calls)));
+    if (next) {
+        __builtin_prefetch(next->name);
+        __builtin_prefetch(next->successor);
+    }
 }
 
 void region_count_slowly(struct region *region, struct region_stats *stats, uint64_t wall_ns);
 
 static inline void region_count(struct region *region, struct region_stats *stats,
                                 uint64_t wall_ns) {
-    if (LIKELY(stats && LOAD(stats->epoch) == LOAD(control.epoch))) {
-        stats->usual_group = &stats->wall.groups[histogram_bucket(wall_ns) / HISTOGRAM_GROUP];
-        stats->usual_bucket = histogram_add_many(&stats->wall, wall_ns, 1, &region_stats_memory);
-    } else {
-        region_count_slowly(region, stats, wall_ns);
+    if (LIKELY(stats && LOAD(stats->epoch) == LOAD(control.epoch) && wall_ns <= UINT32_MAX)) {
+        uint64_t calls = LOAD(stats->calls);
+        if (LIKELY(recent_call(stats, calls) != stats->recent_ns)) {
+            STORE(*recent_call(stats, calls), (uint32_t)wall_ns);
+            STORE(stats->calls, calls + 1);
+            return;
+        }
     }
+    region_count_slowly(region, stats, wall_ns);
 }
 
 void regions_clear_counts(void);

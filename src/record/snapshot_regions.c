@@ -19,9 +19,9 @@ static void merge_calls(struct snapshot *snapshot, struct profile_region *row,
                         const struct region *region) {
     for (size_t i = 0; i < thread_state_count(); i++) {
         const struct thread_state *state = thread_state_at(i);
-        const struct histogram *wall = state ? region_wall_of(state, region->key.id) : NULL;
-        if (wall && wall_of(snapshot, row)) {
-            histogram_merge(row->wall, wall, &bucket_memory);
+        const struct region_stats *stats = state ? region_stats_of(state, region->key.id) : NULL;
+        if (stats && wall_of(snapshot, row)) {
+            region_stats_merge(row->wall, stats, &bucket_memory);
         }
     }
     uint64_t spilled_calls = LOAD(region->spilled_calls);

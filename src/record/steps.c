@@ -78,7 +78,7 @@ static void find_witnesses(struct witness found[2]) {
     const struct region_stats *stats = state ? state->last_begun : NULL;
     const struct site *site = this_thread.launched_site;
     if (stats && LOAD(stats->epoch) == LOAD(control.epoch)) {
-        found[0] = (struct witness){&stats->wall.count, LOAD(stats->wall.count)};
+        found[0] = (struct witness){&stats->calls, LOAD(stats->calls)};
     }
     if (site) {
         found[1] = (struct witness){&site->tally.calls, LOAD(site->tally.calls)};

@@ -34,3 +34,19 @@ SCENARIO(training) {
         gputime_step();
     }
 }
+
+/* Region N has N calls, of 1, 2... N times the argument in ns. A reset drops as many before them.
+ */
+SCENARIO(regions_of_each_count) {
+    for (int pass = 0; pass < 2; pass++) {
+        gputime_reset();
+        for (int count = 1; count <= 100; count++) {
+            char name[16];
+            snprintf(name, sizeof name, "%d", count);
+            for (int call = 1; call <= count; call++) {
+                GPUTIME_SCOPE(name);
+                gpusim_spend((uint64_t)call * argument(0, US));
+            }
+        }
+    }
+}
