@@ -52,6 +52,9 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
     snapshot_regions(&snapshot);
     snapshot_launches(&snapshot);
     count_unfinished(profile);
+    /* An event's cost shows only when one waits behind another. */
+    profile->overhead_gpu_unknown = profile->backend == BACKEND_EVENTS &&
+                                    profile->launches.timed > 0 && profile->overhead_gpu_ns == 0;
     snapshot_waits(&snapshot);
     snapshot_devices(&snapshot);
     snapshot_hang(&snapshot);

@@ -36,7 +36,9 @@ static void write_cost(const struct profile *profile, const struct findings *fin
     page_sentence(page, "Profiler's own cost: %s of the run (CPU %s, GPU %s).%s",
                   figure_fine_percent(findings->overhead_ns, findings->run_ns).text,
                   figure_time(profile->overhead_cpu_ns, page->unit).text,
-                  figure_time(profile->overhead_gpu_ns, page->unit).text,
+                  profile->overhead_gpu_unknown
+                      ? "not measured"
+                      : figure_time(profile->overhead_gpu_ns, page->unit).text,
                   advises ? " GPUTIME_BUDGET=1% caps it." : "");
 }
 

@@ -106,6 +106,14 @@ def test_summary_states_its_cost_and_suggests_the_budget_when_it_is_high(run):
     assert "GPUTIME_BUDGET" not in run(scenario("loops/training"), **COSTS).prose
 
 
+def test_cost_on_the_gpu_is_unmeasured_until_one_event_waits_behind_another(run):
+    costs = {"GPUSIM_EVENT_GPU_NS": US, **COSTS}
+    apart = run(scenario("lengths/idle_stream"), **costs)
+    assert apart.totals["overhead_gpu_ns"] is None
+    assert "GPU not measured" in apart.prose
+    assert run(scenario("loops/queued", 10), **costs).totals["overhead_gpu_ns"] == 18 * US
+
+
 @pytest.mark.parametrize(("text", "ppm"), [("1%", 10_000), ("0.5", 5000), ("0,5 %", 5000)])
 def test_budget_is_read_as_people_type_it(run, text, ppm):
     assert run(scenario("loops/queued"), GPUTIME_BUDGET=text).profile["budget_ppm"] == ppm
