@@ -52,6 +52,16 @@ static json_t *load(const char *bytes, size_t length, size_t flags, json_error_t
     return json_loadb(bytes, length, flags | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, error);
 }
 
+/* Jansson takes half a word or half a character for a mistake. It may also fail at the very last
+ * byte of a whole file, as after a trailing comma. */
+static bool is_cut_short(const char *bytes, size_t length, const json_error_t *error) {
+    enum json_error_code code = json_error_code(error);
+    size_t position = (size_t)error->position;
+    return code == json_error_premature_end_of_input ||
+           (bytes[length - 1] != '}' &&
+            (position >= length || (code == json_error_invalid_utf8 && position + 4 > length)));
+}
+
 static void explain(const char *bytes, size_t length, const json_error_t *error,
                     struct problem *problem) {
     size_t start = 0;
@@ -73,8 +83,7 @@ static void explain(const char *bytes, size_t length, const json_error_t *error,
                     (int)(length - start < 12 ? length - start : 12), bytes + start);
     } else if (code == json_error_end_of_input_expected) {
         problem_set(problem, "more text follows the JSON object, at line %d", error->line);
-    } else if (code == json_error_premature_end_of_input || (size_t)error->position >= length ||
-               (code == json_error_invalid_utf8 && (size_t)error->position + 4 > length)) {
+    } else if (is_cut_short(bytes, length, error)) {
         problem_set(problem, "the file is cut short: its JSON stops after %zu bytes", length);
     } else {
         problem_set(problem, "invalid JSON at line %d, column %d: %s", error->line, error->column,

@@ -54,6 +54,7 @@ BAD = {
     "gzip": (gzip.compress(TEXT.encode()), "compressed"),
     "two objects": (TEXT.encode() * 2, "more text follows"),
     "syntax": (TEXT.replace('"version": 1', '"version" 1').encode(), "line 3"),
+    "trailing comma": (json.dumps(minimal())[:-1].encode() + b",}", "invalid JSON at line 1"),
     "repeated key": (TEXT.replace("{", '{"version": 1,', 1).encode(), "duplicate"),
     "newer": (edited(lambda p: p.update(version=2)), "version 2"),
     "deep JSON": (b'{"a":' * 100_000, "nested too deeply"),
