@@ -32,6 +32,7 @@ static char command[256];
 static struct utsname machine;
 static struct profile_process identity = {.host = machine.nodename, .command = command};
 
+static pid_t first_pid; /* a fork's child has another */
 static bool opened_late;
 
 /* Opened by Python's import, or linked after the driver, the library is not in a launch's way. */
@@ -55,6 +56,7 @@ void output_remember_identity(void) {
     uname(&machine);
     rank_read(&identity);
     identity.started_unix_ms = unix_ms();
+    first_pid = getpid();
 }
 
 static bool take_profile(struct profile *profile, const char *ended) {
@@ -167,12 +169,26 @@ static void deliver_summary(const struct profile *profile) {
     }
 }
 
+static bool used_gpu(const struct profile *profile) {
+    bool used = profile->launches.calls > 0 || profile->syncs > 0 || profile->device_count > 0;
+    for (size_t i = 0; i < profile->timer_count; i++) {
+        used = used || (profile->timers[i].gpu && LOAD(profile->timers[i].gpu->count) > 0);
+    }
+    return used;
+}
+
+/* Each rank, or each of a data loader's workers, would bury the one summary that matters. */
+static bool prints_at_exit(const struct profile *profile) {
+    return settings.summary.chosen ||
+           (identity.rank == 0 && (life_pid == first_pid || used_gpu(profile)));
+}
+
 /* The files come first: stderr may be a pipe that is full. */
-static void report(const char *ended, bool with_summary) {
+static void report(const char *ended, bool summary_asked) {
     struct profile profile;
     if (take_profile(&profile, ended)) {
         save_files(&profile);
-        if (with_summary) {
+        if (summary_asked || (ended && prints_at_exit(&profile))) {
             deliver_summary(&profile);
         }
         if (ended) {
@@ -204,7 +220,7 @@ void output_interim_report(void) {
 }
 
 void output_last_report(const char *how_it_ended) {
-    report(how_it_ended, settings.summary.chosen || identity.rank == 0);
+    report(how_it_ended, false);
 }
 
 void output_reset_after_fork(void) {

@@ -20,6 +20,7 @@ def test_each_worker_has_a_report_of_its_own(live, parent_marks):
     parent = [(0, "exit", [["parent"]])] * parent_marks
     assert found == [*parent, (1, "_exit", [["worker"]]), (2, "_exit", [["worker"]])]
     assert len({p["process"]["pid"] for p in result.profiles}) == len(found)
+    assert result.stderr.count("gputime:") == len(found)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,18 @@ def test_child_that_marks_regions_reports_only_those(live):
     found = sorted((p["totals"]["launches"], paths(p)) for p in result.profiles)
     assert found == [(0, [["child"]]), (3, [["parent"]])]
     assert len(result.ledgers) <= 1
+
+
+@pytest.mark.any_driver
+@THREADS_IN_CHILD
+@pytest.mark.parametrize(
+    ("settings", "summaries"),
+    [({}, 1), ({"RANK": 0, "WORLD_SIZE": 1}, 1), ({"GPUTIME_SUMMARY": "stderr"}, 2)],
+    ids=str,
+)
+def test_child_that_only_marks_regions_prints_only_if_asked(live, settings, summaries):
+    result = live(hazard("forks/marking_child"), **settings)
+    assert (len(result.profiles), result.stderr.count("wall time")) == (2, summaries)
 
 
 def test_daemon_leaves_its_profile_where_it_was_asked_for(live):
