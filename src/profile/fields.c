@@ -52,12 +52,20 @@ static SHAPE(steps_shape,
     SAME(wall, SERIES, SUM));
 #undef ROW
 
+#define ROW struct region_part
+static SHAPE(region_part_shape,
+    SAME(calls, NUMBER, SUM),
+    SAME(wall_ns, NUMBER, SUM),
+    SAME(sync_ns, NUMBER, SUM));
+#undef ROW
+
 #define ROW struct profile_region
 SHAPE(region_shape,
     SAME(open, NUMBER, SUM),
     SAME(launches, LAUNCHES, SUM),
     SAME(syncs, NUMBER, SUM),
     SAME(sync_ns, NUMBER, SUM),
+    SAME(outside_steps, OBJECT, SUM, .inner = &region_part_shape),
     SAME(idle_ns, NUMBER, SUM, IF_IDLE));
 #undef ROW
 

@@ -39,7 +39,8 @@ static uint64_t combine(struct addition *add, enum field_merge rule, uint64_t a,
 static void add_launches(struct addition *add, struct launches *into, const struct launches *from) {
     launches_add(into, from);
     add->merge->overflowed |= (into->calls | into->timed | into->estimated | into->launch_ns |
-                               into->gpu_ns | into->margin_ns) > INT64_MAX;
+                               into->gpu_ns | into->margin_ns | into->outside_steps.calls |
+                               into->outside_steps.known | into->outside_steps.gpu_ns) > INT64_MAX;
 }
 
 static struct histogram *add_histogram(struct addition *add, const struct histogram *sum,

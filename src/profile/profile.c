@@ -10,6 +10,9 @@ void launches_add(struct launches *into, const struct launches *more) {
     into->launch_ns += more->launch_ns;
     into->gpu_ns += more->gpu_ns;
     into->estimated += more->estimated;
+    into->outside_steps.calls += more->outside_steps.calls;
+    into->outside_steps.known += more->outside_steps.known;
+    into->outside_steps.gpu_ns += more->outside_steps.gpu_ns;
     if (more->margin_ns > 0) {
         into->margin_ns = square_root((unsigned __int128)into->margin_ns * into->margin_ns +
                                       (unsigned __int128)more->margin_ns * more->margin_ns);
@@ -19,6 +22,23 @@ void launches_add(struct launches *into, const struct launches *more) {
 void copies_add(struct copies *into, const struct copies *more) {
     launches_add(&into->work, &more->work);
     into->bytes += more->bytes;
+}
+
+struct launches launches_in_steps(const struct launches *launches) {
+    uint64_t known = excess(launches->timed + launches->estimated, launches->outside_steps.known);
+    uint64_t timed = excess(known, launches->estimated);
+    return (struct launches){.calls = excess(launches->calls, launches->outside_steps.calls),
+                             .timed = timed,
+                             .gpu_ns = excess(launches->gpu_ns, launches->outside_steps.gpu_ns),
+                             .estimated = known - timed,
+                             .margin_ns = known > timed ? launches->margin_ns : 0};
+}
+
+struct region_part profile_region_in_steps(const struct profile_region *region) {
+    const struct region_part *outside = &region->outside_steps;
+    return (struct region_part){excess(profile_region_calls(region), outside->calls),
+                                excess(profile_region_wall_ns(region), outside->wall_ns),
+                                excess(region->sync_ns, outside->sync_ns)};
 }
 
 bool wait_is_sync(enum wait_kind kind) {

@@ -9,6 +9,18 @@
 
 #define PROFILE_VERSION 1
 
+struct launches_part {
+    uint64_t calls;
+    uint64_t known; /* timed or estimated */
+    uint64_t gpu_ns;
+};
+
+struct region_part {
+    uint64_t calls;
+    uint64_t wall_ns;
+    uint64_t sync_ns;
+};
+
 struct launches {
     uint64_t calls;
     uint64_t timed;
@@ -16,6 +28,7 @@ struct launches {
     uint64_t gpu_ns;    /* of the timed and the estimated ones */
     uint64_t estimated; /* left out by the budget */
     uint64_t margin_ns; /* half of gpu_ns's 95% interval */
+    struct launches_part outside_steps;
 };
 
 struct copies {
@@ -60,6 +73,7 @@ struct profile_region {
     struct launches launches;
     uint64_t syncs;
     uint64_t sync_ns;
+    struct region_part outside_steps;
     uint64_t idle_ns; /* the root's is what fell outside every region */
     size_t index;     /* in the walk of the tree, from 1; the root's is 0 */
 };
@@ -254,6 +268,10 @@ struct profile {
 
 void launches_add(struct launches *into, const struct launches *more);
 void copies_add(struct copies *into, const struct copies *more);
+
+/* Without what is known to lie outside the steps. */
+struct launches launches_in_steps(const struct launches *launches);
+struct region_part profile_region_in_steps(const struct profile_region *region);
 
 /* Whether such waits count in `syncs`, and in `sync_ns`. */
 bool wait_is_sync(enum wait_kind kind);

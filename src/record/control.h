@@ -19,7 +19,8 @@ struct control {
     _Atomic uint32_t epoch;
     _Atomic uint32_t stretch; /* rises at a reset and at a pause: no idle gap spans two */
     _Atomic bool paused;
-    counter paused_ns; /* in the pauses that have ended */
+    _Atomic bool in_steps; /* see outside_steps.h */
+    counter paused_ns;     /* in the pauses that have ended */
     /* On the recording clock: where it stands during a pause, and the last reset. */
     counter frozen_ns;
     counter origin_ns;

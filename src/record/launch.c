@@ -73,7 +73,7 @@ SLOW_PATH static void count_without_driver(const struct runtime_launch_call *cal
     collector_require(); /* it demangles the name */
     struct thread_state *state = thread_state();
     struct account account =
-        account_open(state, call->handle, call->kind, region_for_launch(state), 0);
+        account_open(state, call->handle, call->kind, region_for_launch(state), site_class(0));
     account_add(&account, LOAD(control.epoch), 1, launch_ns, 0);
     count_untimed(UNTIMED_NO_DRIVER_CALL);
     trace_launch(account.kernel, this_thread.runtime_called_ns, launch_ns);

@@ -78,6 +78,15 @@ void region_stats_merge(struct histogram *into, const struct region_stats *stats
     add_recent_calls(into, stats, LOAD(into->count) - before, memory);
 }
 
+void region_stats_add(struct region_part *into, const struct region_stats *stats) {
+    uint64_t call = LOAD(stats->wall->count);
+    into->wall_ns += LOAD(stats->wall->sum_ns);
+    for (uint64_t calls = LOAD(stats->calls); call < calls; call++) {
+        into->wall_ns += LOAD(*recent_call(stats, call));
+    }
+    into->calls += call;
+}
+
 struct region_stats *region_stats_for(struct thread_state *state, struct region *region) {
     uint32_t id = region->key.id;
     struct region_stats *stats = find_stats(state, id);

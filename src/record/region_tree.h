@@ -54,6 +54,8 @@ struct region_stats *region_stats_for(struct thread_state *state, struct region 
 const struct region_stats *region_stats_of(const struct thread_state *state, uint32_t id);
 void region_stats_merge(struct histogram *into, const struct region_stats *stats,
                         struct arena *memory);
+/* The calls and their time alone, which is far cheaper. */
+void region_stats_add(struct region_part *into, const struct region_stats *stats);
 
 static inline _Atomic uint32_t *recent_call(const struct region_stats *stats, uint64_t index) {
     return (_Atomic uint32_t *)&stats->recent_ns[(index + stats->phase) % RECENT_CALLS];

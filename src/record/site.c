@@ -85,6 +85,12 @@ struct account account_open(struct thread_state *state, const void *handle, enum
     return account;
 }
 
+bool site_is_in_steps(const struct site *site) {
+    uint32_t variant[2];
+    memcpy(variant, site->key.text, sizeof variant);
+    return variant[1] % 2;
+}
+
 static struct tally *folded_share(const struct account *account) {
     bool has_one = account->region && !kernel_is_copy(account->kernel);
     return has_one ? &account->region->folded_shares : NULL;

@@ -1,8 +1,10 @@
-/* A site is one thread's launches of one kernel in one region, and under a budget of one size.
- * Each has counters of its own, so that threads don't contend; a snapshot adds them up. */
+/* A site is one thread's launches of one kernel in one region, either in steps or outside them, and
+ * under a budget of one size. Each has counters of its own, so that threads don't contend; a
+ * snapshot adds them up. */
 #ifndef RECORD_SITE_H
 #define RECORD_SITE_H
 
+#include "record/control.h"
 #include "record/estimate.h"
 #include "record/handles.h"
 
@@ -37,6 +39,12 @@ struct account {
 };
 
 extern struct table sites;
+
+/* What the functions below take as `size_class`: the budget's, and whether a step is under way. */
+static inline uint32_t site_class(uint32_t budget_class) {
+    return 2 * budget_class + LOAD(control.in_steps);
+}
+bool site_is_in_steps(const struct site *site);
 
 static inline bool route_serves(const struct route *route, const struct route *wanted) {
     return route->handle == wanted->handle && route->region == wanted->region &&

@@ -39,6 +39,7 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
     struct snapshot snapshot = {
         .profile = profile, .memory = memory, .now_ns = now_ns, .epoch = LOAD(control.epoch)};
     snapshot.settled = LOAD(settled_epoch) == snapshot.epoch;
+    snapshot.tells_outside_steps = steps_have_clear_edges();
     /* Before the kernels: a launch is counted before it is given up on. */
     take_counts(&snapshot);
     snapshot.region_ids = LOAD(regions.ids_used);

@@ -101,6 +101,10 @@ static void add_site(struct snapshot *snapshot, const struct site *site) {
         calls.work.gpu_ns += estimate.gpu_ns;
         calls.work.margin_ns = estimate.margin_ns;
     }
+    if (snapshot->tells_outside_steps && !kernel_is_copy(kernel) && !site_is_in_steps(site)) {
+        calls.work.outside_steps = (struct launches_part){
+            calls.work.calls, calls.work.timed + calls.work.estimated, calls.work.gpu_ns};
+    }
     if (!kernel_is_copy(kernel)) {
         snapshot->profile
             ->untimed[settings.backend == BACKEND_CPU ? UNTIMED_CPU_BACKEND : UNTIMED_BUDGET] +=

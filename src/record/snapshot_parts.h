@@ -10,6 +10,7 @@ struct snapshot {
     uint64_t now_ns;
     uint32_t epoch;
     bool settled; /* the collector's figures are of that epoch */
+    bool tells_outside_steps;
     bool failed;
     uint32_t region_ids;
     uint32_t kernel_ids;

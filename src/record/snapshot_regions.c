@@ -1,4 +1,5 @@
 /* A snapshot's region tree: calls and wall time. */
+#include "record/outside_steps.h"
 #include "record/snapshot_parts.h"
 
 /* Apart from the snapshot's memory: if it runs out, only percentiles are lost. */
@@ -78,6 +79,9 @@ void snapshot_regions(struct snapshot *snapshot) {
     for (uint32_t id = snapshot->region_ids; id-- > 0;) {
         struct profile_region *row = snapshot->regions[id];
         if (row && (row->wall || row->first_child)) {
+            if (snapshot->tells_outside_steps) {
+                row->outside_steps = outside_steps_of(table_at(&regions, id), row);
+            }
             row->next_sibling = row->parent->first_child;
             row->parent->first_child = row;
             snapshot->profile->region_count++;

@@ -1,5 +1,6 @@
 #include "record/steps.h"
 
+#include "record/outside_steps.h"
 #include "record/region.h"
 #include "record/site.h"
 
@@ -7,6 +8,9 @@
  * one end of a loop's body leave an iteration before the first or after the last. Seeing the
  * witness there too tells such an iteration from the program's set-up or clean-up. */
 struct witness {
+    /* A kernel has one site before the first mark and another after it, so these name it. */
+    const void *region;
+    const void *kernel;
     const counter *calls;
     uint64_t seen;
 };
@@ -51,6 +55,7 @@ static void begin_step(struct moment now) {
     steps.is_open = true;
     steps.start = now;
     steps.open_data_ns = steps.open_samples = 0;
+    outside_steps_may_end();
 }
 
 /* Returns whether the step was recorded. */
@@ -78,10 +83,11 @@ static void find_witnesses(struct witness found[2]) {
     const struct region_stats *stats = state ? state->last_begun : NULL;
     const struct site *site = this_thread.launched_site;
     if (stats && LOAD(stats->epoch) == LOAD(control.epoch)) {
-        found[0] = (struct witness){&stats->calls, LOAD(stats->calls)};
+        found[0] = (struct witness){stats, NULL, &stats->calls, LOAD(stats->calls)};
     }
     if (site) {
-        found[1] = (struct witness){&site->tally.calls, LOAD(site->tally.calls)};
+        found[1] = (struct witness){site->key.first, site->key.second, &site->tally.calls,
+                                    LOAD(site->tally.calls)};
     }
 }
 
@@ -90,8 +96,8 @@ static void hear_witnesses(bool recorded) {
     find_witnesses(found);
     for (size_t i = 0; recorded && i < LENGTH(found); i++) {
         struct witness before = steps.witnesses[i];
-        bool same = found[i].calls == before.calls;
-        if (found[i].seen > (same ? before.seen : 0)) {
+        bool same = found[i].region == before.region && found[i].kernel == before.kernel;
+        if (found[i].seen > (found[i].calls == before.calls ? before.seen : 0)) {
             if (LOAD(steps.wall.count) == 1) {
                 STORE(steps.iteration_before, same && before.seen > 0);
             }
@@ -111,6 +117,7 @@ void step_mark(void) {
     steps.marked = true;
     hear_witnesses(end_step(&now));
     begin_step(now);
+    outside_steps_end();
     pthread_mutex_unlock(&timers_lock);
 }
 
@@ -143,7 +150,24 @@ void steps_leave(const void *tracker) {
     if (steps.tracker == tracker) {
         steps.tracker = NULL;
         steps.is_open = steps.is_open && steps.marked;
+        if (!steps.is_open) {
+            outside_steps_begin();
+        }
     }
+}
+
+void steps_enter(const void *tracker) {
+    if (steps.tracker == tracker && steps.is_open) {
+        outside_steps_end();
+    }
+}
+
+static bool has_steps(void) {
+    return LOAD(steps.epoch) == LOAD(control.epoch) && LOAD(steps.wall.count) > 0;
+}
+
+bool steps_have_clear_edges(void) {
+    return has_steps() && !LOAD(steps.iteration_before);
 }
 
 bool steps_snapshot(struct profile *profile, struct arena *scratch, uint64_t now_ns) {
@@ -151,7 +175,7 @@ bool steps_snapshot(struct profile *profile, struct arena *scratch, uint64_t now
     struct profile_steps *into = &profile->steps;
     into->warmup = settings.warmup;
     into->warming_up = LOAD(steps.ended) < settings.warmup;
-    if (LOAD(steps.epoch) != LOAD(control.epoch) || LOAD(steps.wall.count) == 0) {
+    if (!has_steps()) {
         return true;
     }
     into->wall = arena_alloc(scratch, sizeof *into->wall);
@@ -171,5 +195,6 @@ bool steps_snapshot(struct profile *profile, struct arena *scratch, uint64_t now
 void steps_reset_after_fork(void) {
     steps = (struct steps){0};
     this_thread.launched_site = NULL;
+    outside_steps_reset_after_fork();
     arena_release(&memory);
 }

@@ -13,6 +13,12 @@ void steps_follow(const void *tracker, struct moment now, bool ends);
 void steps_add_data(const void *tracker, uint64_t ns);
 void steps_add_samples(const void *tracker, uint64_t samples);
 void steps_leave(const void *tracker);
+/* The launches that follow are part of the step that the tracker began. */
+void steps_enter(const void *tracker);
+
+/* Whether there are steps, and all that `count` includes lies in them. A loop that marks the end
+ * of its body has an iteration before the first mark, which can't be told from start-up. */
+bool steps_have_clear_edges(void);
 
 /* As in snapshot.h. */
 bool steps_snapshot(struct profile *profile, struct arena *memory, uint64_t now_ns);

@@ -116,7 +116,7 @@ void submission_open(struct submission *work) {
         work->entered_ns = clock_now_ns();
     }
     work->epoch = LOAD(control.epoch);
-    work->size_class = budget_size_class(work->size);
+    work->size_class = site_class(budget_size_class(work->size));
     work->account.region = region_for_launch(state);
     if (LIKELY(state)) {
         work->account.site =

@@ -220,6 +220,10 @@ void tracker_mark(gputime_tracker *tracker, enum gputime_mark mark, uint64_t cou
     if (mark == GPUTIME_MARK_EPOCH || mark == GPUTIME_MARK_EPOCH_BEGIN) {
         begin_epoch(tracker, now, count);
     }
+    /* After a mark that ends an epoch too, validation may well come before the first iteration. */
+    if (feeds_steps(tracker) && mark != GPUTIME_MARK_EPOCH) {
+        steps_enter(tracker);
+    }
     if (profiled) {
         publish(tracker);
     }

@@ -49,12 +49,13 @@ static void write_lengths(const struct profile_steps *steps, struct page *page) 
 
 /* One that most steps don't have, such as the set-up or a checkpoint, is no part of a step. */
 static bool recurs(const struct profile *profile, const struct profile_region *region) {
-    return region->parent && profile_region_calls(region) > profile->steps.count / 2;
+    return region->parent && profile_region_in_steps(region).calls > profile->steps.count / 2;
 }
 
 static uint64_t weight(const struct profile_region *region) {
-    uint64_t wall_ns = profile_region_wall_ns(region);
-    return wall_ns > region->launches.gpu_ns ? wall_ns : region->launches.gpu_ns;
+    uint64_t wall_ns = profile_region_in_steps(region).wall_ns;
+    uint64_t gpu_ns = launches_in_steps(&region->launches).gpu_ns;
+    return wall_ns > gpu_ns ? wall_ns : gpu_ns;
 }
 
 struct choice {
@@ -86,20 +87,15 @@ static void add_region(struct grid *grid, const struct profile *profile,
                        const struct profile_region *region) {
     enum time_unit unit = grid->page->unit;
     uint64_t steps = profile->steps.count;
-    const struct launches *launches = &region->launches;
+    struct region_part part = profile_region_in_steps(region);
+    struct launches launches = launches_in_steps(&region->launches);
+    launches.gpu_ns /= steps;
     struct path_text path = summary_path(region);
     struct grid_row row = {
         .name = path.text,
-        .cells = {figure_ratio(profile_region_calls(region), steps),
-                  figure_time(profile_region_wall_ns(region) / steps, unit),
-                  summary_gpu_time(profile,
-                                   &(struct launches){.calls = launches->calls,
-                                                      .timed = launches->timed,
-                                                      .estimated = launches->estimated,
-                                                      .gpu_ns = launches->gpu_ns / steps},
-                                   unit),
-                  figure_ratio(launches->calls, steps),
-                  figure_time(region->sync_ns / steps, unit)}};
+        .cells = {figure_ratio(part.calls, steps), figure_time(part.wall_ns / steps, unit),
+                  summary_gpu_time(profile, &launches, unit), figure_ratio(launches.calls, steps),
+                  figure_time(part.sync_ns / steps, unit)}};
     summary_drop_unseen_cells(profile, &row, CPU_CELLS);
     grid_add(grid, &row);
 }
@@ -125,7 +121,11 @@ static void fill(struct grid *grid, const void *rows) {
 }
 
 static void write_regions(const struct profile *profile, struct page *page) {
-    struct grid_row heading = {.name = "Per step",
+    char name[64] = "Per step";
+    if (profile->steps.count != LOAD(profile->steps.wall->count)) {
+        snprintf(name, sizeof name, "Per step (%s ran)", figure_count(profile->steps.count).text);
+    }
+    struct grid_row heading = {.name = name,
                                .cells = {{"calls"}, {"total"}, {"GPU"}, {"launches"}, {"wait"}}};
     summary_drop_unseen_cells(profile, &heading, CPU_CELLS);
     size_t rows = page->top > USUAL_TOP || page->top < USUAL_ROWS ? page->top : USUAL_ROWS;
@@ -135,11 +135,6 @@ static void write_regions(const struct profile *profile, struct page *page) {
     }
     choice.least_weight = least_weight_of(profile, rows);
     page_table(page, &heading, fill, &choice);
-    if (profile->steps.count != LOAD(profile->steps.wall->count)) {
-        page_sentence(page,
-                      "Means over %s iterations, counting any that has a mark at one end only.",
-                      figure_count(profile->steps.count).text);
-    }
 }
 
 void summary_steps(const struct profile *profile, struct page *page) {

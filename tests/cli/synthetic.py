@@ -48,7 +48,7 @@ class Maker:
 
     def launches(self, count_key):
         keys = (count_key, "timed", "launch_ns", "gpu_ns", "estimated", "gpu_margin_ns")
-        return self.numbers(*keys)
+        return self.numbers(*keys, "outside_launches", "outside_known", "outside_gpu_ns")
 
     def kernel(self, name):
         values = self.durations()
@@ -81,6 +81,7 @@ class Maker:
             "self_ns": self.chance.randint(0, sum(values)),
             **self.launches("launches"),
             **self.numbers("open", "syncs", "sync_ns", "idle_ns"),
+            "outside_steps": self.numbers("calls", "wall_ns", "sync_ns"),
             **self.spread("wall", values),
             "kernels": [{"kernel": kernel, **self.launches("calls")} for kernel in shares],
         }

@@ -103,6 +103,42 @@ SCENARIO(timm) {
     gputime_tracker_free(tracker);
 }
 
+static void run_model(CUfunction kernel, uint64_t times, uint64_t ns) {
+    for (uint64_t i = 0; i < times; i++) {
+        gputime_begin("model");
+        spin(kernel, NULL, ns);
+        CHECK(cuCtxSynchronize());
+        gputime_end();
+    }
+}
+
+/* Argument: words for how the epochs are marked. A trial run, and then two epochs of ten steps of
+ * 2 + 10 ms. Validation follows each, in the same region and kernel. */
+SCENARIO(validated) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    CHECK(gputime_tracker_new(&tracker, NULL, GPUTIME_TRAIN, 0, 0));
+    run_model(kernel, 1, 500 * MS);
+    for (int epoch = 0; epoch < 2; epoch++) {
+        if (!has("timm") || epoch == 0) {
+            mark(has("halves") ? GPUTIME_MARK_EPOCH_BEGIN : GPUTIME_MARK_EPOCH, 0, 0);
+        }
+        if (has("timm")) {
+            mark(GPUTIME_MARK_ITER, 0, 0);
+        }
+        for (int i = 0; i < 10; i++) {
+            gputime_begin("load");
+            gpusim_spend(2 * MS);
+            gputime_end();
+            mark(GPUTIME_MARK_DATA, 0, 0);
+            run_model(kernel, 1, 10 * MS);
+            mark(GPUTIME_MARK_ITER, 0, 0);
+        }
+        mark(has("timm") ? GPUTIME_MARK_EPOCH : GPUTIME_MARK_EPOCH_END, 0, 0);
+        run_model(kernel, 30, 25 * MS);
+    }
+}
+
 /* Arguments: mode, total, start, iterations of the last epoch, whether there is an earlier one.
  * That has four iterations of 7 s; the last one's take 2 s. */
 SCENARIO(mmengine) {

@@ -19,9 +19,24 @@ def test_each_shape_of_loop_has_its_ten_iterations(play, shape, timed, work):
         f"Steps: {timed}, mean 2.00 ms, p50 2.00 ms, p99 2.00 ms, 500.00 steps/s." in result.prose
     )
     if work == "regions":
-        table = result.prose.split("Per step calls total GPU launches wait ")[1]
+        heading = "Per step" if timed == 10 else "Per step (10 ran)"
+        table = result.prose.split(f"{heading} calls total GPU launches wait ")[1]
         assert table.startswith("forward 1.00 2.00 ms 1.00 ms 1.00 0.00 us")
-        assert ("over 10 iterations" in table) == (timed == 9)
+
+
+@pytest.mark.parametrize("marks", ["halves", "whole", "timm"])
+@pytest.mark.parametrize("warmup", [0, 5, 10, 15])
+def test_start_up_and_validation_are_no_part_of_a_step(play, marks, warmup):
+    result = play("loops/validated", marks, GPUTIME_WARMUP=warmup)
+    assert f"Steps: {20 - warmup}, mean 12.00 ms" in result.prose
+    assert "load 1.00 2.00 ms 0.00 us 0.00 0.00 us" in result.prose
+    assert "model 1.00 10.00 ms 10.00 ms 1.00 10.00 ms" in result.prose
+    trials, batches = int(warmup == 0), 60 if warmup <= 10 else 30
+    calls, ns = trials + batches, (500 * trials + 25 * batches) * MS
+    model = result.region("model")
+    assert model["outside_steps"] == {"calls": calls, "wall_ns": ns, "sync_ns": ns}
+    assert (model["outside_launches"], model["outside_gpu_ns"]) == (calls, ns)
+    assert model["calls"] == calls + 20 - warmup
 
 
 @pytest.mark.parametrize(("shape", "left"), [("top", 7), ("before,bottom", 7), ("bottom", 6)])
