@@ -5,19 +5,34 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Higher for the process that does a job's work than for its data loader's workers. */
+static int standing(const struct profile_member *member) {
+    return member->launches.calls > 0 ? 2 : member->steps > 0;
+}
+
+static bool does_more(const struct profile_member *a, const struct profile_member *b) {
+    return a->launches.calls != b->launches.calls ? a->launches.calls > b->launches.calls
+                                                  : a->steps > b->steps;
+}
+
 struct rank_set ranks_of(const struct profile *profile, struct pool *pool) {
     struct rank_set set = {.ranks = pool_alloc(pool, profile->member_count, sizeof(void *)),
                            .ranked = profile->member_count > 0 && profile->members->process.ranked};
+    int highest = 0;
+    for (size_t i = 0; i < profile->member_count; i++) {
+        int own = standing(&profile->members[i]);
+        highest = own > highest ? own : highest;
+    }
     for (size_t i = 0; i < profile->member_count; i++) {
         const struct profile_member *member = &profile->members[i];
         const struct profile_process *process = &member->process;
         const struct profile_member *previous = set.count > 0 ? set.ranks[set.count - 1] : NULL;
-        if (process->ranked != set.ranked) {
+        if (process->ranked != set.ranked || (!set.ranked && standing(member) < highest)) {
             continue;
         }
         if (!set.ranked || !previous || previous->process.rank != process->rank) {
             set.ranks[set.count++] = member;
-        } else if (member->launches.calls > previous->launches.calls) {
+        } else if (does_more(member, previous)) {
             set.ranks[set.count - 1] = member;
         }
         uint64_t size =
@@ -26,6 +41,14 @@ struct rank_set ranks_of(const struct profile *profile, struct pool *pool) {
     }
     set.world_size = set.ranked ? set.world_size : set.count;
     return set;
+}
+
+bool ranks_are_one_job(const struct rank_set *set) {
+    size_t communicating = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        communicating += set->ranks[i]->collective_calls > 0;
+    }
+    return set->ranked || set->count < 2 || 2 * communicating > set->count;
 }
 
 struct rank_name rank_name(const struct profile_member *member) {
@@ -112,4 +135,17 @@ bool ranks_have_steps(const struct rank_set *set) {
         stepped += set->ranks[i]->steps > 0;
     }
     return 2 * stepped > set->count;
+}
+
+size_t processes_with_steps(const struct profile *profile) {
+    size_t count = profile->member_count == 0 && profile->steps.count > 0;
+    for (size_t i = 0; i < profile->member_count; i++) {
+        count += profile->members[i].steps > 0;
+    }
+    return count;
+}
+
+uint64_t mean_process_steps(const struct profile *profile) {
+    uint64_t processes = greater(1, processes_with_steps(profile));
+    return (profile->steps.count + processes / 2) / processes;
 }

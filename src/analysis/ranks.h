@@ -7,7 +7,8 @@
 
 struct rank_set {
     /* By rank. Where processes share a rank, as a data loader's workers do, the one with the most
-     * launches stands for it. Without ranks, each process. */
+     * launches stands for it. Without ranks, each process but for such workers: those that launched
+     * nothing while another did, or else had no steps while another had. */
     const struct profile_member **ranks;
     size_t count;
     bool ranked;
@@ -15,6 +16,9 @@ struct rank_set {
 };
 
 struct rank_set ranks_of(const struct profile *profile, struct pool *pool);
+
+/* Without ranks, only their collectives show that processes wait for each other. */
+bool ranks_are_one_job(const struct rank_set *set);
 
 /* "rank 5", or "pid 123" for a process without one. */
 struct rank_name {
@@ -44,5 +48,9 @@ struct rank_spread ranks_kernel_spread(const struct rank_set *set,
 
 /* Whether most ranks have steps. */
 bool ranks_have_steps(const struct rank_set *set);
+
+/* These two take any profile. The mean is over the processes that have steps. */
+size_t processes_with_steps(const struct profile *profile);
+uint64_t mean_process_steps(const struct profile *profile);
 
 #endif

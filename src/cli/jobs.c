@@ -14,8 +14,24 @@ static int compare_launches(const struct profile_process *a, const struct profil
     return order ? order : ORDER(a->ranked, b->ranked);
 }
 
-bool same_launch(const struct profile_process *a, const struct profile_process *b) {
-    return compare_launches(a, b) == 0;
+static int compare_masters(const struct profile_process *a, const struct profile_process *b) {
+    return strcmp(a->master ? a->master : "", b->master ? b->master : "");
+}
+
+/* Equal for the sightings of one job, which may still have run twice. */
+static int compare_groups(const struct sighting *a, const struct sighting *b) {
+    int order = compare_launches(&a->process, &b->process);
+    order = order ? order : ORDER(a->split, b->split);
+    order = order || a->split < SPLIT_BY_MASTER ? order : compare_masters(&a->process, &b->process);
+    return order || a->split < SPLIT_BY_HOST ? order : strcmp(a->process.host, b->process.host);
+}
+
+static size_t group_end(struct sighting *const *sorted, size_t first, size_t count) {
+    size_t end = first;
+    while (end < count && compare_groups(sorted[first], sorted[end]) == 0) {
+        end++;
+    }
+    return end;
 }
 
 static int compare_processes(const struct profile_process *a, const struct profile_process *b) {
@@ -30,10 +46,49 @@ static int compare_processes(const struct profile_process *a, const struct profi
 static bool sighting_before(const void *left, const void *right) {
     const struct sighting *a = left;
     const struct sighting *b = right;
-    int order = compare_processes(&a->process, &b->process);
+    int order = compare_groups(a, b);
+    order = order ? order : compare_processes(&a->process, &b->process);
     order = order ? order : ORDER(a->in_merged_file, b->in_merged_file);
     order = order ? order : ORDER(b->process.written_unix_ms, a->process.written_unix_ms);
     return (order ? order : ORDER(a->file, b->file)) < 0;
+}
+
+/* Whether a rank was in two jobs at once. A rank's child is on its host, and may be given another
+ * master, but then seldom launches. */
+static bool has_clash(struct sighting *const *sorted, size_t count) {
+    const struct profile_process *latest = NULL; /* of this rank's so far, the last to end */
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_process *process = &sorted[i]->process;
+        if (!process->ranked || !sorted[i]->launched) {
+            continue;
+        }
+        bool same_rank = latest && latest->rank == process->rank;
+        if (same_rank && process->started_unix_ms < latest->written_unix_ms &&
+            (strcmp(latest->host, process->host) != 0 || compare_masters(latest, process) != 0)) {
+            return true;
+        }
+        if (!same_rank || process->written_unix_ms > latest->written_unix_ms) {
+            latest = process;
+        }
+    }
+    return false;
+}
+
+/* torchrun's jobs all have one id by default. A job's hosts may spell its master in their own ways,
+ * so that counts only after a clash. */
+static void sort_into_groups(struct sighting **sorted, size_t count) {
+    sort_pointers(sorted, count, sighting_before);
+    for (enum split split = SPLIT_BY_MASTER; split <= SPLIT_BY_HOST; split++) {
+        for (size_t first = 0, end = 0; first < count; first = end) {
+            end = group_end(sorted, first, count);
+            if (has_clash(sorted + first, end - first)) {
+                for (size_t i = first; i < end; i++) {
+                    sorted[i]->split = split;
+                }
+                sort_pointers(sorted + first, end - first, sighting_before);
+            }
+        }
+    }
 }
 
 /* The sightings of one rank, and its runs. */
@@ -118,12 +173,10 @@ struct job **jobs_find(struct sighting *sightings, size_t count, size_t *job_cou
     for (size_t i = 0; i < count; i++) {
         sorted[i] = &sightings[i];
     }
-    sort_pointers(sorted, count, sighting_before);
+    sort_into_groups(sorted, count);
     *job_count = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && same_launch(&sorted[first]->process, &sorted[end]->process)) {
-            end++;
-        }
+        end = group_end(sorted, first, count);
         number_launch(sorted + first, end - first, pool);
         for (size_t i = first; i < end; i++) {
             const struct profile_process *process = &sorted[i]->process;

@@ -5,12 +5,21 @@
 #include "base/pool.h"
 #include "profile/profile.h"
 
+/* What tells jobs apart where their launchers' ids don't. Each includes the one before. */
+enum split {
+    SPLIT_NONE,
+    SPLIT_BY_MASTER,
+    SPLIT_BY_HOST
+};
+
 /* A process found in a file. A merged file has many. */
 struct sighting {
     struct profile_process process;
     size_t file;
     bool in_merged_file;
+    bool launched;
     /* Set by jobs_find. */
+    enum split split;
     bool repeated; /* another file has the same process */
     size_t job;    /* the index of its job */
     size_t age;    /* how many times its rank started again after it */
@@ -22,9 +31,6 @@ struct job {
     size_t processes;
     uint64_t latest_start_ms;
 };
-
-/* Whether their launchers say that they are of one job. It may still have run twice. */
-bool same_launch(const struct profile_process *a, const struct profile_process *b);
 
 /* Returns the jobs, the oldest first. */
 struct job **jobs_find(struct sighting *sightings, size_t count, size_t *job_count,

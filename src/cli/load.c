@@ -54,26 +54,33 @@ static void clear_progress(struct loader *loader) {
     }
 }
 
-static void add_sighting(struct loader *loader, size_t file, struct profile_process process,
-                         uint64_t wall_ns, bool in_merged_file) {
-    process.host = pool_text(&loader->pool, process.host);
-    process.command = pool_text(&loader->pool, process.command);
-    process.job = pool_text(&loader->pool, process.job);
-    if (process.written_unix_ms == 0) {
-        process.written_unix_ms = process.started_unix_ms + wall_ns / MS_NS;
+static void add_sighting(struct loader *loader, struct sighting sighting, uint64_t wall_ns) {
+    struct profile_process *process = &sighting.process;
+    process->host = pool_text(&loader->pool, process->host);
+    process->command = pool_text(&loader->pool, process->command);
+    process->job = pool_text(&loader->pool, process->job);
+    process->master = pool_text(&loader->pool, process->master);
+    if (process->written_unix_ms == 0) {
+        process->written_unix_ms = process->started_unix_ms + wall_ns / MS_NS;
     }
     loader->sightings = pool_grow(&loader->pool, loader->sightings, loader->sighting_count,
                                   sizeof *loader->sightings);
-    loader->sightings[loader->sighting_count++] =
-        (struct sighting){.process = process, .file = file, .in_merged_file = in_merged_file};
+    loader->sightings[loader->sighting_count++] = sighting;
 }
 
 static void add_sightings(struct loader *loader, size_t file, const struct profile *profile) {
     for (size_t i = 0; i < profile->member_count; i++) {
-        add_sighting(loader, file, profile->members[i].process, profile->members[i].wall_ns, true);
+        const struct profile_member *member = &profile->members[i];
+        struct sighting sighting = {.process = member->process,
+                                    .file = file,
+                                    .in_merged_file = true,
+                                    .launched = member->launches.calls > 0};
+        add_sighting(loader, sighting, member->wall_ns);
     }
     if (profile->member_count == 0) {
-        add_sighting(loader, file, profile->process, profile->wall_ns, false);
+        struct sighting sighting = {
+            .process = profile->process, .file = file, .launched = profile->launches.calls > 0};
+        add_sighting(loader, sighting, profile->wall_ns);
     }
 }
 
@@ -121,8 +128,9 @@ static void list_job(const struct job *job, size_t number) {
     if (seconds > 0 && localtime_r(&seconds, &local)) {
         strftime(started, sizeof started, ", started %Y-%m-%d %H:%M:%S", &local);
     }
-    warn_user("  job %zu: %.80s, %s process%s%s", number, job->first->command,
-              figure_count(job->processes).text, job->processes == 1 ? "" : "es", started);
+    warn_user("  job %zu: %.80s, %s process%s%s on %.64s", number, job->first->command,
+              figure_count(job->processes).text, job->processes == 1 ? "" : "es", started,
+              job->first->host);
 }
 
 static void list_jobs(struct job *const *jobs, size_t count, size_t chosen) {

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define HASH_BYTES 17
+
 struct launcher {
     const char *rank;
     const char *sizes[2]; /* the first that is set */
@@ -42,23 +44,24 @@ static bool read_number(const char *name, uint64_t *number) {
 }
 
 /* A hash (FNV-1a), since profiles get passed around and these variables may hold keys. */
-static const char *job_of(const struct launcher *launcher) {
-    static char job[17];
+static const char *hash_of(const char *const *variables, size_t count, char digits[HASH_BYTES]) {
     uint64_t hash = 0xcbf29ce484222325;
     bool known = false;
-    for (size_t i = 0; i < LENGTH(launcher->job) && launcher->job[i]; i++) {
-        const char *text = getenv(launcher->job[i]);
+    for (size_t i = 0; i < count && variables[i]; i++) {
+        const char *text = getenv(variables[i]);
         text = text ? text : "";
         known = known || *text;
         do {
             hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
         } while (*text++);
     }
-    snprintf(job, sizeof job, "%016" PRIx64, hash);
-    return known ? job : NULL;
+    snprintf(digits, HASH_BYTES, "%016" PRIx64, hash);
+    return known ? digits : NULL;
 }
 
 void rank_read(struct profile_process *process) {
+    static char job[HASH_BYTES];
+    static char master[HASH_BYTES];
     for (const struct launcher *launcher = launchers; launcher < launchers + LENGTH(launchers);
          launcher++) {
         uint64_t rank = 0;
@@ -69,7 +72,8 @@ void rank_read(struct profile_process *process) {
             process->ranked = true;
             process->rank = rank;
             process->world_size = size;
-            process->job = job_of(launcher);
+            process->job = hash_of(launcher->job, LENGTH(launcher->job), job);
+            process->master = hash_of((const char *[]){"MASTER_ADDR"}, 1, master);
             return;
         }
     }

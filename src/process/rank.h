@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-/* Fills in the rank, the world size and the job. Call it before the program runs. */
+/* Fills in the rank, the world size, the job and the master. Call it before the program runs. */
 void rank_read(struct profile_process *process);
 
 #endif

@@ -39,7 +39,8 @@ static SHAPE(process_shape,
     SAME(written_unix_ms, OPTIONAL, MAX),
     SAME(rank, NUMBER, FIRST, IF(FLAG, ranked)),
     SAME(world_size, OPTIONAL, MAX),
-    SAME(job, TEXT, FIRST));
+    SAME(job, TEXT, FIRST),
+    SAME(master, TEXT, FIRST));
 #undef ROW
 
 #define ROW struct profile_steps

@@ -177,6 +177,7 @@ struct profile_process {
     uint64_t rank;
     uint64_t world_size; /* 0 if not known */
     const char *job;     /* the same in all ranks of a job; NULL if not known */
+    const char *master;  /* a hash of MASTER_ADDR, or NULL */
 };
 
 /* One process's part of a merged region, with the region's children. */

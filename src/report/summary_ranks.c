@@ -14,11 +14,6 @@ static void write_heading(const struct profile *profile, const struct rank_set *
         lookup_place(&hosts, pool, NULL, NULL, member->process.host);
         wall_ns = member->wall_ns > wall_ns ? member->wall_ns : wall_ns;
     }
-    char size[96];
-    snprintf(size, sizeof size, "%s%s%s %s", figure_count(set->count).text,
-             set->count < set->world_size ? " of " : "",
-             set->count < set->world_size ? figure_count(set->world_size).text : "",
-             set->ranked ? (set->world_size == 1 ? "rank" : "ranks") : "processes");
     char place[208];
     if (hosts.count == 1) {
         snprintf(place, sizeof place, "%.200s", profile->process.host);
@@ -26,12 +21,41 @@ static void write_heading(const struct profile *profile, const struct rank_set *
         snprintf(place, sizeof place, "%s hosts", figure_count(hosts.count).text);
     }
     page_sentence(page, "gputime: %.200s, %s on %s, %.99s, wall time %s", profile->process.command,
-                  size, place, profile->device_count ? profile->devices->name : "no GPU seen",
+                  rank_set_size(set).text, place,
+                  profile->device_count ? profile->devices->name : "no GPU seen",
                   figure_time(wall_ns, page->unit).text);
 }
 
 static bool ended_early(const struct profile_member *member) {
     return member->complete && member->ended && strcmp(member->ended, "exit") != 0;
+}
+
+/* Returns whether there are any. Members come by rank. */
+static bool write_shared_ranks(const struct profile *profile, struct page *page) {
+    struct rank_list shared = {0};
+    const struct profile_member *first = NULL;
+    size_t seen = 0;
+    for (size_t i = 0; i < profile->member_count; i++) {
+        const struct profile_member *member = &profile->members[i];
+        if (!member->process.ranked || member->steps == 0 || member->launches.calls == 0) {
+            continue;
+        }
+        if (!first || first->process.rank != member->process.rank) {
+            first = member;
+            seen = 0;
+        }
+        if (++seen == 2) {
+            rank_list_add(&shared, member);
+        }
+    }
+    if (shared.count > 0) {
+        page_sentence(
+            page,
+            "Perhaps several jobs: more than one process ran steps on the GPU as %s. Name "
+            "one job's files to see it alone.",
+            rank_list_text(&shared));
+    }
+    return shared.count > 0;
 }
 
 static void write_attendance(const struct profile *profile, const struct rank_set *set,
@@ -66,9 +90,8 @@ static void write_attendance(const struct profile *profile, const struct rank_se
         }
     }
     if (profile->member_count > set->count) {
-        page_sentence(page,
-                      "Processes without a rank of their own, which are in the sums but are not "
-                      "compared: %s.",
+        page_sentence(page, "Processes %s, which are in the sums but are not compared: %s.",
+                      set->ranked ? "without a rank of their own" : "that launched nothing",
                       figure_count(profile->member_count - set->count).text);
     }
 }
@@ -138,8 +161,14 @@ void summary_ranks_heading(const struct profile *profile, struct page *page) {
 void summary_ranks_findings(const struct profile *profile, struct page *page) {
     struct pool pool = {0};
     struct rank_set set = ranks_of(profile, &pool);
+    bool one_job = ranks_are_one_job(&set);
+    if (!one_job) {
+        page_sentence(page, "Perhaps unrelated: these processes ran at the same time, but have no "
+                            "ranks or collectives. Name one file to see it alone.");
+    }
+    one_job &= !write_shared_ranks(profile, page);
     /* In a hang, every rank's figures are those of its wait. */
-    if (!profile->focus && !summary_ranks_stuck(&set, page, &pool)) {
+    if (!profile->focus && !summary_ranks_stuck(&set, page, &pool) && one_job) {
         write_stragglers(&set, page, &pool);
     }
     write_attendance(profile, &set, page, &pool);
@@ -147,7 +176,7 @@ void summary_ranks_findings(const struct profile *profile, struct page *page) {
         char steps[64] = "";
         if (ranks_have_steps(&set)) {
             snprintf(steps, sizeof steps, ", of %s steps on average",
-                     figure_count((profile->steps.count + set.count / 2) / set.count).text);
+                     figure_count(mean_process_steps(profile)).text);
         }
         page_sentence(page,
                       "Below, times and counts are summed over %s processes%s. Shares, rates and "

@@ -16,6 +16,12 @@ void summary_ranks_tables(const struct profile *profile, const struct order *ord
 /* Returns false, and prints nothing, if no rank is stuck. */
 bool summary_ranks_stuck(const struct rank_set *set, struct page *page, struct pool *pool);
 
+/* "8 ranks", "3 of 4 ranks" or "1 process". */
+struct rank_set_size {
+    char text[96];
+};
+struct rank_set_size rank_set_size(const struct rank_set *set);
+
 /* Ranks as people list them: "rank 3", "ranks 0-2, 5", "ranks 0, 2, 4 and 90 more". Start from
  * zeros, and add in rising order. */
 struct rank_list {

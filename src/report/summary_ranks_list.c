@@ -2,6 +2,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+struct rank_set_size rank_set_size(const struct rank_set *set) {
+    static const char *const nouns[2][2] = {{"processes", "process"}, {"ranks", "rank"}};
+    bool partial = set->count < set->world_size;
+    struct rank_set_size size;
+    snprintf(size.text, sizeof size.text, "%s%s%s %s", figure_count(set->count).text,
+             partial ? " of " : "", partial ? figure_count(set->world_size).text : "",
+             nouns[set->ranked][set->world_size == 1]);
+    return size;
+}
+
 static void add_run(struct rank_list *list, uint64_t first, uint64_t last) {
     list->count += last - first + 1;
     if (list->run_count > 0 && !list->pids && list->runs[list->run_count - 1].last + 1 == first) {

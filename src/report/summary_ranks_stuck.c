@@ -71,15 +71,18 @@ static void describe_work(char state[STATE_BYTES], const char *verb,
 }
 
 static void describe_free_rank(char state[STATE_BYTES], const struct profile_member *member) {
+    bool in_region = member->open_region->parent;
+    bool exited = member->complete && (!member->ended || strcmp(member->ended, "exit") == 0);
+    char ending[64] = "";
     if (member->complete) {
-        bool exited = !member->ended || strcmp(member->ended, "exit") == 0;
-        snprintf(state, STATE_BYTES, "%s%.40s", exited ? "already exited" : "ended by ",
+        snprintf(ending, sizeof ending, "%s%.40s", exited ? "already exited" : "ended by ",
                  exited ? "" : member->ended);
-    } else if (member->open_region->parent) {
-        snprintf(state, STATE_BYTES, "last seen in region %s",
-                 summary_path(member->open_region).text);
+    }
+    if (in_region) {
+        snprintf(state, STATE_BYTES, "last seen in region %s%s%s",
+                 summary_path(member->open_region).text, ending[0] ? ", " : "", ending);
     } else {
-        snprintf(state, STATE_BYTES, "last seen outside any region");
+        snprintf(state, STATE_BYTES, "%s", ending[0] ? ending : "last seen outside any region");
     }
 }
 

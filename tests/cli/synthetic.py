@@ -133,7 +133,8 @@ class Maker:
             "summary": {"unit": pick(["auto", "s", "ms", "us"]), "top": pick([1, 3, 50])},
             "process": {"pid": 100 + rank, "host": pick(NAMES), "command": pick(NAMES),
                         "started_unix_ms": 1_700_000_000_000, "written_unix_ms": 1_700_000_009_000,
-                        "rank": rank, "world_size": 64, "job": "0123456789abcdef"},
+                        "rank": rank, "world_size": 64, "job": "0123456789abcdef",
+                        "master": "fedcba9876543210"},
             "totals": self.launches("launches") | self.numbers(
                 "wall_ns", "paused_ns", "resets", "syncs", "sync_ns", "idle_outside_regions_ns",
                 "idle_unattributed_ns", "overhead_cpu_ns", "overhead_gpu_ns"),

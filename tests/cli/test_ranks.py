@@ -190,6 +190,89 @@ def test_a_ranks_children_are_summed_but_not_compared(tmp_path):
     assert as_json(tmp_path)["totals"]["launches"] == 301
 
 
+def save_together(folder, *profiles):
+    """As processes that were alive at the same time."""
+    for index, profile in enumerate(profiles):
+        times = {"started_unix_ms": 1000 + index, "written_unix_ms": 9000}
+        profile["process"] |= times | {"pid": 100 + index}
+        save(folder / f"{index}.json", profile)
+    return folder
+
+
+def stepping(rank, steps, **process):
+    profile = minimal(rank, calls=steps) | {"steps": {"count": steps}}
+    profile["process"] |= process
+    return profile
+
+
+def loader_worker():
+    profile = minimal(calls=0) | {"kernels": [], "devices": []}
+    profile["totals"]["wall_ns"] = 50 * MS
+    return profile
+
+
+def test_a_trainer_is_not_compared_with_its_data_workers(tmp_path):
+    folder = save_together(tmp_path, stepping(None, 20), *(loader_worker() for _ in range(4)))
+    prose = gputime("report", folder).prose
+    assert "train, 1 process on n1" in prose
+    assert "that launched nothing, which are in the sums but are not compared: 4." in prose
+    assert "of 20 steps on average" in prose
+    assert not re.search("Straggler|Balanced|Perhaps", prose)
+
+
+@pytest.mark.parametrize("collectives", [False, True])
+def test_without_ranks_only_collectives_make_a_straggler(tmp_path, collectives):
+    settings = {"JOB_ODD_RANK": 9} if collectives else {}
+    folder = train(train(tmp_path / "runs", **settings), JOB_FORWARD=9 * MS, **settings)
+    prose = gputime("report", save_together(tmp_path / "p", *profiles_in(folder))).prose
+    assert ("Straggler: pid" in prose) == collectives
+    assert ("Perhaps unrelated" in prose) != collectives
+
+
+def test_the_master_is_a_hash_apart_from_the_job(run):
+    a, b = (
+        run([JOB, "train"], RANK=0, MASTER_PORT=29500, MASTER_ADDR=host).profile["process"]
+        for host in ("node-a", "node-b")
+    )
+    assert a["job"] == b["job"]
+    assert a["master"] != b["master"]
+    assert "node" not in a["master"]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "masters"),
+    [("aabb", "xxxx"), ("aabb", [None] * 4), ("abcd", "xxyy"), ("aaaa", "xxyy")],
+    ids=["by host", "by host, with no master", "two hosts each", "on one host"],
+)
+def test_jobs_with_one_id_that_ran_together_are_told_apart(tmp_path, hosts, masters):
+    first, second, third, fourth = (
+        stepping(index % 2, 5 if index < 2 else 7, job="same", host=host, master=master)
+        for index, (host, master) in enumerate(zip(hosts, masters, strict=True))
+    )
+    folder = save_together(tmp_path, first, fourth, second, third)
+    assert "2 different jobs" in gputime("report", folder).stderr
+    assert steps_by_rank("--job", 1, folder) == [(0, 5), (1, 5)]
+    assert steps_by_rank(folder) == [(0, 7), (1, 7)]
+
+
+def test_one_job_may_spell_its_master_in_several_ways(tmp_path):
+    worker = loader_worker()
+    worker["process"] |= {"rank": 0, "master": "z"}
+    ranks = stepping(0, 5, master="x"), stepping(1, 5, host="n2", master="y")
+    result = gputime("report", save_together(tmp_path, *ranks, worker))
+    assert result.stderr == ""
+    assert "2 ranks on 2 hosts" in result.prose
+    assert "Perhaps" not in result.prose
+
+
+def test_jobs_that_nothing_tells_apart_are_merged_with_a_warning(tmp_path):
+    folder = save_together(tmp_path, *(stepping(rank, 20) for rank in (0, 1, 0, 1)))
+    prose = gputime("report", folder).prose
+    assert "Perhaps several jobs: more than one process ran steps on the GPU as ranks 0-1." in prose
+    assert "Balanced" not in prose
+    assert "of 20 steps on average" in prose
+
+
 def test_a_copy_or_a_saved_merge_is_not_counted_twice(tmp_path):
     folder = train_ranks(tmp_path / "p", 2)
     expected = gputime("report", folder).stdout
@@ -242,6 +325,9 @@ def test_a_hang_shows_who_is_stuck_and_who_never_arrived(tmp_path, settings, abs
         wait_until(lambda: sum(bool(has_stopped(p)) for p in profiles_in(folder)) == 4)
         prose = gputime("report", folder).prose
         assert [job.poll() for job in jobs] == [None] * 4
+        jobs[2].terminate()
+        jobs[2].wait(60)
+        afterwards = gputime("report", folder).prose
     finally:
         for job in jobs:
             job.kill()
@@ -250,3 +336,5 @@ def test_a_hang_shows_who_is_stuck_and_who_never_arrived(tmp_path, settings, abs
     assert f"Never arrived: rank 2, {absent}." in prose
     assert "Never arrived: rank 4, with no profile." in prose
     assert "Straggler" not in prose
+    ending = "" if "JOB_ODD_KERNEL" in settings else ", ended by SIGTERM"
+    assert f"Never arrived: rank 2, {absent}{ending}." in afterwards
