@@ -1,8 +1,9 @@
 #include "analysis/diff.h"
 
+#include "analysis/diff_counts.h"
 #include "analysis/diff_noise.h"
+#include "analysis/diff_run.h"
 #include "analysis/focus.h"
-#include "analysis/ranks.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -14,114 +15,44 @@
 /* Without steps, a region with fewer calls may well be the whole run, and grow with it. */
 #define MIN_GATED_REGION_CALLS 5
 
-/* A row's time over a whole run. */
-struct amount {
-    bool present;
-    bool known;
-    double ns;
-    double variance;
-    double calls;
-    double launches;
-};
-
-struct run {
-    const struct profile *profile;
-    double processes;
-    double steps;
-    struct amount *kernels; /* by index */
-    struct amount *regions; /* their GPU time, by index */
-    struct amount total;    /* of the kernels that have been paired */
-};
-
 struct comparison {
     struct diff diff;
     struct pool *pool;
     struct run old;
     struct run new;
+    /* Of the kernels that have been compared. */
+    struct amount old_total;
+    struct amount new_total;
+    double period_slack_ns; /* the most that periodic work can add to a mean step */
 };
 
-/* Launches that were not timed are taken to be like those that were. */
-static struct amount gpu_amount(const struct profile *profile, const struct launches *launches) {
-    double covered = (double)launches->timed + (double)launches->estimated;
-    double calls = (double)launches->calls;
-    double error_ns = (double)launches->margin_ns / 1.96;
-    return (struct amount){.present = true,
-                           .known = profile_gpu_known(profile, launches),
-                           .ns = (double)launches->gpu_ns *
-                                 (covered > 0 ? fmax(1, calls / covered) : 0),
-                           .variance = error_ns * error_ns,
-                           .calls = calls,
-                           .launches = calls};
-}
+/* One row in both runs. Where it is absent, the amount is zeros. */
+struct pair {
+    struct amount old;
+    struct amount new;
+};
 
-static void add_amount(struct amount *sum, struct amount more, double scale) {
-    sum->ns += more.ns * scale;
-    sum->variance += more.variance * scale * scale;
-    sum->launches += more.launches * scale;
-}
-
-static void measure_region(struct run *run, const struct profile_region *region,
-                           double variance_per_ns) {
-    struct amount *amount = &run->regions[region->index];
-    *amount = gpu_amount(run->profile, &region->launches);
-    amount->calls = (double)profile_region_calls(region);
-    bool listed = false;
-    for (const struct profile_region *inner = region; inner;) {
-        for (const struct profile_share *share = inner->shares; share; share = share->next) {
-            const struct amount *kernel =
-                share->kernel ? &run->kernels[share->kernel->index] : NULL;
-            listed = true;
-            if (kernel && symbol_is_collective(share->kernel->symbol)) {
-                amount->ns = fmax(0, amount->ns - gpu_amount(run->profile, &share->launches).ns);
-            } else if (kernel && kernel->calls > 0) {
-                amount->variance +=
-                    kernel->variance * (double)share->launches.calls / kernel->calls;
-            }
-        }
-        /* The walk leaves the region at the first row whose parent comes before it. */
-        inner = profile_next_region(inner);
-        inner = inner && inner->parent->index >= region->index ? inner : NULL;
-    }
-    amount->variance += listed ? 0 : variance_per_ns * amount->ns;
-}
-
-static struct run measure(const struct profile *profile, struct pool *pool) {
-    struct run run = {.profile = profile,
-                      .processes = fmax(1, (double)ranks_of(profile, pool).count),
-                      .steps = (double)profile->steps.count,
-                      .kernels = pool_alloc(pool, profile->kernel_count, sizeof *run.kernels),
-                      .regions = pool_alloc(pool, profile->region_count + 1, sizeof *run.regions)};
-    struct amount all = {0};
-    for (size_t i = 0; i < profile->kernel_count; i++) {
-        const struct profile_kernel *kernel = profile->kernels[i];
-        struct amount *amount = &run.kernels[i];
-        *amount = gpu_amount(profile, &kernel->launches);
-        amount->variance =
-            fmax(amount->variance, noise_variance(kernel->gpu) * amount->calls * amount->calls /
-                                       fmax(1, (double)kernel->launches.timed));
-        add_amount(&all, *amount, 1);
-    }
-    for (const struct profile_region *region = profile->root.first_child; region;
-         region = profile_next_region(region)) {
-        measure_region(&run, region, all.variance / fmax(1, all.ns));
-    }
-    return run;
-}
-
-/* Work done at start-up, or now and then, costs more per step in a shorter run though nothing
- * changed. Its sign is a count that is no multiple of the steps, and that a fixed number plus so
- * many a step explains. */
-static bool is_occasional(const struct comparison *comparison, double old_count, double new_count) {
+static enum count_cause cause_of(const struct comparison *comparison, double old_calls,
+                                 double new_calls) {
     const struct run *old = &comparison->old;
     const struct run *new = &comparison->new;
-    double more_steps = new->steps / new->processes - old->steps / old->processes;
-    if (more_steps == 0 || old_count == 0 || new_count == 0 ||
-        (fmod(old_count, old->steps) == 0 && fmod(new_count, new->steps) == 0)) {
-        return false;
-    }
-    double each = (new_count / new->processes - old_count / old->processes) / more_steps;
-    return (old_count < old->steps && fmod(new_count, new->steps) != 0) ||
-           (each >= 0 && each == floor(each) && each * old->steps <= old_count);
+    return count_cause_of((struct counted){old_calls, old->steps, old->processes},
+                          (struct counted){new_calls, new->steps, new->processes});
+}
+
+/* What the change in its calls alone adds to a step. */
+static double count_effect_ns(const struct comparison *comparison, struct pair row) {
+    double each_ns = (row.old.ns + row.new.ns) / fmax(1, row.old.calls + row.new.calls);
+    return each_ns *
+           (row.new.calls / comparison->new.steps - row.old.calls / comparison->old.steps);
+}
+
+/* Work done once, or every so many steps, costs more per step in one run though nothing changed. */
+static bool is_occasional(const struct comparison *comparison, struct pair row) {
+    enum count_cause cause = cause_of(comparison, row.old.calls, row.new.calls);
+    return cause == COUNT_HAS_FIXED_PART ||
+           (cause == COUNT_MAY_BE_PERIODIC &&
+            fabs(count_effect_ns(comparison, row)) <= comparison->period_slack_ns);
 }
 
 /* Each amount is divided by its own unit. */
@@ -145,27 +76,28 @@ static struct change *add_change(struct comparison *comparison, enum change_kind
     return change;
 }
 
-static struct change *add_row(struct comparison *comparison, enum change_kind kind,
-                              struct amount old, struct amount new, bool occasional) {
-    if (comparison->diff.per_step && !occasional) {
-        return add_change(comparison, kind, old, comparison->old.steps, new, comparison->new.steps);
+static struct change *add_row(struct comparison *comparison, enum change_kind kind, struct pair row,
+                              bool per_call) {
+    if (!per_call) {
+        return add_change(comparison, kind, row.old, comparison->old.steps, row.new,
+                          comparison->new.steps);
     }
-    struct change *change = add_change(comparison, kind, old, old.calls, new, new.calls);
+    struct change *change =
+        add_change(comparison, kind, row.old, row.old.calls, row.new, row.new.calls);
     change->per_call = true;
-    change->old.calls = old.calls;
-    change->new.calls = new.calls;
+    change->old.calls = row.old.calls;
+    change->new.calls = row.new.calls;
     return change;
 }
 
-static struct amount wall_amount(const struct histogram *wall, double processes) {
-    double calls = wall ? (double)LOAD(wall->count) : 0;
-    /* Ranks move in lockstep, so their calls are not independent. */
-    return (struct amount){.present = true,
-                           .known = true,
-                           .ns = wall ? (double)LOAD(wall->sum_ns) : 0,
-                           .variance = noise_variance(wall) * calls * processes,
-                           .calls = calls};
+static struct amount amount_at(const struct amount *amounts, const size_t *index) {
+    return index ? amounts[*index] : (struct amount){0};
 }
+
+/* `old_row` and `new_row` are kernels or regions, and either may be NULL. */
+#define PAIR(comparison, list, old_row, new_row)                                            \
+    ((struct pair){amount_at((comparison)->old.list, (old_row) ? &(old_row)->index : NULL), \
+                   amount_at((comparison)->new.list, (new_row) ? &(new_row)->index : NULL)})
 
 /* The median too, since one long first step can hide any change in the mean. */
 static void compare_steps(struct comparison *comparison) {
@@ -176,8 +108,8 @@ static void compare_steps(struct comparison *comparison) {
     if (!before || !after || new->profile->focus) {
         return;
     }
-    struct amount a = wall_amount(before, old->processes);
-    struct amount b = wall_amount(after, new->processes);
+    struct amount a = amount_of_wall(before, old->processes);
+    struct amount b = amount_of_wall(after, new->processes);
     add_change(comparison, CHANGE_STEP_MEAN, a, a.calls, b, b.calls)->gated = true;
     bool noise = comparison->diff.changes[0].noise;
     uint64_t medians[2];
@@ -193,38 +125,64 @@ static void compare_steps(struct comparison *comparison) {
     }
 }
 
+/* The totals are over the new run's steps, or without steps, over its launches. */
+static void add_to_totals(struct comparison *comparison, struct pair row, bool occasional) {
+    double old_scale = row.new.calls / fmax(1, row.old.calls);
+    double new_scale = 1;
+    if (comparison->diff.per_step) {
+        old_scale = comparison->new.steps / comparison->old.steps;
+    }
+    if (occasional) {
+        double calls = fmin(row.old.calls * old_scale, row.new.calls);
+        old_scale = calls / fmax(1, row.old.calls);
+        new_scale = calls / fmax(1, row.new.calls);
+    }
+    amount_add(&comparison->old_total, row.old, old_scale);
+    amount_add(&comparison->new_total, row.new, new_scale);
+}
+
 /* Either may be NULL. */
-static void compare_kernel(struct comparison *comparison, const struct profile_kernel *old,
-                           const struct profile_kernel *new) {
-    struct amount a = old ? comparison->old.kernels[old->index] : (struct amount){0};
-    struct amount b = new ? comparison->new.kernels[new->index] : (struct amount){0};
-    bool occasional = comparison->diff.per_step && is_occasional(comparison, a.calls, b.calls);
-    struct change *change = add_row(comparison, CHANGE_KERNEL, a, b, occasional);
+struct kernel_pair {
+    const struct profile_kernel *old;
+    const struct profile_kernel *new;
+};
+
+/* A collective's time is mostly the wait for other ranks; the step time judges that. */
+static bool is_judged(struct kernel_pair kernels) {
+    const struct profile_kernel *kernel = kernels.new ? kernels.new : kernels.old;
+    return kernel && !symbol_is_collective(kernel->symbol);
+}
+
+static void compare_kernel(struct comparison *comparison, struct kernel_pair kernels) {
+    const struct profile_kernel *old = kernels.old;
+    const struct profile_kernel *new = kernels.new;
+    struct pair row = PAIR(comparison, in_steps.kernels, old, new);
+    bool in_steps = comparison->diff.per_step && row.old.calls + row.new.calls > 0;
+    bool occasional = in_steps && is_occasional(comparison, row);
+    if (!in_steps) {
+        row = PAIR(comparison, whole.kernels, old, new);
+    }
+    struct change *change = add_row(comparison, CHANGE_KERNEL, row, !in_steps || occasional);
     change->kernel = new ? new : old;
-    /* A collective's time is mostly the wait for other ranks; the step time judges that. */
-    change->gated = change->kernel && !symbol_is_collective(change->kernel->symbol);
+    change->gated = is_judged(kernels);
     comparison->diff.has_collectives |= !change->gated;
-    if (old && new && change->noise && a.calls > 0 && b.calls > 0 &&
-        fabs(b.ns / b.calls - a.ns / a.calls) > RESOLUTION_NS) {
+    if (old && new && change->noise && row.old.calls > 0 && row.new.calls > 0 &&
+        fabs(row.new.ns / row.new.calls - row.old.ns / row.old.calls) > RESOLUTION_NS) {
         /* One kernel launched at several sizes has a wide spread that is not noise. */
         change->noise = !noise_all_deciles_moved(old->gpu, new->gpu);
     }
-    if (!change->gated || occasional || (old && !a.known) || (new && !b.known)) {
-        return;
+    if (change->gated && in_steps == comparison->diff.per_step && (!old || row.old.known) &&
+        (!new || row.new.known)) {
+        add_to_totals(comparison, row, occasional);
     }
-    /* The old total is what the new run's steps, or its launches, would have cost before. */
-    double scale = !change->per_call ? comparison->new.steps / comparison->old.steps
-                                     : b.calls / fmax(1, a.calls);
-    add_amount(&comparison->old.total, a, scale);
-    add_amount(&comparison->new.total, b, 1);
 }
 
-/* A name finds a kernel in an anonymous namespace, whose symbol changes with each build. */
-static void compare_kernels(struct comparison *comparison) {
-    const struct profile *old = comparison->old.profile;
-    const struct profile *new = comparison->new.profile;
-    struct pool *pool = comparison->pool;
-    const struct profile_kernel **earlier = pool_alloc(pool, new->kernel_count, sizeof(void *));
+/* The new run's kernels, and then those that went. A name finds a kernel in an anonymous
+ * namespace, whose symbol changes with each build. */
+static struct kernel_pair *pair_kernels(const struct profile *old, const struct profile *new,
+                                        size_t *count, struct pool *pool) {
+    struct kernel_pair *pairs =
+        pool_alloc(pool, old->kernel_count + new->kernel_count, sizeof *pairs);
     bool *paired = pool_alloc(pool, old->kernel_count, sizeof *paired);
     for (int by_name = 0; by_name < 2; by_name++) {
         struct lookup unpaired = {0};
@@ -236,54 +194,106 @@ static void compare_kernels(struct comparison *comparison) {
             }
         }
         for (size_t i = 0; i < new->kernel_count; i++) {
-            const struct profile_kernel *kernel = new->kernels[i];
+            const struct profile_kernel *kernel = pairs[i].new = new->kernels[i];
             const struct profile_kernel *match =
                 *lookup_place(&unpaired, pool, NULL, NULL, by_name ? kernel->name : kernel->symbol);
-            if (match && !earlier[i] && !paired[match->index]) {
-                earlier[i] = match;
+            if (match && !pairs[i].old && !paired[match->index]) {
+                pairs[i].old = match;
                 paired[match->index] = true;
             }
         }
     }
-    double common_ns = 0;
-    for (size_t i = 0; i < new->kernel_count; i++) {
-        compare_kernel(comparison, earlier[i], new->kernels[i]);
-        bool counted = earlier[i] && !symbol_is_collective(earlier[i]->symbol);
-        common_ns += counted ? comparison->old.kernels[earlier[i]->index].ns : 0;
-    }
-    /* Without steps, the kernels that both runs have tell how much longer the new one is. */
-    double length = common_ns > 0
-                        ? comparison->old.total.ns / common_ns
-                        : (double)new->launches.calls / fmax(1, (double)old->launches.calls);
+    *count = new->kernel_count;
     for (size_t i = 0; i < old->kernel_count; i++) {
         if (!paired[i]) {
-            compare_kernel(comparison, old->kernels[i], NULL);
-            bool counted =
-                !comparison->diff.per_step && !symbol_is_collective(old->kernels[i]->symbol);
-            add_amount(&comparison->old.total, comparison->old.kernels[i], counted ? length : 0);
+            pairs[(*count)++].old = old->kernels[i];
         }
+    }
+    return pairs;
+}
+
+static double longest_step_ns(const struct run *run) {
+    const struct histogram *wall = run->profile->steps.wall;
+    return wall ? (double)LOAD(wall->max_ns) : 0;
+}
+
+/* Where it stopped gives a run up to one round of periodic work more or less, and a round fits in
+ * the longest step. If the kernels together gained more than that, it is not the reason. */
+static double period_slack_ns(const struct comparison *comparison, const struct kernel_pair *pairs,
+                              size_t count) {
+    const struct run *old = &comparison->old;
+    const struct run *new = &comparison->new;
+    double slack_ns = fmax(longest_step_ns(old), longest_step_ns(new)) /
+                      fmin(old->steps / old->processes, new->steps / new->processes);
+    double gained_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct pair row = PAIR(comparison, in_steps.kernels, pairs[i].old, pairs[i].new);
+        if (is_judged(pairs[i]) &&
+            cause_of(comparison, row.old.calls, row.new.calls) == COUNT_MAY_BE_PERIODIC) {
+            gained_ns += count_effect_ns(comparison, row);
+        }
+    }
+    return gained_ns <= slack_ns ? slack_ns : 0;
+}
+
+/* Without steps, the kernels that both runs have tell how much longer the new one is. */
+static void add_kernels_that_went(struct comparison *comparison, const struct kernel_pair *pairs,
+                                  size_t count) {
+    struct amount common = {0};
+    struct amount went = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (pairs[i].old && is_judged(pairs[i])) {
+            amount_add(pairs[i].new ? &common : &went,
+                       comparison->old.whole.kernels[pairs[i].old->index], 1);
+        }
+    }
+    double length = common.ns > 0 ? comparison->old_total.ns / common.ns
+                                  : (double)comparison->new.profile->launches.calls /
+                                        fmax(1, (double)comparison->old.profile->launches.calls);
+    amount_add(&comparison->old_total, went, length);
+}
+
+static void compare_kernels(struct comparison *comparison) {
+    size_t count = 0;
+    const struct kernel_pair *pairs =
+        pair_kernels(comparison->old.profile, comparison->new.profile, &count, comparison->pool);
+    if (comparison->diff.per_step) {
+        comparison->period_slack_ns = period_slack_ns(comparison, pairs, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        compare_kernel(comparison, pairs[i]);
+    }
+    if (!comparison->diff.per_step) {
+        add_kernels_that_went(comparison, pairs, count);
     }
 }
 
 static void compare_total(struct comparison *comparison) {
-    struct run *runs[] = {&comparison->old, &comparison->new};
+    const struct run *runs[] = {&comparison->old, &comparison->new};
+    struct amount *totals[] = {&comparison->old_total, &comparison->new_total};
+    bool per_step = comparison->diff.per_step;
     for (size_t i = 0; i < LENGTH(runs); i++) {
         const struct profile *profile = runs[i]->profile;
-        runs[i]->total.present = true;
-        runs[i]->total.known =
+        totals[i]->present = true;
+        totals[i]->known =
             profile->kernel_count > 0 && profile_gpu_known(profile, &profile->launches);
     }
-    double unit = comparison->diff.per_step ? comparison->new.steps : comparison->new.processes;
-    struct change *change = add_change(comparison, CHANGE_GPU_TOTAL, comparison->old.total, unit,
-                                       comparison->new.total, unit);
+    double unit = per_step ? comparison->new.steps : comparison->new.processes;
+    struct change *change =
+        add_change(comparison, CHANGE_GPU_TOTAL, *totals[0], unit, *totals[1], unit);
     change->gated = true;
-    if (!change_is_comparable(change)) {
-        for (size_t i = 0; i < LENGTH(runs); i++) {
-            double own_unit = comparison->diff.per_step ? runs[i]->steps : runs[i]->processes;
-            (i ? &change->new : &change->old)->ns =
-                (double)runs[i]->profile->launches.gpu_ns / own_unit;
-        }
+    for (size_t i = 0; i < LENGTH(runs) && !change_is_comparable(change); i++) {
+        const struct launches *launches = &runs[i]->profile->launches;
+        (i ? &change->new : &change->old)->ns =
+            per_step ? (double)launches_in_steps(launches).gpu_ns / runs[i]->steps
+                     : (double)launches->gpu_ns / runs[i]->processes;
     }
+}
+
+static struct pair by_launches(struct pair gpu) {
+    gpu.old.calls = gpu.old.launches;
+    gpu.new.calls = gpu.new.launches;
+    return gpu;
 }
 
 /* Either may be NULL. */
@@ -293,23 +303,26 @@ static void compare_region(struct comparison *comparison, const struct profile_r
     if (!focus_contains(new ? comparison->new.profile : comparison->old.profile, region)) {
         return;
     }
-    struct amount none = {0};
-    struct amount a = old ? comparison->old.regions[old->index] : none;
-    struct amount b = new ? comparison->new.regions[new->index] : none;
-    bool launches = a.launches > 0 || b.launches > 0;
-    bool occasional =
-        comparison->diff.per_step && (launches ? is_occasional(comparison, a.launches, b.launches)
-                                               : is_occasional(comparison, a.calls, b.calls));
-    add_row(comparison, CHANGE_REGION_WALL,
-            old ? wall_amount(old->wall, comparison->old.processes) : none,
-            new ? wall_amount(new->wall, comparison->new.processes) : none, occasional)
-        ->region = region;
-    if ((a.known && a.ns > 0) || (b.known && b.ns > 0)) {
-        struct change *change = add_row(comparison, CHANGE_REGION_GPU, a, b, occasional);
+    struct pair gpu = PAIR(comparison, in_steps.region_gpu, old, new);
+    struct pair wall = PAIR(comparison, in_steps.region_wall, old, new);
+    bool in_steps = comparison->diff.per_step && wall.old.calls + wall.new.calls > 0;
+    bool launches = gpu.old.launches + gpu.new.launches > 0;
+    bool occasional = in_steps && is_occasional(comparison, launches ? by_launches(gpu) : wall);
+    if (!in_steps) {
+        gpu = PAIR(comparison, whole.region_gpu, old, new);
+        wall = PAIR(comparison, whole.region_wall, old, new);
+    }
+    bool per_call = !in_steps || occasional;
+    add_row(comparison, CHANGE_REGION_WALL, wall, per_call)->region = region;
+    if ((gpu.old.known && gpu.old.ns > 0) || (gpu.new.known &&gpu.new.ns > 0)) {
+        struct change *change = add_row(comparison, CHANGE_REGION_GPU, gpu, per_call);
+        bool enough_calls = gpu.old.calls >= MIN_GATED_REGION_CALLS * comparison->old.processes &&
+                            gpu.new.calls >= MIN_GATED_REGION_CALLS * comparison->new.processes;
+        /* Where only some calls have the occasional work, the mean call depends on the length. */
+        bool calls_are_alike =
+            !occasional || gpu.old.launches * gpu.new.calls == gpu.new.launches *gpu.old.calls;
         change->region = region;
-        change->gated =
-            !change->per_call || (a.calls >= MIN_GATED_REGION_CALLS * comparison->old.processes &&
-                                  b.calls >= MIN_GATED_REGION_CALLS * comparison->new.processes);
+        change->gated = !per_call || (enough_calls && calls_are_alike);
     }
 }
 
@@ -358,8 +371,8 @@ struct diff diff_profiles(const struct profile *old, const struct profile *new, 
     struct comparison comparison = {
         .diff = {.per_step = old->steps.count > 0 && new->steps.count > 0},
         .pool = pool,
-        .old = measure(old, pool),
-        .new = measure(new, pool)};
+        .old = diff_measure(old, pool),
+        .new = diff_measure(new, pool)};
     struct diff *diff = &comparison.diff;
     if (diff->per_step) {
         compare_steps(&comparison);
@@ -369,7 +382,7 @@ struct diff diff_profiles(const struct profile *old, const struct profile *new, 
     compare_regions(&comparison);
     for (struct change *change = diff->changes; change < diff->changes + diff->count; change++) {
         if (change->kind > CHANGE_GPU_TOTAL) {
-            change->gated &= change->impact_ns >= TRIVIAL_SHARE * comparison.old.total.ns;
+            change->gated &= change->impact_ns >= TRIVIAL_SHARE * comparison.old_total.ns;
         }
     }
     qsort(diff->changes, diff->count, sizeof *diff->changes, compare_changes);

@@ -50,19 +50,23 @@ static double read_limit(const char *value) {
     return percent;
 }
 
-static bool load_run(struct loaded *loaded, char **path, size_t job, const char *region,
-                     struct pool *pool) {
+static bool load_run(struct loaded *loaded, struct run_ending *ending, char **path, size_t job,
+                     const char *region, struct pool *pool) {
     struct file_list list = files_find(path, 1, false, pool);
     load(loaded, &list, job);
-    if (!loaded->failed && region && !focus_on(loaded->builder, region)) {
+    if (loaded->failed) {
+        return false;
+    }
+    *ending = run_ending_of(loaded->profile); /* a focus drops the hang */
+    if (region && !focus_on(loaded->builder, region)) {
         warn_user("%s has no region \"%s\"", *path, region);
         return false;
     }
-    return !loaded->failed;
+    return true;
 }
 
 /* A gate that had nothing to look at must not pass. */
-static bool can_judge(const struct diff *diff) {
+static bool can_judge(const struct diff *diff, const char *region) {
     bool gpu = false;
     bool steps = false;
     for (const struct change *change = diff->changes; change < diff->changes + diff->count;
@@ -70,7 +74,11 @@ static bool can_judge(const struct diff *diff) {
         gpu |= change->kind == CHANGE_GPU_TOTAL && change_is_comparable(change);
         steps |= change->kind == CHANGE_STEP_MEAN;
     }
-    if (!gpu) {
+    if (!gpu && region) {
+        warn_user("--fail-over has nothing to check: with --region it goes by GPU time alone, and "
+                  "region \"%.200s\" has none in one run or both",
+                  region);
+    } else if (!gpu) {
         warn_user(
             steps ? "a run has no GPU times, so only step time is checked"
                   : "--fail-over has nothing to check: it needs GPU times or steps in both runs");
@@ -88,17 +96,20 @@ static int compare(const char *const *values, char **operands, size_t count) {
     struct pool pool = {0};
     struct loaded old = {0};
     struct loaded new = {0};
-    bool loaded = load_run(&old, &operands[0], jobs[0], values[REGION], &pool);
-    loaded &= load_run(&new, &operands[1], jobs[1], values[REGION], &pool);
+    struct run_ending endings[2] = {{0}};
+    bool loaded = load_run(&old, &endings[0], &operands[0], jobs[0], values[REGION], &pool);
+    loaded &= load_run(&new, &endings[1], &operands[1], jobs[1], values[REGION], &pool);
     int status = loaded ? 0 : EXIT_TROUBLE;
     if (loaded) {
         struct diff diff = diff_profiles(old.profile, new.profile, &pool);
         struct page page = page_open(layout, NULL, NULL);
-        if (values[FAIL_OVER] && !can_judge(&diff)) {
+        if (values[FAIL_OVER] && !endings[1].hung && !can_judge(&diff, values[REGION])) {
             status = EXIT_TROUBLE;
-        } else if (values[FAIL_OVER] && diff_write_gate(&diff, limit_percent, &page) > 0) {
+        } else if (values[FAIL_OVER] && diff_write_gate(&diff, limit_percent, &endings[1], &page)) {
             status = EXIT_REGRESSION;
         }
+        diff_write_ending(&page, "new", &endings[1]);
+        diff_write_ending(&page, "old", &endings[0]);
         diff_write_run(&page, "Old", operands[0], old.profile);
         diff_write_run(&page, "New", operands[1], new.profile);
         diff_write_tables(&diff, &page);
@@ -114,11 +125,12 @@ const struct subcommand diff_command = {
     .name = "diff",
     .purpose = "Show what changed between two runs, and fail on a regression",
     .operands = "OLD NEW",
-    .details = "OLD and NEW are profiles, or folders of them. Figures are per step, or else per "
-               "call, so the runs\nmay differ in length. The exit status is 1 for a regression, 2 "
-               "for bad input, and otherwise 0.\n\n"
-               "Example:\n"
-               "  gputime diff --fail-over 10% baseline.json profiles\n",
+    .details =
+        "OLD and NEW are profiles, or folders of them. Figures are per step, or else per "
+        "call, so the runs\nmay differ in length. The exit status is 1 for a regression or a "
+        "hang, 2 for bad input, and else 0.\n\n"
+        "Example:\n"
+        "  gputime diff --fail-over 10% baseline.json profiles\n",
     .options = options,
     .option_count = OPTION_COUNT,
     .main = compare};

@@ -45,25 +45,25 @@ void diff_write_run(struct page *page, const char *title, const char *path,
                     const struct profile *profile) {
     struct pool pool = {0};
     struct rank_set set = ranks_of(profile, &pool);
-    struct rank_list missing = rank_list_of_missing(&set);
-    uint64_t processes = set.count > 0 ? set.count : 1;
-    char size[64] = "";
+    char size[sizeof(struct rank_set_size) + 2] = "";
     char length[64] = "no steps";
     if (set.count > 0) {
-        snprintf(size, sizeof size, ", %s %s", figure_count(set.count).text,
-                 set.ranked ? "ranks" : "processes");
+        snprintf(size, sizeof size, ", %s", rank_set_size(&set).text);
     }
     if (profile->steps.count > 0) {
-        uint64_t steps = (profile->steps.count + processes / 2) / processes;
+        uint64_t steps = mean_process_steps(profile);
         snprintf(length, sizeof length, "%s step%s", figure_count(steps).text,
                  steps == 1 ? "" : "s");
     }
-    page_sentence(page, "%s: %.300s (%.200s%s, %.99s, %s%s%s%s)", title, path,
-                  profile->process.command, size,
-                  profile->device_count > 0 ? profile->devices->name : "no GPU seen", length,
-                  profile->complete ? "" : ", incomplete", missing.count ? ", missing " : "",
-                  missing.count ? rank_list_text(&missing) : "");
+    page_sentence(page, "%s: %.300s (%.200s%s, %.99s, %s)", title, path, profile->process.command,
+                  size, profile->device_count > 0 ? profile->devices->name : "no GPU seen", length);
     pool_release(&pool);
+}
+
+void diff_write_ending(struct page *page, const char *which, const struct run_ending *ending) {
+    if (ending->text[0]) {
+        page_sentence(page, "The %s run did not finish: %s.", which, ending->text);
+    }
 }
 
 static void write_failure(const struct diff *diff, const struct change *change, struct page *page) {
@@ -84,7 +84,8 @@ static void write_failure(const struct diff *diff, const struct change *change, 
                                                                        : "");
 }
 
-size_t diff_write_gate(const struct diff *diff, double limit_percent, struct page *page) {
+bool diff_write_gate(const struct diff *diff, double limit_percent,
+                     const struct run_ending *new_ending, struct page *page) {
     size_t failures = 0;
     size_t shown = 0;
     size_t of_kind[CHANGE_KERNEL + 1] = {0};
@@ -96,8 +97,11 @@ size_t diff_write_gate(const struct diff *diff, double limit_percent, struct pag
         failures += change_fails(change, limit_percent);
         doubtful += change->noise && change_fails(&if_real, limit_percent);
     }
-    if (failures == 0) {
-        page_sentence(page, "PASS: nothing that counts is over %g%% slower.", limit_percent);
+    if (failures == 0 && new_ending->hung) {
+        page_sentence(page, "FAIL: the new run hung.");
+    } else if (failures == 0) {
+        page_sentence(page, "PASS%s: nothing that counts is over %g%% slower.",
+                      new_ending->text[0] ? ", as far as the new run got" : "", limit_percent);
     } else {
         page_sentence(page, "FAIL: %s figure%s over %g%% slower.", figure_count(failures).text,
                       failures == 1 ? " is" : "s are", limit_percent);
@@ -112,13 +116,13 @@ size_t diff_write_gate(const struct diff *diff, double limit_percent, struct pag
     if (shown < failures) {
         page_sentence(page, "And %s more; --top lists them.", figure_count(failures - shown).text);
     }
-    if (failures == 0 && doubtful > 0) {
+    if (failures == 0 && doubtful > 0 && !new_ending->hung) {
         page_sentence(page,
                       "%s figure%s over the limit but within the runs' own noise. Longer runs, or "
                       "GPUTIME_WARMUP, would tell.",
                       figure_count(doubtful).text, doubtful == 1 ? " is" : "s are");
     }
-    return failures;
+    return failures > 0 || new_ending->hung;
 }
 
 struct change_table {

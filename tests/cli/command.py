@@ -52,10 +52,10 @@ def row(text, name):
     ]
 
 
-def train(folder, **settings):
+def train(folder, scenario="train", **settings):
     """One run of job.c's training loop, with its profile in `folder`."""
     folder.parent.mkdir(exist_ok=True)
-    harness.run_in(folder.parent, [JOB, "train"], GPUTIME_DIR=folder, **settings)
+    harness.run_in(folder.parent, [JOB, scenario], GPUTIME_DIR=folder, **settings)
     return folder
 
 

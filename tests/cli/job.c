@@ -24,6 +24,21 @@ static void launch_in(const char *region, CUfunction kernel, CUstream stream, ui
     gputime_end();
 }
 
+/* After every JOB_EVERY steps, JOB_BURST launches of each of JOB_KINDS kernels. The first kind is
+ * the forward pass's. */
+static void now_and_then(uint64_t steps, CUstream stream) {
+    gputime_begin("sometimes");
+    for (uint64_t kind = 0; kind < setting("JOB_KINDS", 1); kind++) {
+        char name[32];
+        snprintf(name, sizeof name, kind ? "spin_%d" : "spin_forward", (int)kind);
+        for (uint64_t i = 0; steps % setting("JOB_EVERY", 1) == 0 && i < setting("JOB_BURST", 1);
+             i++) {
+            spin(spin_kernel(name), stream, setting(kind ? "JOB_KIND_NS" : "JOB_FORWARD", MS));
+        }
+    }
+    gputime_end();
+}
+
 /* Data-parallel training. The odd rank takes JOB_GPU_LAG or JOB_CPU_LAG longer each step, and the
  * others spend just that long in the collective, so that all steps are equally long. With
  * JOB_BARRIER they wait on the CPU instead, as in MPI_Barrier. */
@@ -40,12 +55,13 @@ SCENARIO(train) {
     uint64_t cpu_lag = setting("JOB_CPU_LAG", 0);
     uint64_t lead = is_odd_one() ? 0 : gpu_lag + cpu_lag;
     bool steps = !getenv("JOB_NO_STEPS");
+    bool marks_top = steps && !getenv("JOB_MARK_BOTTOM");
     for (uint64_t i = 0; i < setting("JOB_INIT_LAUNCHES", 0); i++) {
         launch_in("init", spin_kernel("spin_init"), stream, 5 * MS);
     }
     CHECK(cuStreamSynchronize(stream));
     for (uint64_t i = 0; i < setting("JOB_STEPS", 20); i++) {
-        if (steps) {
+        if (marks_top || (steps && i > 0)) {
             gputime_step();
         }
         gputime_begin("step");
@@ -62,6 +78,9 @@ SCENARIO(train) {
         if (getenv("JOB_EXTRA")) {
             launch_in(getenv("JOB_EXTRA"), extra, stream, setting("JOB_EXTRA_NS", 100 * US));
         }
+        if (getenv("JOB_EVERY")) {
+            now_and_then(i + 1, stream);
+        }
         if (getenv("JOB_BARRIER")) {
             CHECK(cuStreamSynchronize(stream));
             gputime_begin("barrier");
@@ -76,6 +95,34 @@ SCENARIO(train) {
     if (steps) {
         gputime_step();
     }
+}
+
+static void run_epoch(gputime_tracker *tracker, uint64_t iterations, uint64_t kernel_ns) {
+    CHECK(gputime_tracker_mark(tracker, GPUTIME_MARK_EPOCH_BEGIN, 0));
+    for (uint64_t i = 0; i < iterations; i++) {
+        CHECK(gputime_tracker_mark(tracker, GPUTIME_MARK_DATA, 0));
+        launch_in("model", spin_kernel("spin_model"), NULL, kernel_ns);
+        CHECK(cuCtxSynchronize());
+        CHECK(gputime_tracker_mark(tracker, GPUTIME_MARK_ITER, 0));
+    }
+    CHECK(gputime_tracker_mark(tracker, GPUTIME_MARK_EPOCH_END, 0));
+}
+
+/* Epochs of 100 steps. Each whole one is followed by validation, on larger batches. */
+SCENARIO(epochs) {
+    use_device(0);
+    gputime_tracker *training;
+    gputime_tracker *validation;
+    CHECK(gputime_tracker_new(&training, NULL, GPUTIME_TRAIN, 0, 0));
+    CHECK(gputime_tracker_new(&validation, NULL, GPUTIME_VAL, 0, 0));
+    uint64_t left = setting("JOB_STEPS", 0);
+    for (; left >= 100; left -= 100) {
+        run_epoch(training, 100, setting("JOB_FORWARD", 10 * MS));
+        run_epoch(validation, 60, 30 * MS);
+    }
+    run_epoch(training, left, setting("JOB_FORWARD", 10 * MS));
+    gputime_tracker_free(training);
+    gputime_tracker_free(validation);
 }
 
 /* The ranks wait for ever in a collective. The odd one never gets there: it stays in its data

@@ -9,6 +9,10 @@ from harness import MS, SECOND, US
 
 NO_STEPS = {"JOB_NO_STEPS": 1}
 NOISY = {"JOB_JITTER": 40, "JOB_STEPS": 12}
+EPOCHS = {"scenario": "epochs", "JOB_STEPS": 300}
+# Steps of 30 ms, whose length doesn't show what the GPU does.
+RARE = {"JOB_EVERY": 50, "JOB_STEPS": 100, "JOB_KINDS": 2, "JOB_LOAD": 30 * MS}
+INLINE_VALIDATION = {"JOB_EVERY": 100, "JOB_BURST": 60, "JOB_KINDS": 2, "JOB_STEPS": 300}
 
 
 def compare(tmp_path, old, new, *options, status=0):
@@ -69,6 +73,34 @@ SLOWER = {
         {"JOB_EXTRA": "spin_new", "JOB_EXTRA_NS": MS, "JOB_STEPS": 5},
         "GPU time",
     ),
+    "kernel in a run with less validation": (
+        EPOCHS,
+        {"JOB_STEPS": 190, "JOB_FORWARD": 12 * MS},
+        "kernel spin_model",
+    ),
+    "kernel that also validates inside steps": (
+        INLINE_VALIDATION,
+        {"JOB_STEPS": 190, "JOB_FORWARD": 1200 * US},
+        "kernel spin_forward",
+    ),
+    **{
+        f"rare work made frequent, {steps} steps": (
+            RARE,
+            {"JOB_EVERY": 2, "JOB_STEPS": steps},
+            "GPU time",
+        )
+        for steps in (31, 99, 100, 101, 1001)
+    },
+    "rare work made frequent, behind a long first step": (
+        RARE | {"JOB_FIRST_STEP": 30 * SECOND},
+        {"JOB_EVERY": 2, "JOB_STEPS": 101},
+        "kernel spin_1",
+    ),
+    "many small kernels made more frequent": (
+        RARE | {"JOB_EVERY": 3, "JOB_KINDS": 100, "JOB_KIND_NS": 100 * US},
+        {"JOB_EVERY": 2, "JOB_STEPS": 101},
+        "GPU time",
+    ),
     "the CPU": ({}, {"JOB_LOAD": 3 * MS}, "step time"),
     "the CPU behind a long first step": (
         {"JOB_FIRST_STEP": 30 * SECOND},
@@ -88,6 +120,23 @@ NOT_SLOWER = {
         {"JOB_INIT_LAUNCHES": 161, "JOB_STEPS": 100},
         {"JOB_STEPS": 10},
     ),
+    "shorter, with start-up work before a mark at the bottom": (
+        {"JOB_INIT_LAUNCHES": 161, "JOB_STEPS": 100, "JOB_MARK_BOTTOM": 1},
+        {"JOB_STEPS": 10},
+    ),
+    "shorter, with start-up work that is a multiple of the steps": (
+        {"JOB_INIT_LAUNCHES": 100, "JOB_STEPS": 100},
+        {"JOB_STEPS": 10},
+    ),
+    **{
+        f"{name}, {old} and {new} steps": (loop | {"JOB_STEPS": old}, {"JOB_STEPS": new})
+        for name, loop in [
+            ("validation between epochs", EPOCHS),
+            ("validation inside steps", INLINE_VALIDATION),
+            ("rare work", RARE),
+        ]
+        for old, new in [(190, 300), (300, 190), (90, 300), (199, 200), (299, 100)]
+    },
     "a trivial kernel": ({}, {"JOB_TINY": 10 * US}),
     "a renamed kernel": ({"JOB_EXTRA": "spin_a", "JOB_EXTRA_NS": MS}, {"JOB_EXTRA": "spin_b"}),
     "a renamed kernel without steps": (
@@ -114,6 +163,25 @@ def test_the_gate_fails(tmp_path, name):
 def test_the_gate_passes(tmp_path, name):
     result = compare(tmp_path, *NOT_SLOWER[name], "--fail-over", "10%")
     assert result.stdout.startswith("PASS")
+
+
+def test_validation_is_no_part_of_a_step(tmp_path):
+    text = compare(tmp_path, EPOCHS | {"JOB_STEPS": 190}, {"JOB_STEPS": 300}).stdout
+    same = ["10.00 ms", "10.00 ms", "0.0%", "1", "1"]
+    assert row(text, "spin_model") == [same]
+    assert row(text, "model")[1] == same
+    assert row(text, "GPU time") == [same[:3]]
+
+
+def test_work_outside_the_steps_is_compared_per_call(tmp_path):
+    text = compare(tmp_path, {"JOB_INIT_LAUNCHES": 20}, {"JOB_STEPS": 5}).stdout
+    assert row(text, "spin_init") == [["5.00 ms", "5.00 ms", "0.0%", "20", "20", "per call"]]
+
+
+def test_one_more_step_does_not_change_what_frequent_work_costs(tmp_path):
+    text = compare(tmp_path, RARE, {"JOB_EVERY": 2, "JOB_STEPS": 101}).stdout
+    # 3.002 ms, and 2 ms more in 2 of 100 steps or in 50 of 101.
+    assert row(text, "GPU time") == [["3.04 ms", "3.99 ms", "+31.2%"]]
 
 
 def test_a_change_that_noise_hides_is_mentioned(tmp_path):
@@ -169,3 +237,52 @@ def test_a_longer_wait_in_a_collective_is_left_to_the_step_time(tmp_path):
 def test_a_gate_with_nothing_to_check_does_not_pass(tmp_path):
     result = compare(tmp_path, NO_STEPS, {"GPUTIME_BACKEND": "cpu"}, "--fail-over=10%", status=2)
     assert "nothing to check" in result.stderr
+
+
+def test_a_region_without_gpu_time_is_named_as_the_reason(tmp_path):
+    result = compare(tmp_path, {}, {}, "--fail-over=10%", "--region=load", status=2)
+    assert 'region "load" has none' in result.stderr
+
+
+STUCK = {"work": {"kernel": 0}, "region": ["step"], "pending_ns": SECOND, "certain": True}
+HUNG = {"ended": "SIGTERM", "hang": {"work": [STUCK]}}
+PASSED_IN_PART = "PASS, as far as the new run got: nothing that counts is over 10% slower."
+
+
+def with_shares(rank=None):
+    profile = minimal(rank)
+    profile["regions"][0]["kernels"] = [{"kernel": 0, "calls": 100, "gpu_ns": 100 * MS}]
+    return profile
+
+
+@pytest.mark.parametrize(
+    ("state", "verdict", "reason"),
+    [
+        (HUNG, "FAIL: the new run hung.", "hung"),
+        ({"ended": "SIGABRT"}, PASSED_IN_PART, "was ended by SIGABRT"),
+        ({"complete": False}, PASSED_IN_PART, "is still running, or was killed"),
+    ],
+    ids=["hung", "signal", "incomplete"],
+)
+@pytest.mark.parametrize("options", [[], ["--region=step"]], ids=str)
+def test_a_run_that_did_not_finish_says_so(tmp_path, state, verdict, reason, options):
+    whole = save(tmp_path / "whole.json", with_shares())
+    cut = save(tmp_path / "cut.json", with_shares() | state)
+    for rank in (0, 1, 3):
+        save(tmp_path / f"job/{rank}.json", with_shares(rank) | (state if rank == 1 else {}))
+    gate = ["diff", "--fail-over=10%", *options]
+    status = int(state is HUNG)
+    start = f"{verdict} The new run did not finish:"
+    assert gputime(*gate, whole, cut, status=status).prose.startswith(f"{start} it {reason}.")
+    assert gputime(*gate, whole, tmp_path / "job", status=status).prose.startswith(
+        f"{start} rank 1 {reason}; there is no profile from rank 2."
+    )
+    assert gputime(*gate, cut, whole).prose.startswith(
+        f"PASS: nothing that counts is over 10% slower. The old run did not finish: it {reason}."
+    )
+    assert gputime("diff", whole, cut).prose.startswith("The new run did not finish")
+
+
+def test_a_job_with_one_profile_has_one_of_its_ranks(tmp_path):
+    folder = train_ranks(tmp_path / "p", 4, [0])
+    assert ", 1 of 4 ranks, " in gputime("diff", folder, folder).prose
