@@ -35,11 +35,12 @@ static inline uint64_t clock_cycles(void) {
 
 static inline uint64_t clock_now_ns(void) {
     uint64_t scale = LOAD(cycle_scale.ns_per_cycle_q32);
-    if (scale == 0) {
+    if (UNLIKELY(scale == 0)) {
         return clock_monotonic_ns();
     }
-    unsigned __int128 cycles = excess(clock_cycles(), cycle_scale.origin_cycles);
-    return cycle_scale.origin_ns + (uint64_t)((cycles * scale) >> 32);
+    /* Signed, since another core's counter may lie a little behind the origin. */
+    __int128 cycles = (int64_t)(clock_cycles() - cycle_scale.origin_cycles);
+    return cycle_scale.origin_ns + (uint64_t)((cycles * (int64_t)scale) >> 32);
 }
 
 #endif

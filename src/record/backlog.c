@@ -6,8 +6,10 @@
  * Only past this many batches in use is it woken, each time so many more have been taken. */
 #define CROWDED_BATCHES 256
 #define BATCHES_PER_WAKE 32
+#define BATCHES_PER_CHUNK (ARENA_CHUNK_BYTES / sizeof(struct batch))
 
-static struct arena memory = {.quota_bytes = 4 * MIB + MIB / 2};
+static struct arena memory = {.quota_bytes =
+                                  (BATCH_LIMIT / BATCHES_PER_CHUNK + 1) * ARENA_CHUNK_BYTES};
 static _Atomic(struct batch *) batches[BATCH_LIMIT];
 static _Atomic size_t batches_used;
 static _Atomic int batches_free;

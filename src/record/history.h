@@ -29,8 +29,9 @@ static inline void history_note(struct thread_state *state, struct region *regio
     STORE(state->current, region);
     if (LIKELY(history)) {
         uint64_t index = LOAD(history->written);
-        STORE(history->entries[index & history->mask].at_ns, now_ns);
-        STORE(history->entries[index & history->mask].region, region);
+        struct history_entry *entry = &history->entries[index & history->mask];
+        STORE(entry->at_ns, now_ns);
+        STORE(entry->region, region);
         STORE(history->written, ++index);
         if (UNLIKELY(index % (MAIN_HISTORY_LIMIT / 2) == 0)) {
             history_half_turn();
