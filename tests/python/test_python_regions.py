@@ -127,7 +127,7 @@ def test_tasks_nest_under_their_creator_and_not_under_each_other(python, tasks):
         "run": 1,
         "run/server": 1,
         "run/server/request": tasks,
-        "run/server/request/reply": 2 * tasks,
+        "run/server/request/reply": tasks,
         "run/server/request/reply/decode": tasks,
     }
 
@@ -236,15 +236,10 @@ def test_a_decorated_generator_is_charged_only_while_it_runs(python):
     assert result.totals["gpu_ns"] == 220 * MS
 
 
-def test_decorated_tasks_keep_their_own_kernels(python):
+def test_a_decorated_async_generator_keeps_its_own_kernels(python):
     code = """
         import asyncio
         gpu = Gpu()
-        async def work(ms):
-            with gputime.region("inner"):
-                for _ in range(3):
-                    await asyncio.sleep(0)
-                    gpu.spin(ms), spend(ms)
         @gputime.region("stream")
         async def stream():
             for _ in range(3):
@@ -254,14 +249,16 @@ def test_decorated_tasks_keep_their_own_kernels(python):
         async def consume():
             async for _ in stream():
                 gpu.spin(100), spend(100)
+        async def other():
+            for _ in range(3):
+                await asyncio.sleep(0)
+                gpu.spin(10), spend(10)
         async def main():
-            a, b = gputime.region("a")(work), gputime.region("b")(work)
-            await asyncio.gather(a(1), b(10), consume())
+            await asyncio.gather(other(), consume())
         asyncio.run(main())
     """
     result = python(code, preload=True)
-    truth = {"a": 3, "a/inner": 3, "b": 30, "b/inner": 30, "stream": 12}
-    assert gpu_times(result) == walls(result) == truth
+    assert gpu_times(result) == walls(result) == {"stream": 12}
 
 
 def test_regions_inside_a_decorated_generator_are_suspended_with_it(python):
@@ -323,7 +320,8 @@ def test_a_decorated_function_cleans_up_in_its_region(python):
         asyncio.run(main())
     """)
     assert result.said == [7]
-    assert walls(result) == {"closed": 1, "cancelled": 2}
+    assert walls(result) == {"closed": 1, "cancelled": 52}
+    assert tree(result)["cancelled"] == 1
 
 
 def test_a_generator_may_end_on_another_thread(python):

@@ -129,7 +129,7 @@ def test_a_decorator_times_each_call_of_a_recursion(python):
     assert timers(result) == {"down": (6 * MS, None)}
 
 
-def test_a_decorator_adds_up_the_turns_of_a_generator_or_coroutine(python):
+def test_a_decorator_adds_up_a_generators_turns_and_spans_a_coroutines_awaits(python):
     code = """
         import asyncio
         gpu = Gpu()
@@ -160,10 +160,10 @@ def test_a_decorator_adds_up_the_turns_of_a_generator_or_coroutine(python):
     assert result.said == [
         ["INFO", "t: CPU 3.00 ms, GPU 6.00 ms"],
         [0.003, 0.006],
-        ["INFO", "t: CPU 5.00 ms, GPU 5.00 ms"],
+        ["INFO", "t: CPU 35.00 ms, GPU 35.00 ms"],
         ["INFO", "t: CPU 9.00 ms, GPU 9.00 ms"],
     ]
-    assert timers(result) == {"t": (17 * MS, 20 * MS)}
+    assert timers(result) == {"t": (47 * MS, 50 * MS)}
 
 
 def test_units_and_the_log_line(python):

@@ -64,8 +64,8 @@ def in_region(name: str | None, function: F) -> F:
 
 
 def in_block(block: Block, turns: Callable[[], AbstractContextManager[Turn]], function: F) -> F:
-    """A plain call runs in `block`. A coroutine or generator runs in `turns`, whose value makes
-    each of its turns: from a resumption to the next suspension."""
+    """A call runs in `block`, as does a coroutine with its awaits. A generator runs in `turns`,
+    whose value makes each of its turns: from a resumption to the next suspension."""
     if not callable(function):
         raise TypeError(f"only a function can be decorated, not {function!r}")
 
@@ -74,8 +74,8 @@ def in_block(block: Block, turns: Callable[[], AbstractContextManager[Turn]], fu
             return function(*args, **kwargs)
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
-        with turns() as turn:
-            return await _Turns(function(*args, **kwargs).__await__(), turn)
+        with block():
+            return await function(*args, **kwargs)
 
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         with turns() as turn:
