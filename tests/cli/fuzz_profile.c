@@ -70,7 +70,9 @@ static void report(struct profile *profile, const struct profile *other, struct 
     format_write(FORMAT_html, profile, views, page);
     struct pool pool = {0};
     struct diff diff = diff_profiles(other, profile, &pool);
-    diff_write_gate(&diff, 10, page);
+    struct run_ending ending = run_ending_of(profile);
+    diff_write_gate(&diff, 10, &ending, page);
+    diff_write_ending(page, "new", &ending);
     diff_write_run(page, "New", "fuzz", profile);
     diff_write_tables(&diff, page);
     pool_release(&pool);
