@@ -20,6 +20,7 @@
 
 /* After our delay, the time that the first ending gets to finish before others go ahead. */
 #define HEAD_START_NS (500 * MS_NS)
+#define EXIT_GUARDS 8
 
 /* Without us the first ending would have been over by now, so another thread's must not overtake
  * it, change the status or take the driver away. A signal goes before an exit. */
@@ -54,13 +55,20 @@ static void hold_back_exit(void) {
     }
 }
 
+/* Several, since threads that exit together can get past one before it is back. */
+static void guard_exit(void) {
+    for (int i = 0; i < EXIT_GUARDS; i++) {
+        atexit(hold_back_exit);
+    }
+}
+
 static void close_collector(uint64_t work_ns) {
     collector_close(deadline_in(work_ns), deadline_in(work_ns + COLLECTOR_STOP_NS));
 }
 
 void ending_drain_gpu(void) {
     if (life_owes_report()) {
-        atexit(hold_back_exit);
+        guard_exit();
         hold_others_back(EXIT_WORK_NS + COLLECTOR_STOP_NS);
         close_collector(EXIT_WORK_NS);
         hold_others_back(0);
@@ -71,7 +79,7 @@ void ending_by_exit(void) {
     if (!life_owes_report()) {
         return;
     }
-    atexit(hold_back_exit);
+    guard_exit();
     hold_others_back(EXIT_REPORT_NS);
     /* Work is pending here only if the exit handler never ran, and by now the driver is gone. */
     collector_forbid_driver();
