@@ -148,11 +148,12 @@ struct span alignment_resolve(struct alignment *alignment, struct stream_tail *t
     const struct bracket_times *cpu = &bracket->cpu;
     int64_t offset_ns = estimate_offset(alignment, tail, bracket, next);
     int64_t arrival_ns = (int64_t)cpu->returned_ns + offset_ns;
-    struct span span = {.queued = bracket->start_ns > arrival_ns};
-    if (!span.queued || alignment->tied_at_ns == 0) {
+    bool queued = bracket->start_ns > arrival_ns;
+    if (!queued || alignment->tied_at_ns == 0) {
         alignment->tied_at_ns = cpu->returned_ns;
     }
-    span.slack_ns = 2 * excess(cpu->returned_ns, alignment->tied_at_ns) / DRIFT_DIVISOR;
+    struct span span = {.slack_ns =
+                            2 * excess(cpu->returned_ns, alignment->tied_at_ns) / DRIFT_DIVISOR};
 
     int64_t end_ns = bracket->end_ns;
     int64_t earliest_ns = smaller(bracket->start_ns + alignment->event_ns, end_ns);
@@ -164,7 +165,7 @@ struct span alignment_resolve(struct alignment *alignment, struct stream_tail *t
         end_ns = ended ? larger(start_ns, smaller(end_ns, arrival_ns)) : end_ns;
     } else {
         start_ns = smaller(larger(start_ns, arrival_ns), end_ns);
-        if (!span.queued && end_ns <= arrival_ns + after_ns + RESOLUTION_NS) {
+        if (!queued && end_ns <= arrival_ns + after_ns + RESOLUTION_NS) {
             bool held_up = after_ns > 2 * alignment->record_ns + DISTURBANCE_NS ||
                            arrival_ns - earliest_ns > 10 * (int64_t)DISTURBANCE_NS;
             span.quality = held_up ? SPAN_DISTURBED : SPAN_TOO_SHORT;

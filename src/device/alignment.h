@@ -51,7 +51,6 @@ struct span {
     uint64_t event_ns; /* what each of its two events cost the GPU */
     uint64_t slack_ns; /* how far the clocks may have drifted since they were last tied */
     enum span_quality quality;
-    bool queued; /* the stream was still busy when the call returned */
 };
 
 /* Notes that an event which fired at `gpu_ns` had not yet done so at `cpu_ns`. */

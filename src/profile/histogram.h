@@ -45,30 +45,26 @@ static inline unsigned histogram_bucket(uint64_t ns) {
     return bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1;
 }
 
-/* Both return the counter that rose. */
-static inline const counter *histogram_place(struct histogram *histogram, unsigned bucket,
-                                             uint64_t count, struct arena *memory) {
+static inline void histogram_place(struct histogram *histogram, unsigned bucket, uint64_t count,
+                                   struct arena *memory) {
     counter *group = LOAD(histogram->groups[bucket / HISTOGRAM_GROUP]);
     if (UNLIKELY(!group)) {
         group = histogram_grow(histogram, bucket / HISTOGRAM_GROUP, memory);
     }
-    counter *place = group ? &group[bucket % HISTOGRAM_GROUP] : &histogram->unplaced;
-    counter_add_own(place, count);
-    return place;
+    counter_add_own(group ? &group[bucket % HISTOGRAM_GROUP] : &histogram->unplaced, count);
 }
 
-static inline const counter *histogram_add_many(struct histogram *histogram, uint64_t ns,
-                                                uint64_t count, struct arena *memory) {
+static inline void histogram_add_many(struct histogram *histogram, uint64_t ns, uint64_t count,
+                                      struct arena *memory) {
     if (ns < LOAD(histogram->min_ns) || LOAD(histogram->count) == 0) {
         STORE(histogram->min_ns, ns);
     }
     if (ns > LOAD(histogram->max_ns)) {
         STORE(histogram->max_ns, ns);
     }
-    const counter *place = histogram_place(histogram, histogram_bucket(ns), count, memory);
+    histogram_place(histogram, histogram_bucket(ns), count, memory);
     counter_add_own(&histogram->sum_ns, ns * count);
     counter_add_own(&histogram->count, count);
-    return place;
 }
 
 static inline void histogram_add(struct histogram *histogram, uint64_t ns, struct arena *memory) {
