@@ -4,7 +4,10 @@
 
 #include "profile/profile.h"
 
-/* Fills `top` with at most `limit`, the most wall or GPU time first, and returns how many. */
+/* Its wall or its GPU time: one that only enqueues long kernels matters as much as a slow one. */
+uint64_t region_weight(const struct profile_region *region);
+
+/* Fills `top` with at most `limit`, the heaviest first, and returns how many. */
 size_t top_regions(const struct profile *profile, const struct profile_region **top, size_t limit);
 
 #endif

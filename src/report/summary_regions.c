@@ -1,4 +1,5 @@
 /* The summary's region tree. */
+#include "analysis/top_regions.h"
 #include "report/summary_blind.h"
 #include <string.h>
 
@@ -9,12 +10,6 @@ struct tree {
     const struct profile_region **shown; /* the heaviest first; a parent precedes its children */
     size_t count;
 };
-
-/* A region that only enqueues long kernels matters as much as one that takes long itself. */
-static uint64_t usual_weight(const struct profile_region *region) {
-    uint64_t wall_ns = profile_region_wall_ns(region);
-    return wall_ns > region->launches.gpu_ns ? wall_ns : region->launches.gpu_ns;
-}
 
 static bool is_shown(const struct tree *tree, const struct profile_region *region) {
     for (size_t i = 0; i < tree->count; i++) {
@@ -162,7 +157,7 @@ void summary_regions(const struct profile *profile, struct page *page) {
                         0};
     if (tree.shown) {
         choose(&tree, page->top < profile->region_count ? page->top : profile->region_count,
-               page->region_weight ? page->region_weight : usual_weight);
+               page->region_weight ? page->region_weight : region_weight);
     }
     page_table(page, &heading, fill, &tree);
 }

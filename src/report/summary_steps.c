@@ -53,9 +53,8 @@ static bool recurs(const struct profile *profile, const struct profile_region *r
 }
 
 static uint64_t weight(const struct profile_region *region) {
-    uint64_t wall_ns = profile_region_in_steps(region).wall_ns;
-    uint64_t gpu_ns = launches_in_steps(&region->launches).gpu_ns;
-    return wall_ns > gpu_ns ? wall_ns : gpu_ns;
+    return greater(profile_region_in_steps(region).wall_ns,
+                   launches_in_steps(&region->launches).gpu_ns);
 }
 
 struct choice {
