@@ -3,7 +3,7 @@
 #include "cli/load.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "report/diff_text.h"
+#include "report/text/diff_text.h"
 #include <stdio.h>
 #include <stdlib.h>
 

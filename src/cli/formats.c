@@ -1,10 +1,10 @@
 #include "cli/formats.h"
 
 #include "cli/options.h"
-#include "report/csv.h"
+#include "report/files/csv.h"
+#include "report/files/profile_json.h"
 #include "report/html.h"
-#include "report/profile_json.h"
-#include "report/summary_ranks.h"
+#include "report/text/summary_ranks.h"
 
 /* The sentences under the heading. A verdict is of a whole run, so one region gets none. */
 static void write_findings(const struct profile *profile, struct page *page) {

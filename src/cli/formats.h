@@ -3,7 +3,7 @@
 #define CLI_FORMATS_H
 
 #include "analysis/order.h"
-#include "report/folded.h"
+#include "report/files/folded.h"
 #include "report/page.h"
 
 /* Each has a function in formats.c, such as write_text. */

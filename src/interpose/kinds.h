@@ -5,13 +5,13 @@
 #ifndef INTERPOSE_KINDS_H
 #define INTERPOSE_KINDS_H
 
+#include "calls/copy.h"
+#include "calls/launch.h"
+#include "calls/teardown.h"
+#include "calls/waits.h"
 #include "interpose/look_up.h"
 #include "process/life.h"
-#include "record/activity.h"
-#include "record/copy.h"
-#include "record/launch.h"
-#include "record/teardown.h"
-#include "record/waits.h"
+#include "timing/cupti/match.h"
 
 static inline void work_accepted(int result) {
     if (result == CUDA_SUCCESS) {

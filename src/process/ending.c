@@ -2,10 +2,10 @@
 
 #include "base/settings.h"
 #include "base/wait.h"
+#include "calls/region.h"
+#include "collect/collector.h"
 #include "process/life.h"
 #include "process/reporter.h"
-#include "record/collector.h"
-#include "record/region.h"
 #include <stdio.h>
 #include <stdlib.h>
 

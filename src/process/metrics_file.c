@@ -3,7 +3,7 @@
 #include "base/io.h"
 #include "base/wait.h"
 #include "process/own_file.h"
-#include "report/prometheus.h"
+#include "report/files/prometheus.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -9,10 +9,10 @@
 #include "process/own_file.h"
 #include "process/rank.h"
 #include "process/trace_file.h"
-#include "record/control.h"
-#include "record/snapshot.h"
-#include "report/profile_json.h"
-#include "report/summary.h"
+#include "report/files/profile_json.h"
+#include "report/text/summary.h"
+#include "snapshot/snapshot.h"
+#include "state/control.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>

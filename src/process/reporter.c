@@ -2,10 +2,10 @@
 
 #include "base/settings.h"
 #include "base/wait.h"
+#include "collect/collector.h"
+#include "collect/hang.h"
 #include "process/life.h"
 #include "process/output.h"
-#include "record/collector.h"
-#include "record/hang.h"
 #include <errno.h>
 #include <stdlib.h>
 

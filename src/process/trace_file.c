@@ -3,11 +3,11 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/wait.h"
+#include "calls/region.h"
 #include "process/life.h"
 #include "process/own_file.h"
-#include "record/region.h"
-#include "record/trace.h"
-#include "report/trace_json.h"
+#include "report/files/trace_json.h"
+#include "state/trace.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>

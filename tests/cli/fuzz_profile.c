@@ -4,7 +4,7 @@
 #include "cli/formats.h"
 #include "cli/read_profile.h"
 #include "profile/merge.h"
-#include "report/diff_text.h"
+#include "report/text/diff_text.h"
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-/* Compiles only if src/device/cupti_layout.h agrees with the CUPTI headers on the include path. */
-#include "../../src/device/cupti_layout.h"
+/* Compiles only if src/timing/cupti/layout.h agrees with the CUPTI headers on the include path. */
+#include "../../src/timing/cupti/layout.h"
 
 #include <cupti.h>
 

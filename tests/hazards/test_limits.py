@@ -113,7 +113,7 @@ def test_every_limit_at_once_still_gives_a_report(measured, length, driver):
 
 
 def constants():
-    sources = "".join(path.read_text() for path in ROOT.glob("src/*/*.[ch]"))
+    sources = "".join(path.read_text() for path in ROOT.glob("src/**/*.[ch]"))
     numbers = re.findall(r"^#define (\w+) \(?(\d+)(?: \* MIB\))?$", sources, re.M)
     return {name: int(value) for name, value in numbers}
 

@@ -1,4 +1,4 @@
-#include "report/prometheus.h"
+#include "report/files/prometheus.h"
 #include "unit.h"
 
 #include <stdlib.h>

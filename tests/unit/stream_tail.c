@@ -1,4 +1,4 @@
-#include "device/stream_tail.h"
+#include "timing/events/stream_tail.h"
 #include "unit.h"
 
 #define KERNEL_NS INT64_C(50)

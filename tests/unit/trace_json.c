@@ -1,4 +1,4 @@
-#include "report/trace_json.h"
+#include "report/files/trace_json.h"
 #include "unit.h"
 
 #include <stdio.h>

@@ -264,7 +264,7 @@ def test_the_alert_rules():
 
 
 def test_the_manual_and_the_rules_name_real_metrics():
-    source = (ROOT / "src/report/prometheus.c").read_text()
+    source = (ROOT / "src/report/files/prometheus.c").read_text()
     real = set(re.findall(r'X\(\w+, "(\w+)"', source))
     assert set(re.findall(r"(?<!:)gputime_(\w+)", RULES.read_text())) < real
     manual = (ROOT / "docs/prometheus.md").read_text()

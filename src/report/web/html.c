@@ -1,9 +1,9 @@
 #include "report/html.h"
 
 #include "analysis/top_regions.h"
+#include "report/files/profile_json.h"
 #include "report/json_writer.h"
 #include "report/kernel_label.h"
-#include "report/profile_json.h"
 #include "report/web/template.h"
 #include <errno.h>
 #include <stdlib.h>

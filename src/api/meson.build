@@ -1,0 +1,6 @@
+library_sources += files(
+  'markers.c',
+  'nvtx.c',
+  'nvtx_names.c',
+  'timer_lines.c',
+)

@@ -1,0 +1,357 @@
+#include "calls/region.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "state/region_history.h"
+#include "state/trace.h"
+#include <pthread.h>
+
+/* Held while frames move, and while a thread looks for a frame in another's stack. */
+static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t forks;
+
+static struct region *main_thread_region(const struct thread_state *state) {
+    struct thread_state *main_state = LOAD(main_thread);
+    return settings.borrow && main_state && main_state != state ? LOAD(main_state->current) : NULL;
+}
+
+static HOT_PATH void set_depth(struct thread_state *state, uint32_t depth, uint64_t now_ns) {
+    STORE(state->depth, depth);
+    history_note(state, depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL, now_ns);
+}
+
+SLOW_PATH static void drop_closed_frames(struct thread_state *state) {
+    pthread_mutex_lock(&moving);
+    STORE(state->has_closed_frames, false);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < LOAD(state->depth); i++) {
+        struct frame *from = &state->frames[i];
+        struct frame *to = &state->frames[kept];
+        if (LOAD(from->serial) != FRAME_CLOSED) {
+            STORE(to->region, LOAD(from->region));
+            STORE(to->start_ns, LOAD(from->start_ns));
+            STORE(to->began_ns, LOAD(from->began_ns));
+            STORE(to->serial, LOAD(from->serial));
+            STORE(to->flags, LOAD(from->flags));
+            to->stats = from->stats;
+            kept++;
+        }
+    }
+    set_depth(state, kept, clock_now_ns());
+    pthread_mutex_unlock(&moving);
+}
+
+static HOT_PATH void tidy(struct thread_state *state) {
+    if (UNLIKELY(LOAD(state->has_closed_frames))) {
+        drop_closed_frames(state);
+    }
+}
+
+static HOT_PATH bool is_orderly(const struct thread_state *state) {
+    return (state->skipped_depth | LOAD(state->has_closed_frames)) == 0;
+}
+
+struct region *region_for_launch(struct thread_state *state) {
+    struct region *region = NULL;
+    if (LIKELY(state)) {
+        tidy(state);
+        region = LOAD(state->current);
+    }
+    if (!region && (region = main_thread_region(state)) && state) {
+        state->borrowing = true;
+    }
+    return region;
+}
+
+void region_claim_main_thread(void) {
+    struct thread_state *state = thread_state();
+    if (state && state != LOAD(main_thread)) {
+        STORE(main_thread, state);
+        history_provide(state);
+    }
+}
+
+struct child {
+    struct region *region;
+    struct region_stats *stats;
+};
+
+__attribute__((noinline)) static struct child
+look_up_child(struct thread_state *state, const struct region *parent, const char *name) {
+    if (!LOAD(state->has_regions)) {
+        history_provide(state);
+        STORE(state->has_regions, true);
+    }
+    bool exact = false;
+    struct child child = {region_child(parent, name, &exact), NULL};
+    child.stats = child.region ? region_stats_for(state, child.region) : NULL;
+    if (state->last_begun && child.stats && exact) {
+        state->last_begun->successor = child.stats;
+    }
+    state->last_begun = child.stats;
+    return child;
+}
+
+static HOT_PATH struct child child_of(struct thread_state *state, const struct region *parent,
+                                      const char *name) {
+    struct region_stats *guess = state->last_begun ? state->last_begun->successor : NULL;
+    if (LIKELY(guess && guess->parent == parent && name && strcmp(guess->name, name) == 0)) {
+        state->last_begun = guess;
+        return (struct child){guess->region, guess};
+    }
+    return look_up_child(state, parent, name);
+}
+
+/* The parent of a region opened above the first `depth` frames. */
+static HOT_PATH struct region *parent_at(struct thread_state *state, uint32_t depth,
+                                         uint32_t *flags) {
+    if (depth > 0) {
+        return LOAD(state->frames[depth - 1].region);
+    }
+    struct region *borrowed = UNLIKELY(state->borrowing) ? main_thread_region(state) : NULL;
+    STORE(state->borrowed_parent, borrowed);
+    *flags |= borrowed ? FRAME_BORROWED : 0;
+    return borrowed;
+}
+
+static HOT_PATH uint64_t push(struct thread_state *state, struct child child, uint64_t serial,
+                              uint32_t flags) {
+    uint32_t depth = LOAD(state->depth);
+    struct frame *frame = &state->frames[depth];
+    uint64_t now_ns = clock_now_ns();
+    uint64_t start_ns = control_clock_ns(now_ns);
+    frame->stats = child.stats;
+    STORE(frame->region, child.region);
+    STORE(frame->serial, serial);
+    STORE(frame->flags, flags | (LOAD(control.paused) ? FRAME_IN_PAUSE : 0));
+    STORE(frame->start_ns, start_ns);
+    STORE(frame->began_ns, now_ns);
+    STORE(state->depth, depth + 1);
+    history_note(state, child.region, now_ns);
+    return now_ns;
+}
+
+__attribute__((noinline)) static void begin_in_any_case(const char *name) {
+    struct thread_state *state = thread_state();
+    if (UNLIKELY(!state)) {
+        this_thread.unowned_depth++;
+        count_note(NOTE_DROPPED_REGIONS);
+        return;
+    }
+    tidy(state);
+    uint32_t depth = LOAD(state->depth);
+    if (UNLIKELY(depth == REGION_DEPTH_LIMIT || state->skipped_depth > 0)) {
+        state->skipped_depth++;
+        count_note(depth == REGION_DEPTH_LIMIT ? NOTE_DEEP_REGIONS : NOTE_FOLDED_REGIONS);
+        return;
+    }
+    uint32_t flags = 0;
+    struct child child = child_of(state, parent_at(state, depth, &flags), name);
+    if (LIKELY(child.region)) {
+        push(state, child, FRAME_PLAIN, flags);
+    } else {
+        state->skipped_depth++;
+    }
+}
+
+/* The usual case alone, so that it needs few registers and no call but strcmp. */
+void region_begin(const char *name) {
+    struct thread_state *state = this_thread.state;
+    struct region_stats *guess = state && state->last_begun ? state->last_begun->successor : NULL;
+    if (UNLIKELY(!guess || !name || strcmp(guess->name, name) != 0 ||
+                 guess->parent != LOAD(state->current) || !is_orderly(state) ||
+                 LOAD(state->depth) == REGION_DEPTH_LIMIT ||
+                 (state->borrowing && !guess->parent))) {
+        begin_in_any_case(name);
+        return;
+    }
+    state->last_begun = guess;
+    region_stats_prefetch(guess);
+    push(state, (struct child){guess->region, guess}, FRAME_PLAIN, 0);
+}
+
+static HOT_PATH void count_call(struct child child, uint64_t start_ns, uint32_t flags,
+                                uint64_t now_ns) {
+    uint64_t wall_ns = control_span_ns(start_ns, control_clock_ns(now_ns));
+    if (UNLIKELY(flags & (FRAME_IN_PAUSE | FRAME_BORROWED))) {
+        if (flags & FRAME_IN_PAUSE && wall_ns == 0 && LOAD(control.paused)) {
+            return;
+        }
+        counter_add(&child.region->borrowed_ns, flags & FRAME_BORROWED ? wall_ns : 0);
+    }
+    region_count(child.region, child.stats, wall_ns);
+}
+
+/* The frame leaves the stack before it is counted, so a report never has it twice. */
+static HOT_PATH void close_frame(struct thread_state *state, uint32_t index) {
+    uint64_t now_ns = clock_now_ns();
+    struct frame *frame = &state->frames[index];
+    struct child child = {LOAD(frame->region), frame->stats};
+    uint64_t start_ns = LOAD(frame->start_ns);
+    uint32_t flags = LOAD(frame->flags);
+    bool innermost = index + 1 == LOAD(state->depth);
+    trace_region(child.region, innermost, LOAD(frame->began_ns), now_ns);
+    if (LIKELY(innermost)) {
+        set_depth(state, index, now_ns);
+    } else {
+        STORE(frame->serial, FRAME_CLOSED);
+        drop_closed_frames(state);
+    }
+    count_call(child, start_ns, flags, now_ns);
+}
+
+/* One more than the index of the innermost frame with that serial, or 0. */
+static HOT_PATH uint32_t find_frame(const struct thread_state *state, uint64_t serial) {
+    uint32_t depth = LOAD(state->depth);
+    while (depth > 0 && UNLIKELY(LOAD(state->frames[depth - 1].serial) != serial)) {
+        depth--;
+    }
+    return depth;
+}
+
+__attribute__((noinline)) static void end_in_any_case(void) {
+    struct thread_state *state = this_thread.state;
+    if (LIKELY(state)) {
+        tidy(state);
+        if (UNLIKELY(state->skipped_depth > 0)) {
+            state->skipped_depth--;
+            return;
+        }
+        uint32_t found = find_frame(state, FRAME_PLAIN);
+        if (LIKELY(found)) {
+            close_frame(state, found - 1);
+            return;
+        }
+    }
+    if (this_thread.unowned_depth > 0) {
+        this_thread.unowned_depth--;
+    } else {
+        LOG_ONCE("gputime_end was called with no region open on its thread, and is ignored");
+    }
+}
+
+void region_end(void) {
+    struct thread_state *state = this_thread.state;
+    uint32_t depth = state ? LOAD(state->depth) : 0;
+    const struct frame *frame = depth ? &state->frames[depth - 1] : NULL;
+    if (UNLIKELY(!frame || LOAD(frame->serial) != FRAME_PLAIN || LOAD(frame->flags) ||
+                 !frame->stats || !is_orderly(state) || LOAD(control.paused) || tracing())) {
+        end_in_any_case();
+        return;
+    }
+    uint64_t now_ns = clock_now_ns();
+    struct region_stats *stats = frame->stats;
+    uint64_t wall_ns = control_span_ns(LOAD(frame->start_ns), now_ns - LOAD(control.paused_ns));
+    set_depth(state, depth - 1, now_ns);
+    region_count(stats->region, stats, wall_ns);
+}
+
+static bool is_open(const struct region_call *call) {
+    return call && call->region && call->process == forks;
+}
+
+static void open_call(struct region_call *call, const char *name, uint32_t flags,
+                      const struct region_call *task_parent) {
+    struct thread_state *state = thread_state();
+    *call = (struct region_call){.owner = state, .process = forks};
+    if (UNLIKELY(!state)) {
+        count_note(NOTE_DROPPED_REGIONS);
+        return;
+    }
+    tidy(state);
+    bool has_parent = is_open(task_parent) && task_parent->owner == state;
+    uint64_t parent_serial = has_parent ? task_parent->serial : 0;
+    uint32_t depth = LOAD(state->depth);
+    while (flags & FRAME_IN_TASK && depth > 0 &&
+           LOAD(state->frames[depth - 1].flags) & FRAME_IN_TASK &&
+           LOAD(state->frames[depth - 1].serial) != parent_serial) {
+        depth--;
+    }
+    struct region *parent =
+        has_parent && !parent_serial ? task_parent->region : parent_at(state, depth, &flags);
+    struct child child = child_of(state, parent, name);
+    call->region = child.region;
+    call->in_pause = LOAD(control.paused);
+    if (child.region && LOAD(state->depth) < REGION_DEPTH_LIMIT) {
+        call->serial = ++state->last_serial;
+        call->began_ns = push(state, child, call->serial, flags);
+    } else {
+        call->began_ns = clock_now_ns();
+    }
+    call->start_ns = control_clock_ns(call->began_ns);
+}
+
+void region_open(struct region_call *call, const char *name) {
+    open_call(call, name, 0, NULL);
+}
+
+void region_open_in_task(struct region_call *call, const char *name,
+                         const struct region_call *parent) {
+    open_call(call, name, FRAME_IN_TASK, parent);
+}
+
+/* Leaves the frame for its thread to drop. False if that thread has ended, and so closed it. */
+static bool close_elsewhere(const struct region_call *call) {
+    pthread_mutex_lock(&moving);
+    uint32_t found = find_frame(call->owner, call->serial);
+    if (found) {
+        STORE(call->owner->frames[found - 1].serial, FRAME_CLOSED);
+        STORE(call->owner->has_closed_frames, true);
+    }
+    pthread_mutex_unlock(&moving);
+    return found;
+}
+
+void region_close(struct region_call *call) {
+    if (!is_open(call)) {
+        return;
+    }
+    struct thread_state *state = thread_state();
+    if (LIKELY(call->serial && call->owner == state)) {
+        tidy(state);
+        uint32_t found = find_frame(state, call->serial);
+        if (LIKELY(found)) {
+            close_frame(state, found - 1);
+        }
+    } else if (!call->serial || close_elsewhere(call)) {
+        struct child child = {call->region, state ? region_stats_for(state, call->region) : NULL};
+        uint64_t now_ns = clock_now_ns();
+        trace_region(child.region, false, call->began_ns, now_ns);
+        count_call(child, call->start_ns, call->in_pause ? FRAME_IN_PAUSE : 0, now_ns);
+    }
+    call->region = NULL;
+}
+
+void regions_warn_if_open(void) {
+    const struct thread_state *state = this_thread.state;
+    uint32_t found = state ? find_frame(state, FRAME_PLAIN) : 0;
+    if (found) {
+        LOG_ONCE("region \"%.200s\" was left open; it is counted up to the end of its thread",
+                 LOAD(state->frames[found - 1].region)->key.text);
+    }
+}
+
+void regions_close_all(struct thread_state *state) {
+    regions_warn_if_open();
+    state->skipped_depth = 0;
+    if (LOAD(state->depth) == 0) {
+        return;
+    }
+    pthread_mutex_lock(&moving);
+    for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
+        if (LOAD(state->frames[depth].serial) == FRAME_CLOSED) {
+            set_depth(state, depth, clock_now_ns());
+        } else {
+            close_frame(state, depth);
+        }
+    }
+    pthread_mutex_unlock(&moving);
+}
+
+void regions_reset_after_fork(void) {
+    forks++;
+    pthread_mutex_init(&moving, NULL);
+    region_tree_reset_after_fork();
+    history_reset_after_fork();
+}

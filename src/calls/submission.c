@@ -1,0 +1,285 @@
+#include "calls/submission.h"
+
+#include "collect/collector.h"
+#include "state/budget.h"
+#include "state/trace.h"
+#include "timing/cupti/match.h"
+#include <errno.h>
+
+/* One call in this many has the cost of our bookkeeping measured; a pre-empted one is capped. */
+#define COST_SAMPLE_PERIOD 256
+#define BOOKKEEPING_CAP_NS 1000
+/* A copy with the host that takes this long has waited, whatever its form. */
+#define LONG_COPY_CALL_NS (50 * US_NS)
+
+/* Any other stream query would invalidate a capture, so this one comes first. */
+void submission_ask_driver(struct submission *work, const void *real) {
+    AS_SETUP(work, (driver_require(real), work->capture = capture_state_of(work->stream)));
+}
+
+static struct pending_work *next_slot(struct batch *batch) {
+    return &batch->slots[LOAD(batch->published)];
+}
+
+static CUresult record(CUevent event, CUstream stream) {
+    int saved_errno = errno;
+    CUresult result = DRIVER(event_record, event, stream);
+    errno = saved_errno;
+    return result;
+}
+
+SLOW_PATH static struct context *prepare(struct submission *work, struct thread_state *state) {
+    struct context *context = NULL;
+    AS_SETUP(
+        work, if (collector_require() != COLLECTOR_CLOSED) {
+            context = stream_find_context(state ? &state->streams : NULL, work->stream);
+        });
+    return context;
+}
+
+SLOW_PATH static bool create_events(struct submission *work, const struct context *context,
+                                    CUevent *events) {
+    CUresult result;
+    AS_SETUP(work, result = context_create_events(context, events, 2));
+    return result == CUDA_SUCCESS;
+}
+
+SLOW_PATH static bool open_trace(struct submission *work, struct thread_state *state,
+                                 struct batch *batch) {
+    CUevent *events = next_slot(batch)->events;
+    if (activity_needs_end_event(work->kind == HANDLE_GRAPH) && !events[EVENT_END] &&
+        !create_events(work, batch->context, events)) {
+        return false;
+    }
+    AS_SETUP(work, work->traced = activity_arm(work->handle, work->kind, work->size, work->epoch));
+    if (work->traced) {
+        work->batch = batch;
+        work->cpu.before_ns = clock_now_ns();
+        STORE(state->bracket_since_ns, work->cpu.before_ns + 1);
+    }
+    return work->traced;
+}
+
+/* Records the start event and sets `batch`, or else returns why not. */
+static enum untimed_reason open_bracket(struct submission *work, struct thread_state *state,
+                                        struct context *context) {
+    struct batch *batch = backlog_reserve(state, context);
+    if (UNLIKELY(!batch)) {
+        return UNTIMED_BACKLOG;
+    }
+    if (UNLIKELY(settings.backend == BACKEND_CUPTI) && open_trace(work, state, batch)) {
+        return UNTIMED_CUPTI_LOST;
+    }
+    CUevent *events = next_slot(batch)->events;
+    if (UNLIKELY(!events[EVENT_START] || !events[EVENT_END]) &&
+        !create_events(work, context, events)) {
+        return UNTIMED_DRIVER_ERROR;
+    }
+    work->cpu.before_ns = clock_now_ns();
+    STORE(state->bracket_since_ns, work->cpu.before_ns + 1);
+    if (LIKELY(record(events[EVENT_START], work->stream) == CUDA_SUCCESS)) {
+        work->batch = batch;
+    } else {
+        /* The context may have changed by a call that we don't wrap. */
+        streams_forget(&state->streams);
+    }
+    return UNTIMED_DRIVER_ERROR;
+}
+
+static enum untimed_reason try_to_time(struct submission *work, struct thread_state *state) {
+    if (UNLIKELY(work->capture != CAPTURE_NONE)) {
+        return UNTIMED_CAPTURE_UNKNOWN;
+    }
+    if (settings.budget_ppm && activity_backend() == BACKEND_EVENTS && LIKELY(state) &&
+        (work->halvings = budget_choose(state, work->account.site)) == NOT_CHOSEN) {
+        return UNTIMED_BUDGET;
+    }
+    struct context *context = state ? stream_cached_context(&state->streams, work->stream) : NULL;
+    if (UNLIKELY(!context)) {
+        context = prepare(work, state);
+    }
+    if (settings.backend == BACKEND_CPU) {
+        return UNTIMED_CPU_BACKEND;
+    }
+    enum collector_state collector = LOAD(collector_state);
+    if (UNLIKELY(!context || !state || collector != COLLECTOR_RUNNING)) {
+        return collector == COLLECTOR_CLOSED ? UNTIMED_EXITING
+               : context                     ? UNTIMED_NO_RESOURCES
+                                             : UNTIMED_DRIVER_ERROR;
+    }
+    return open_bracket(work, state, context);
+}
+
+void submission_open(struct submission *work) {
+    struct thread_state *state = thread_state();
+    if (UNLIKELY(++this_thread.submissions % COST_SAMPLE_PERIOD == 0) && work->setup_ns == 0) {
+        work->entered_ns = clock_now_ns();
+    }
+    work->epoch = LOAD(control.epoch);
+    work->size_class = site_class(budget_size_class(work->size));
+    work->account.region = region_for_launch(state);
+    if (LIKELY(state)) {
+        work->account.site =
+            site_cached(state, work->handle, work->account.region, work->size_class);
+    }
+    work->reason = try_to_time(work, state);
+    /* A runtime wrapper above has the times of a call that is only counted. */
+    work->clocked = !this_thread.in_runtime || work->batch || work->entered_ns || tracing();
+    work->cpu.called_ns = work->clocked ? clock_now_ns() : this_thread.runtime_called_ns;
+    if (LIKELY(state)) {
+        STORE(state->call_kind, work->expects_wait ? WAIT_COPY : CALL_IS_LAUNCH);
+        STORE(state->call_since_ns, work->cpu.called_ns + 1);
+    }
+}
+
+/* A record blocks when the stream's queue is full, as the launch would have without it. So only
+ * twice its usual cost is ours. */
+static uint64_t own_share_ns(struct thread_state *state, const struct bracket_times *cpu) {
+    uint64_t first_ns = excess(cpu->called_ns, cpu->before_ns);
+    uint64_t second_ns = excess(cpu->after_ns, cpu->returned_ns);
+    uint64_t least_ns = first_ns < second_ns ? first_ns : second_ns;
+    uint64_t risen_ns = state->record_ns + state->record_ns / 64 + 1;
+    state->record_ns = state->record_ns == 0 || least_ns < risen_ns ? least_ns + 1 : risen_ns;
+    uint64_t cap_ns = 2 * (state->record_ns - 1);
+    return (first_ns < cap_ns ? first_ns : cap_ns) + (second_ns < cap_ns ? second_ns : cap_ns);
+}
+
+static uint32_t saturated(uint64_t ns) {
+    return ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
+}
+
+static struct latest_work *latest_on(struct thread_state *state, CUstream stream) {
+    uintptr_t context = (uintptr_t)LOAD(state->streams.current);
+    return &state->latest[stream_hash((CUstream)((uintptr_t)stream + context)) % LATEST_STREAMS];
+}
+
+static void publish(const struct submission *work, struct thread_state *state, uint64_t own_ns,
+                    uint64_t trace_id) {
+    struct pending_work *slot = next_slot(work->batch);
+    slot->stream = work->stream;
+    slot->stream_life =
+        work->stream == CU_STREAM_PER_THREAD ? LOAD(state->tid) : stream_life(work->stream);
+    slot->trace_id = trace_id;
+    slot->account = work->account;
+    slot->cpu = work->cpu;
+    slot->lead_in = state->lead_in;
+    slot->waited_ever_ns = state->waited_ever_ns;
+    slot->own_ns = saturated(own_ns);
+    slot->epoch = work->epoch;
+    slot->correlation = work->correlation;
+    slot->is_graph = work->kind == HANDLE_GRAPH;
+    slot->stretch = (uint16_t)LOAD(control.stretch);
+    slot->halvings = (uint8_t)work->halvings;
+    slot->blocking = work->blocking;
+    slot->follows_timed = state->last_was_timed;
+    slot->hurried = excess(work->cpu.before_ns, LOAD(latest_on(state, work->stream)->at_ns)) <
+                    2 * excess(work->cpu.returned_ns, work->cpu.called_ns);
+    slot->in_own_region = !state->borrowing && LOAD(state->current);
+    slot->has_ended = false;
+    slot->unfinished_at_ns = 0;
+    backlog_publish(state, work->batch);
+}
+
+static void count_as_untimed(const struct submission *work) {
+    bool by_choice = work->reason == UNTIMED_BUDGET || work->reason == UNTIMED_CPU_BACKEND;
+    if (LIKELY(by_choice && work->account.site)) {
+        counter_add_own(&work->account.site->skipped, 1);
+    } else if (kernel_is_copy(work->account.kernel)) {
+        counter_add(&process_counts.untimed_copies, 1);
+    } else {
+        count_untimed(work->reason);
+    }
+}
+
+static void note_latest(struct thread_state *state, const struct submission *work) {
+    struct latest_work *latest = latest_on(state, work->stream);
+    STORE(latest->stream, work->stream);
+    STORE(latest->context, LOAD(state->streams.current));
+    STORE(latest->kernel, work->account.kernel);
+    STORE(latest->region, work->account.region);
+    STORE(latest->bytes, work->kind == HANDLE_COPY ? work->size : 0);
+    STORE(latest->at_ns, work->cpu.called_ns);
+    state->lead_in = (struct lead_in){0};
+    state->last_was_timed = work->batch;
+    STORE(state->polled_until_ns, 0);
+}
+
+static bool record_end(const struct submission *work) {
+    return record(next_slot(work->batch)->events[EVENT_END], work->stream) == CUDA_SUCCESS;
+}
+
+SLOW_PATH static bool close_trace(struct submission *work) {
+    work->correlation = cupti_correlation();
+    if (work->correlation == 0) {
+        AS_SETUP(work, activity_give_up("CUPTI did not see a call"));
+        return false;
+    }
+    return !activity_needs_end_event(work->kind == HANDLE_GRAPH) || record_end(work);
+}
+
+/* Counts don't pass through the backlog, so they stay exact when it is full. Returns the part of
+ * the bracket that was our own. */
+static uint64_t count_work(struct submission *work, struct thread_state *state) {
+    struct bracket_times *cpu = &work->cpu;
+    if (work->batch && !(UNLIKELY(work->traced) ? close_trace(work) : record_end(work))) {
+        work->batch = NULL;
+    }
+    cpu->after_ns = work->batch ? clock_now_ns() : cpu->returned_ns;
+    cpu->before_ns = work->batch ? cpu->before_ns : cpu->called_ns;
+    uint64_t own_ns = work->batch && !work->traced ? own_share_ns(state, cpu) : 0;
+    if (LIKELY(work->account.site)) {
+        work->account = account_of(work->account.site);
+    } else {
+        AS_SETUP(work, work->account = account_open(state, work->handle, work->kind,
+                                                    work->account.region, work->size_class));
+    }
+    uint64_t call_ns = excess(excess(cpu->after_ns, cpu->before_ns), own_ns);
+    account_add(&work->account, work->epoch, 1, call_ns,
+                work->kind == HANDLE_COPY ? work->size : 0);
+    if (work->kind == HANDLE_COPY && kernel_copy_kind(work->account.kernel) <= COPY_DTOH &&
+        excess(cpu->returned_ns, cpu->called_ns) >= LONG_COPY_CALL_NS) {
+        work->blocking = work->expects_wait = true;
+    }
+    uint64_t trace_id = work->kind == HANDLE_COPY
+                            ? trace_copy(kernel_copy_kind(work->account.kernel), work->size,
+                                         work->expects_wait, cpu->before_ns, call_ns)
+                            : trace_launch(work->account.kernel, cpu->before_ns, call_ns);
+    if (work->batch) {
+        publish(work, state, own_ns + work->setup_ns, trace_id);
+        if (settings.budget_ppm && !work->traced) {
+            budget_spend(state, own_ns, cpu->after_ns);
+        }
+    } else {
+        count_as_untimed(work);
+    }
+    if (LIKELY(state)) {
+        note_latest(state, work);
+    }
+    return own_ns;
+}
+
+SLOW_PATH static uint64_t sampled_bookkeeping_ns(const struct submission *work) {
+    uint64_t known_ns = excess(work->cpu.after_ns, work->cpu.before_ns) + work->setup_ns;
+    uint64_t ns = excess(excess(clock_now_ns(), work->entered_ns), known_ns);
+    return COST_SAMPLE_PERIOD * (ns < BOOKKEEPING_CAP_NS ? ns : BOOKKEEPING_CAP_NS);
+}
+
+bool submission_close(struct submission *work, int result) {
+    struct thread_state *state = this_thread.state;
+    struct bracket_times *cpu = &work->cpu;
+    cpu->returned_ns = work->clocked ? clock_now_ns() : cpu->called_ns;
+    bool accepted = LIKELY(result == CUDA_SUCCESS && work->capture != CAPTURE_ACTIVE);
+    if (accepted) {
+        uint64_t own_ns = count_work(work, state) + work->setup_ns;
+        if (LIKELY(state)) {
+            own_ns += UNLIKELY(work->entered_ns) ? sampled_bookkeeping_ns(work) : 0;
+            counter_add_own(&state->overhead_ns, own_ns);
+        }
+    }
+    if (LIKELY(state)) {
+        STORE(state->call_since_ns, 0);
+        STORE(state->bracket_since_ns, 0);
+    }
+    this_thread.in_driver = false;
+    return accepted;
+}

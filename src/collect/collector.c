@@ -1,0 +1,127 @@
+#include "collect/collector.h"
+
+#include "base/settings.h"
+#include "base/wait.h"
+#include "collect/demangle.h"
+#include "collect/pass.h"
+#include "state/thread.h"
+#include "timers/intervals.h"
+
+#define BUSY_PERIOD_NS (25 * MS_NS)
+#define IDLE_PERIOD_NS (125 * MS_NS)
+#define FLUSH_PAUSE_NS (200 * US_NS)
+
+_Atomic enum collector_state collector_state;
+static _Atomic bool running;
+static _Atomic bool last_pass_wanted;
+static _Atomic int flushers;
+static wait_word requests;
+static wait_word passes;
+static _Atomic uint32_t requests_served;
+
+static void *collect(void *unused) {
+    this_thread.in_driver = true;
+    for (;;) {
+        uint32_t request = atomic_load(&requests);
+        bool last = LOAD(last_pass_wanted);
+        bool active = false;
+        if (last) {
+            harvest_finish();
+        } else {
+            active = harvest();
+            intervals_collect(LOAD(flushers) > 0);
+        }
+        demangle_new_kernels(last);
+        STORE(requests_served, request);
+        wait_bump(&passes);
+        uint64_t period_ns = active ? BUSY_PERIOD_NS : IDLE_PERIOD_NS;
+        period_ns =
+            settings.dir[0] && settings.interval_ns < period_ns ? settings.interval_ns : period_ns;
+        wait_while_equal(&requests, request, deadline_in(period_ns));
+    }
+    return unused;
+}
+
+enum collector_state collector_start(void) {
+    enum collector_state expected = COLLECTOR_ABSENT;
+    if (atomic_compare_exchange_strong(&collector_state, &expected, COLLECTOR_RUNNING)) {
+        STORE(running, true);
+        if (!thread_spawn(collect, "gputime-collect")) {
+            STORE(running, false);
+            STORE(collector_state, COLLECTOR_FAILED);
+        }
+    }
+    return LOAD(collector_state);
+}
+
+void collector_refuse(void) {
+    enum collector_state expected = COLLECTOR_ABSENT;
+    atomic_compare_exchange_strong(&collector_state, &expected, COLLECTOR_FAILED);
+}
+
+void collector_wake(void) {
+    wait_bump(&requests);
+}
+
+/* Waits for a whole pass that began after this call. */
+static bool run_pass(uint64_t deadline) {
+    uint32_t request = atomic_fetch_add(&requests, 1) + 1;
+    collector_wake();
+    for (;;) {
+        uint32_t pass = atomic_load(&passes);
+        if ((int32_t)(LOAD(requests_served) - request) >= 0) {
+            return true;
+        }
+        if (!LOAD(running) || !wait_while_equal(&passes, pass, deadline)) {
+            return false;
+        }
+    }
+}
+
+bool collector_flush(const struct context *context, uint64_t deadline) {
+    atomic_fetch_add(&flushers, 1);
+    bool flushed = false;
+    while (LOAD(running) && run_pass(deadline) &&
+           !(flushed = !harvest_left_work(context) && !intervals_left_work(context)) &&
+           !deadline_passed(deadline) && !collector_has_left_driver()) {
+        wait_until(deadline_in(FLUSH_PAUSE_NS));
+    }
+    atomic_fetch_sub(&flushers, 1);
+    return flushed;
+}
+
+void collector_wait_out_of(const struct context *context, uint64_t deadline) {
+    while ((harvest_is_in(context) || intervals_is_in(context)) && !deadline_passed(deadline)) {
+        wait_until(deadline_in(FLUSH_PAUSE_NS));
+    }
+}
+
+void collector_forbid_driver(void) {
+    harvest_forbid_driver();
+    places_forbid_driver();
+}
+
+void collector_close(uint64_t work_deadline, uint64_t deadline) {
+    STORE(collector_state, COLLECTOR_CLOSED);
+    if (!LOAD(last_pass_wanted)) {
+        collector_flush(NULL, work_deadline);
+        collector_forbid_driver();
+        STORE(last_pass_wanted, true);
+    } else if (harvest_is_in(NULL) || intervals_is_in(NULL)) {
+        return; /* it has been stuck in the driver since an earlier call's deadline */
+    }
+    run_pass(deadline);
+}
+
+bool collector_has_left_driver(void) {
+    return LOAD(last_pass_wanted);
+}
+
+void collector_reset_after_fork(void) {
+    STORE(collector_state, COLLECTOR_ABSENT);
+    STORE(running, false);
+    STORE(last_pass_wanted, false);
+    STORE(flushers, 0);
+    harvest_reset_after_fork();
+    demangle_reset_after_fork();
+}

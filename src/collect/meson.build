@@ -1,0 +1,6 @@
+library_sources += files(
+  'collector.c',
+  'demangle.c',
+  'hang.c',
+  'pass.c',
+)

@@ -1,0 +1,7 @@
+core_sources += files(
+  'capture.c',
+  'context.c',
+  'driver.c',
+  'memory.c',
+  'streams.c',
+)

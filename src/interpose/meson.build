@@ -1,0 +1,10 @@
+library_sources += files(
+  'binding.c',
+  'dlsym.c',
+  'kinds.c',
+  'libc_hooks.c',
+  'look_up.c',
+  'objects.c',
+  'wrappers.c',
+)
+library_sources += files('dlsym_' + host_machine.cpu_family() + '.S')

@@ -1,0 +1,74 @@
+#include "report/text/summary.h"
+
+#include "report/text/conclusion.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static void describe_devices(const struct profile *profile, char *text, size_t size) {
+    const struct profile_device *first = profile->devices;
+    size_t alike = 0;
+    while (alike < profile->device_count && strcmp(first[alike].name, first->name) == 0) {
+        alike++;
+    }
+    if (profile->device_count == 0) {
+        snprintf(text, size, "no GPU seen");
+    } else if (profile->device_count == 1) {
+        snprintf(text, size, "%.99s (device %d)", first->name, first->index);
+    } else if (alike == profile->device_count) {
+        snprintf(text, size, "%zu x %.99s", alike, first->name);
+    } else {
+        snprintf(text, size, "%.99s and %zu more", first->name, profile->device_count - 1);
+    }
+}
+
+void summary_heading(const struct profile *profile, struct page *page) {
+    char devices[160];
+    describe_devices(profile, devices, sizeof devices);
+    char rank[32] = "";
+    if (profile->process.ranked) {
+        snprintf(rank, sizeof rank, ", rank %" PRIu64, profile->process.rank);
+    }
+    page_sentence(page, "gputime: %.200s on %.200s, pid %d%s, %s, wall time %s",
+                  profile->process.command, profile->process.host, profile->process.pid, rank,
+                  devices, figure_time(profile->wall_ns, page->unit).text);
+    if (!profile->complete) {
+        page_sentence(page, "The program is still running.");
+    } else if (profile->ended && strcmp(profile->ended, "exit") != 0) {
+        page_sentence(page, "The run was ended by %.40s.", profile->ended);
+    }
+    if (profile->resets > 0 || profile->paused_ns > 0) {
+        page_sentence(page, "The figures leave out%s%s%s%s%s.",
+                      profile->resets ? " all before the program's last reset" : "",
+                      profile->resets && profile->paused_ns ? ", and" : "",
+                      profile->paused_ns ? " " : "",
+                      profile->paused_ns ? figure_time(profile->paused_ns, page->unit).text : "",
+                      profile->paused_ns ? " of pauses" : "");
+    }
+}
+
+void summary_conclusion(const struct profile *profile, struct page *page) {
+    struct conclusion conclusion;
+    conclusion_draw(&conclusion, profile, page->unit, page->scratch);
+    for (size_t i = 0; i < conclusion.count; i++) {
+        page_sentence(page, "%s", conclusion.lines[i]);
+    }
+}
+
+void summary_tables(const struct profile *profile, struct page *page) {
+    summary_steps(profile, page);
+    summary_regions(profile, page);
+    summary_timers(profile, page);
+    summary_kernels(profile, page);
+    summary_copies(profile, page);
+    summary_waits(profile, page);
+    summary_idle(profile, page);
+    summary_coverage(profile, page);
+}
+
+void summary_write(const struct profile *profile, struct page *page) {
+    summary_heading(profile, page);
+    summary_hang(profile, page);
+    summary_conclusion(profile, page);
+    summary_tables(profile, page);
+}

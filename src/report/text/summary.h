@@ -1,0 +1,40 @@
+/* The summary that people read, drawn from a profile alone. */
+#ifndef REPORT_TEXT_SUMMARY_H
+#define REPORT_TEXT_SUMMARY_H
+
+#include "profile/profile.h"
+#include "report/page.h"
+
+void summary_write(const struct profile *profile, struct page *page);
+
+/* Its parts, each of which prints nothing where it has no rows. */
+void summary_heading(const struct profile *profile, struct page *page);
+void summary_hang(const struct profile *profile, struct page *page);
+void summary_conclusion(const struct profile *profile, struct page *page);
+void summary_tables(const struct profile *profile, struct page *page); /* all of those below */
+void summary_steps(const struct profile *profile, struct page *page);
+void summary_timers(const struct profile *profile, struct page *page);
+void summary_regions(const struct profile *profile, struct page *page);
+void summary_kernels(const struct profile *profile, struct page *page);
+void summary_copies(const struct profile *profile, struct page *page);
+void summary_waits(const struct profile *profile, struct page *page);
+void summary_idle(const struct profile *profile, struct page *page);
+void summary_coverage(const struct profile *profile, struct page *page);
+
+/* "step/load", cut at the front if it is long. */
+struct path_text {
+    char text[512];
+};
+struct path_text summary_path(const struct profile_region *region);
+
+/* A kernel's label in at most `columns`, or such as "a copy to the host". */
+struct path_text summary_work(struct profile_work work, size_t columns, struct arena *scratch);
+
+/* With "~" before an estimate. */
+struct figure summary_gpu_time(const struct profile *profile, const struct launches *launches,
+                               enum time_unit unit);
+
+/* Such as "(12 more kernels)". */
+struct figure summary_more(size_t count, const char *noun);
+
+#endif

@@ -1,0 +1,60 @@
+/* What is stuck, and where each thread is. */
+#include "report/text/summary.h"
+#include <inttypes.h>
+#include <stdio.h>
+
+static struct figure stream_name(uint64_t stream) {
+    struct figure name = {"the default stream"};
+    if (stream == 2) {
+        name = (struct figure){"a per-thread default stream"};
+    } else if (stream > 2) {
+        snprintf(name.text, sizeof name.text, "stream 0x%" PRIx64, stream);
+    }
+    return name;
+}
+
+static const char *in_region(const struct profile_region *region) {
+    return region->parent ? "in " : "outside any region";
+}
+
+void summary_hang(const struct profile *profile, struct page *page) {
+    const struct profile_hang *hang = &profile->hang;
+    for (size_t i = 0; i < hang->work_count && i < page->top; i++) {
+        const struct profile_stuck_work *stuck = &hang->work[i];
+        if (stuck->stream == 0) {
+            page_sentence(page,
+                          "Possibly stuck for %s: GPU work that can't be named, since launches are "
+                          "not seen in a pause.",
+                          figure_time(stuck->pending_ns, page->unit).text);
+            continue;
+        }
+        page_sentence(page, "%s for %s: %s on %s of device %d, launched %s%s.",
+                      stuck->certain ? "Stuck" : "Possibly stuck",
+                      figure_time(stuck->pending_ns, page->unit).text,
+                      summary_work(stuck->work, 80, page->scratch).text,
+                      stream_name(stuck->stream).text, stuck->device, in_region(stuck->region),
+                      summary_path(stuck->region).text);
+    }
+    size_t shown = 0;
+    for (size_t i = 0; i < hang->thread_count && shown < page->top; i++) {
+        const struct profile_stuck_thread *thread = &hang->threads[i];
+        if (thread->in) {
+            page_sentence(page, "Thread %" PRIu64 " has been waiting in %s for %s, %s%s.",
+                          thread->tid, thread->in, figure_time(thread->in_ns, page->unit).text,
+                          in_region(thread->region), summary_path(thread->region).text);
+            shown++;
+        }
+    }
+    for (size_t i = 0; i < hang->thread_count && shown < page->top; i++) {
+        const struct profile_stuck_thread *thread = &hang->threads[i];
+        if (!thread->in) {
+            page_sentence(page, "Thread %" PRIu64 " is not waiting for the GPU; it is %s%s.",
+                          thread->tid, in_region(thread->region),
+                          summary_path(thread->region).text);
+            shown++;
+        }
+    }
+    if (shown < hang->thread_count) {
+        page_sentence(page, "%s", summary_more(hang->thread_count - shown, "thread").text);
+    }
+}

@@ -1,0 +1,120 @@
+/* The summary's tables of kernels. */
+#include "analysis/verdict.h"
+#include "report/kernel_label.h"
+#include "report/text/summary.h"
+#include <stdio.h>
+#include <string.h>
+
+struct kernel_list {
+    const struct profile *profile;
+    struct profile_kernel *const *kernels;
+    size_t count;
+};
+
+static struct figure margin_of(const struct launches *launches) {
+    struct figure figure = {"-"};
+    if (launches->estimated > 0) {
+        snprintf(figure.text, sizeof figure.text, "+-%.20s",
+                 figure_fine_percent(launches->margin_ns, launches->gpu_ns).text);
+    }
+    return figure;
+}
+
+static struct grid_row make_row(const struct grid *grid, const struct profile *profile,
+                                const char *name, const struct launches *launches,
+                                const struct histogram *spread) {
+    enum time_unit unit = grid->page->unit;
+    if (profile->launches.timed == 0) {
+        return (struct grid_row){
+            .name = name,
+            .cells = {
+                figure_count(launches->calls), figure_time(launches->launch_ns, unit),
+                figure_time(launches->calls ? launches->launch_ns / launches->calls : 0, unit)}};
+    }
+    uint64_t known = launches->timed + launches->estimated;
+    uint64_t p99_ns = 0;
+    bool has_p99 = spread && histogram_percentile(spread, 99, &p99_ns);
+    return (struct grid_row){
+        .name = name,
+        .cells = {figure_count(launches->calls), summary_gpu_time(profile, launches, unit),
+                  figure_percent(launches->gpu_ns, known ? profile->launches.gpu_ns : 0),
+                  figure_time_if(known, known ? launches->gpu_ns / known : 0, unit),
+                  figure_time_if(has_p99, p99_ns, unit),
+                  profile->launches.estimated ? margin_of(launches) : (struct figure){""}}};
+}
+
+static void add_kernel(struct grid *grid, const struct profile *profile, const char *label,
+                       const struct profile_kernel *kernel) {
+    char graph[sizeof(struct path_text) + 128];
+    if (kernel->graph_region) {
+        snprintf(graph, sizeof graph, "%.40s (%s node%s%s%s)", label,
+                 figure_count(kernel->graph_nodes).text, kernel->graph_nodes == 1 ? "" : "s",
+                 kernel->graph_region->parent ? ", built in " : "",
+                 summary_path(kernel->graph_region).text);
+        label = graph;
+    }
+    struct grid_row row = make_row(grid, profile, label, &kernel->launches, kernel->gpu);
+    if (verdict_too_short(profile, kernel)) {
+        struct figure mean = row.cells[3];
+        snprintf(row.cells[3].text, sizeof mean.text, "*%.30s", mean.text);
+    }
+    grid_add(grid, &row);
+}
+
+static size_t rows_shown(const struct page *page, size_t count) {
+    return page->top < count ? page->top : count;
+}
+
+static void fill(struct grid *grid, const void *rows) {
+    const struct kernel_list *list = rows;
+    struct page *page = grid->page;
+    size_t shown = rows_shown(page, list->count);
+    const char **labels = arena_alloc(page->scratch, shown * sizeof *labels);
+    for (size_t i = 0; labels && i < shown; i++) {
+        labels[i] = list->kernels[i]->name;
+    }
+    if (labels) {
+        kernel_labels(labels, shown, grid->printing ? grid->name_columns : PAGE_COLUMNS,
+                      page->scratch);
+    }
+    struct launches rest = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        const struct profile_kernel *kernel = list->kernels[i];
+        if (i < shown) {
+            add_kernel(grid, list->profile, labels ? labels[i] : kernel->name, kernel);
+        } else {
+            launches_add(&rest, &kernel->launches);
+        }
+    }
+    if (shown < list->count) {
+        struct figure name = summary_more(list->count - shown, "kernel");
+        struct grid_row row = make_row(grid, list->profile, name.text, &rest, NULL);
+        grid_add(grid, &row);
+    }
+}
+
+static void write_table(struct page *page, const char *title, const struct kernel_list *list) {
+    struct grid_row timed = {.name = title,
+                             .cells = {{"calls"}, {"GPU"}, {"share"}, {"mean"}, {"p99"}}};
+    struct grid_row untimed = {.name = title, .cells = {{"calls"}, {"launch"}, {"per launch"}}};
+    if (list->profile->launches.estimated > 0) {
+        timed.cells[5] = (struct figure){"95%"};
+    }
+    if (list->count > 0) {
+        page_table(page, list->profile->launches.timed > 0 ? &timed : &untimed, fill, list);
+    }
+}
+
+void summary_kernels(const struct profile *profile, struct page *page) {
+    write_table(page, "Kernel",
+                &(struct kernel_list){profile, profile->kernels, profile->kernel_count});
+    for (size_t i = 0; i < rows_shown(page, profile->kernel_count); i++) {
+        if (verdict_too_short(profile, profile->kernels[i])) {
+            page_sentence(page, "* Too short for events to resolve; GPUTIME_BACKEND=cupti can.");
+            break;
+        }
+    }
+    write_table(
+        page, "Kernel inside graphs",
+        &(struct kernel_list){profile, profile->graph_kernels, profile->graph_kernel_count});
+}

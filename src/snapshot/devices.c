@@ -1,0 +1,102 @@
+/* A snapshot's busy and idle time. */
+#include "base/sort.h"
+#include "device/context.h"
+#include "snapshot/parts.h"
+#include "usage/busy.h"
+
+/* Busy time stands while at most one call in this many was lost. */
+#define CALLS_PER_LOSS 1000
+#define GAPS_LISTED 50
+
+/* The gaps between timed launches say nothing if untimed ones ran in them. */
+static bool saw_all_work(const struct profile *profile) {
+    uint64_t lost = LOAD(process_counts.untimed_copies);
+    uint64_t calls = profile->launches.calls;
+    uint64_t sampled = profile->untimed[UNTIMED_BUDGET];
+    for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
+        lost += i == UNTIMED_UNFINISHED || i == UNTIMED_EXITING ? 0 : profile->untimed[i];
+    }
+    for (size_t i = 0; i < LENGTH(copy_rows); i++) {
+        calls += profile->copies[i / 2][i % 2].work.calls;
+        sampled += profile->copies[i / 2][i % 2].work.estimated;
+    }
+    return sampled == 0 && lost <= calls / CALLS_PER_LOSS;
+}
+
+static void measure(struct profile_device *device, const struct timeline *line) {
+    uint64_t explained_ns = 0;
+    for (size_t cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
+        explained_ns += device->idle_causes_ns[cause] = LOAD(line->idle_causes_ns[cause]);
+    }
+    uint64_t compute_ns = LOAD(line->compute.busy_ns);
+    uint64_t kernels_ns = LOAD(line->kernels.busy_ns);
+    device->measured = true;
+    device->busy_ns = LOAD(line->all.busy_ns);
+    device->idle_ns = LOAD(line->all.idle_ns);
+    device->copy_only_ns = excess(device->busy_ns, kernels_ns);
+    device->collective_only_ns = excess(kernels_ns, compute_ns);
+    /* Gaps go unexplained only while other work is pending. */
+    device->idle_causes_ns[IDLE_QUEUED] += excess(device->idle_ns, explained_ns);
+}
+
+static void charge_regions(struct snapshot *snapshot, uint64_t idle_ns) {
+    struct profile *profile = snapshot->profile;
+    uint64_t charged_ns = profile->root.idle_ns = LOAD(idle_outside_regions_ns);
+    for (uint32_t id = 0; id < snapshot->region_ids; id++) {
+        struct profile_region *row = snapshot->regions[id];
+        uint64_t own_ns = row ? LOAD(((struct region *)table_at(&regions, id))->idle_ns) : 0;
+        charged_ns += own_ns;
+        for (; row && row->parent; row = row->parent) {
+            row->idle_ns += own_ns;
+        }
+    }
+    profile->unattributed_idle_ns = excess(idle_ns, charged_ns);
+}
+
+static bool idles_longer(const void *a, const void *b) {
+    return ((const struct profile_gap *)a)->idle_ns > ((const struct profile_gap *)b)->idle_ns;
+}
+
+static void list_gaps(struct snapshot *snapshot) {
+    uint32_t ids = LOAD(gap_rows.ids_used);
+    struct profile_gap *gaps = snapshot_allocate(snapshot, ids, sizeof *gaps);
+    struct profile_gap **list = snapshot->profile->gaps =
+        snapshot_allocate(snapshot, ids, sizeof(void *));
+    size_t count = 0;
+    for (uint32_t id = 0; gaps && list && id < ids; id++) {
+        const struct gap_row *row = table_at(&gap_rows, id);
+        if (row && LOAD(row->count) > 0) {
+            gaps[count] =
+                (struct profile_gap){snapshot_work_of(snapshot, row->key.first),
+                                     snapshot_work_of(snapshot, row->key.second), LOAD(row->count),
+                                     LOAD(row->idle_ns), LOAD(row->max_ns)};
+            list[count] = &gaps[count];
+            count++;
+        }
+    }
+    sort_pointers(list, count, idles_longer);
+    snapshot->profile->gap_count = count < GAPS_LISTED ? count : GAPS_LISTED;
+}
+
+void snapshot_devices(struct snapshot *snapshot) {
+    struct profile *profile = snapshot->profile;
+    bool measurable = snapshot->settled && saw_all_work(profile);
+    uint64_t idle_ns = 0;
+    profile->devices = snapshot_allocate(snapshot, DEVICE_LIMIT, sizeof *profile->devices);
+    for (int index = 0; profile->devices && index < DEVICE_LIMIT; index++) {
+        if (LOAD(devices[index].seen)) {
+            struct profile_device *device = &profile->devices[profile->device_count++];
+            *device = (struct profile_device){.index = index, .name = devices[index].name};
+            if (measurable && timeline_of(index)) {
+                measure(device, timeline_of(index));
+            } else {
+                device->measured = measurable && timelines_cover_all();
+            }
+            idle_ns += device->idle_ns;
+        }
+    }
+    if (profile_idle_known(profile)) {
+        charge_regions(snapshot, idle_ns);
+        list_gaps(snapshot);
+    }
+}

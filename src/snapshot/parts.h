@@ -1,0 +1,51 @@
+/* What the files that take a snapshot share. */
+#ifndef SNAPSHOT_PARTS_H
+#define SNAPSHOT_PARTS_H
+
+#include "state/kernel.h"
+
+struct snapshot {
+    struct profile *profile;
+    struct arena *memory;
+    uint64_t now_ns;
+    uint32_t epoch;
+    bool settled; /* the collector's figures are of that epoch */
+    bool tells_outside_steps;
+    bool failed;
+    uint32_t region_ids;
+    uint32_t kernel_ids;
+    struct profile_region **regions; /* by id */
+    struct profile_kernel **kernels; /* by id; the last is for (other kernels) */
+};
+
+static inline void *snapshot_allocate(struct snapshot *snapshot, size_t count, size_t bytes) {
+    void *memory = arena_alloc(snapshot->memory, count * bytes);
+    snapshot->failed = snapshot->failed || !memory;
+    return memory;
+}
+
+/* NULL for a region that is newer than the snapshot. */
+static inline struct profile_region *snapshot_region(const struct snapshot *snapshot,
+                                                     const struct region *region) {
+    if (!region) {
+        return &snapshot->profile->root;
+    }
+    return region->key.id < snapshot->region_ids ? snapshot->regions[region->key.id] : NULL;
+}
+
+/* Names nothing for NULL, and for a kernel that has no row in the snapshot. */
+struct profile_work snapshot_work_of(const struct snapshot *snapshot, const struct kernel *kernel);
+
+/* In this order. */
+void snapshot_regions(struct snapshot *snapshot);
+/* Each gives it a row, though it may have had no call since the last reset. */
+void snapshot_keep_region(struct snapshot *snapshot, const struct region *region);
+void snapshot_keep_kernel(struct snapshot *snapshot, const struct kernel *kernel);
+void snapshot_launches(struct snapshot *snapshot);
+void snapshot_waits(struct snapshot *snapshot);
+void snapshot_devices(struct snapshot *snapshot);
+void snapshot_hang(struct snapshot *snapshot);
+
+void snapshot_release_buckets(void);
+
+#endif

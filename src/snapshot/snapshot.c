@@ -1,0 +1,91 @@
+#include "snapshot/snapshot.h"
+
+#include "calls/marked_steps.h"
+#include "collect/collector.h"
+#include "collect/hang.h"
+#include "snapshot/parts.h"
+#include "state/budget.h"
+#include "state/trace.h"
+#include "timers/timers.h"
+#include "timing/cupti/match.h"
+#include "usage/spans.h"
+
+static void take_counts(const struct snapshot *snapshot) {
+    struct profile *profile = snapshot->profile;
+    for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
+        profile->untimed[i] = LOAD(process_counts.untimed[i]);
+    }
+    for (size_t i = 0; i < NOTE_COUNT; i++) {
+        profile->notes[i] = LOAD(process_counts.notes[i]);
+    }
+    profile->backend = activity_backend();
+    profile->budget_ppm = profile->backend == BACKEND_EVENTS ? settings.budget_ppm : 0;
+    profile->resets = LOAD(control.resets);
+    profile->paused_ns = excess(excess(snapshot->now_ns, control_clock_ns(snapshot->now_ns)),
+                                LOAD(control.origin_paused_ns));
+    profile->overhead_cpu_ns = threads_overhead_ns();
+    profile->overhead_gpu_ns = snapshot->settled ? LOAD(settled_event_ns) : 0;
+}
+
+static void count_unfinished(struct profile *profile) {
+    uint64_t accounted = profile->launches.timed;
+    for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
+        accounted += profile->untimed[i];
+    }
+    profile->untimed[UNTIMED_UNFINISHED] += excess(profile->launches.calls, accounted);
+}
+
+bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_ns) {
+    struct snapshot snapshot = {
+        .profile = profile, .memory = memory, .now_ns = now_ns, .epoch = LOAD(control.epoch)};
+    snapshot.settled = LOAD(settled_epoch) == snapshot.epoch;
+    snapshot.tells_outside_steps = steps_have_clear_edges();
+    /* Before the kernels: a launch is counted before it is given up on. */
+    take_counts(&snapshot);
+    snapshot.region_ids = LOAD(regions.ids_used);
+    snapshot.kernel_ids = LOAD(kernels.ids_used);
+    snapshot.regions = snapshot_allocate(&snapshot, snapshot.region_ids, sizeof(void *));
+    snapshot.kernels = snapshot_allocate(&snapshot, snapshot.kernel_ids + 1, sizeof(void *));
+    profile->kernels = snapshot_allocate(&snapshot, snapshot.kernel_ids + 1, sizeof(void *));
+    if (snapshot.failed) {
+        return false;
+    }
+    snapshot_regions(&snapshot);
+    snapshot_launches(&snapshot);
+    count_unfinished(profile);
+    /* An event's cost shows only when one waits behind another. */
+    profile->overhead_gpu_unknown = profile->backend == BACKEND_EVENTS &&
+                                    profile->launches.timed > 0 && profile->overhead_gpu_ns == 0;
+    snapshot_waits(&snapshot);
+    snapshot_devices(&snapshot);
+    snapshot_hang(&snapshot);
+    if (snapshot.failed || !steps_snapshot(profile, memory, now_ns) ||
+        !timers_snapshot(profile, memory, now_ns)) {
+        return false;
+    }
+    profile_sort(profile);
+    return true;
+}
+
+void snapshot_release(struct arena *memory) {
+    arena_release(memory);
+    snapshot_release_buckets();
+}
+
+void recording_reset_after_fork(void) {
+    control_reset_after_fork();
+    steps_reset_after_fork();
+    timers_reset_after_fork();
+    threads_reset_after_fork();
+    regions_reset_after_fork();
+    kernels_reset_after_fork();
+    sites_reset_after_fork();
+    handles_reset_after_fork();
+    budget_reset_after_fork();
+    waits_reset_after_fork();
+    hang_reset_after_fork();
+    trace_reset_after_fork();
+    backlog_reset_after_fork();
+    collector_reset_after_fork();
+    contexts_reset_after_fork();
+}

@@ -1,0 +1,161 @@
+#include "state/region_tree.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+/* The rest of the table and of its memory is kept for each parent's folded row. */
+#define NAMED_REGION_BYTES (2 * MIB)
+
+struct table regions = TABLE_OF(struct region, REGION_TABLE_LIMIT, 3 * MIB + MIB / 2);
+static struct arena stats_memory = {.quota_bytes = 3 * MIB};
+static struct arena wall_memory = {.quota_bytes = 6 * MIB};
+
+static struct region *add_region(struct key key) {
+    static const char folded_name[] = "(other regions)";
+    const struct region *parent = key.first;
+    size_t depth = 0;
+    for (const struct region *above = parent; above; above = above->key.first) {
+        depth++;
+    }
+    if (depth >= REGION_DEPTH_LIMIT || (parent && parent->key.second)) {
+        count_note(depth >= REGION_DEPTH_LIMIT ? NOTE_DEEP_REGIONS : NOTE_FOLDED_REGIONS);
+        return NULL;
+    }
+    struct region *region = NULL;
+    if (LOAD(regions.ids_used) < REGION_LIMIT &&
+        LOAD(regions.memory.used_bytes) < NAMED_REGION_BYTES) {
+        region = table_add(&regions, key);
+    }
+    if (!region) {
+        region = table_find_or_add(
+            &regions, (struct key){parent, folded_name, folded_name, sizeof folded_name - 1, 0});
+        count_note(region ? NOTE_FOLDED_REGIONS : NOTE_DROPPED_REGIONS);
+    }
+    return region;
+}
+
+struct region *region_child(const struct region *parent, const char *name, bool *exact) {
+    if (!name) {
+        LOG_ONCE("gputime_begin was given NULL for a name; the region is called (null)");
+        name = "(null)";
+    }
+    size_t length = strnlen(name, REGION_NAME_LIMIT + 1);
+    bool cut = length > REGION_NAME_LIMIT;
+    if (cut) {
+        length = text_clip(name, REGION_NAME_LIMIT);
+        count_note(NOTE_CUT_NAMES);
+    }
+    struct key key = {.first = parent, .text = name, .length = (uint32_t)length};
+    struct region *region = table_find(&regions, key);
+    region = region ? region : add_region(key);
+    *exact = region && !cut && !region->key.second;
+    return region;
+}
+
+static struct region_stats *find_stats(const struct thread_state *state, uint32_t id) {
+    _Atomic(struct region_stats *) *page = LOAD(state->stats[id / REGION_PAGE]);
+    return page ? LOAD(page[id % REGION_PAGE]) : NULL;
+}
+
+const struct region_stats *region_stats_of(const struct thread_state *state, uint32_t id) {
+    const struct region_stats *stats = find_stats(state, id);
+    return stats && LOAD(stats->epoch) == LOAD(control.epoch) ? stats : NULL;
+}
+
+static void add_recent_calls(struct histogram *into, const struct region_stats *stats,
+                             uint64_t first, struct arena *memory) {
+    for (uint64_t calls = LOAD(stats->calls); first < calls; first++) {
+        histogram_add(into, LOAD(*recent_call(stats, first)), memory);
+    }
+}
+
+/* The owner may be moving calls to its histogram meanwhile, so the count that was merged says which
+ * are left. */
+void region_stats_merge(struct histogram *into, const struct region_stats *stats,
+                        struct arena *memory) {
+    uint64_t before = LOAD(into->count);
+    histogram_merge(into, stats->wall, memory);
+    add_recent_calls(into, stats, LOAD(into->count) - before, memory);
+}
+
+void region_stats_add(struct region_part *into, const struct region_stats *stats) {
+    uint64_t call = LOAD(stats->wall->count);
+    into->wall_ns += LOAD(stats->wall->sum_ns);
+    for (uint64_t calls = LOAD(stats->calls); call < calls; call++) {
+        into->wall_ns += LOAD(*recent_call(stats, call));
+    }
+    into->calls += call;
+}
+
+struct region_stats *region_stats_for(struct thread_state *state, struct region *region) {
+    uint32_t id = region->key.id;
+    struct region_stats *stats = find_stats(state, id);
+    if (stats) {
+        return stats;
+    }
+    _Atomic(struct region_stats *) *page = LOAD(state->stats[id / REGION_PAGE]);
+    if (!page) {
+        page = arena_alloc(&wall_memory, REGION_PAGE * sizeof *page);
+        STORE(state->stats[id / REGION_PAGE], page);
+    }
+    struct histogram *wall = page ? arena_alloc(&wall_memory, sizeof *wall) : NULL;
+    if (wall && (stats = arena_alloc(&stats_memory, sizeof *stats))) {
+        stats->wall = wall;
+        stats->phase = id;
+        stats->region = region;
+        stats->parent = region->key.first;
+        stats->name = region->key.text;
+        STORE(page[id % REGION_PAGE], stats);
+    }
+    return stats;
+}
+
+void region_count_slowly(struct region *region, struct region_stats *stats, uint64_t wall_ns) {
+    if (stats) {
+        if (LOAD(stats->epoch) != LOAD(control.epoch)) {
+            histogram_clear(stats->wall);
+            STORE(stats->calls, 0);
+            STORE(stats->epoch, LOAD(control.epoch));
+        }
+        add_recent_calls(stats->wall, stats, LOAD(stats->wall->count), &wall_memory);
+        histogram_add(stats->wall, wall_ns, &wall_memory);
+        counter_add_own(&stats->calls, 1);
+        return;
+    }
+    counter_raise(&region->spilled_max_ns, wall_ns);
+    counter_raise(&region->spilled_min_inverted_ns, ~wall_ns);
+    counter_add(&region->spilled_ns, wall_ns);
+    counter_add(&region->spilled_calls, 1);
+}
+
+void regions_clear_counts(void) {
+    for (uint32_t id = 0; id < LOAD(regions.ids_used); id++) {
+        struct region *region = table_at(&regions, id);
+        if (region) {
+            STORE(region->syncs, 0);
+            STORE(region->sync_ns, 0);
+            STORE(region->borrowed_ns, 0);
+            STORE(region->spilled_calls, 0);
+            STORE(region->spilled_ns, 0);
+            STORE(region->spilled_max_ns, 0);
+            STORE(region->spilled_min_inverted_ns, 0);
+            tally_clear_calls(&region->folded_shares);
+        }
+    }
+}
+
+void regions_clear_gpu_times(void) {
+    for (uint32_t id = 0; id < LOAD(regions.ids_used); id++) {
+        struct region *region = table_at(&regions, id);
+        if (region) {
+            STORE(region->idle_ns, 0);
+            tally_clear_gpu_time(&region->folded_shares);
+        }
+    }
+}
+
+void region_tree_reset_after_fork(void) {
+    table_release(&regions);
+    arena_release(&stats_memory);
+    arena_release(&wall_memory);
+}

@@ -1,0 +1,275 @@
+#include "timers/intervals.h"
+
+#include "base/log.h"
+#include "collect/collector.h"
+#include "state/kernel.h"
+
+#define INTERVAL_LIMIT 8192
+/* A query can block behind another thread's synchronisation, so a start reads finished intervals
+ * only once this many have piled up. */
+#define HELP_FROM 256
+#define HELP_COLLECTOR_FROM (INTERVAL_LIMIT / 2)
+#define HELP_EVERY 64
+#define SEARCH_LIMIT 16
+#define BUSY_STREAM_LIMIT 16
+
+struct interval {
+    struct interval *older;
+    struct interval *newer; /* in the list of spares, the next one */
+    struct place place;
+    CUevent start;
+    CUevent end;
+    uint64_t all_laps_ns;
+    struct interval_claim claim;
+    uint32_t epoch;
+    bool being_read;
+};
+
+static struct arena memory = {.quota_bytes = MIB};
+static uint32_t made;
+static pthread_cond_t one_was_read = PTHREAD_COND_INITIALIZER;
+static struct interval *spares;
+static struct interval *oldest;
+static struct interval *newest;
+static _Atomic uint32_t pending;
+static _Atomic uint32_t pending_in[CONTEXT_LIMIT];
+static _Atomic uint32_t opened;
+static _Atomic(const struct context *) collecting_in;
+
+void sums_add_elapsed(struct timer_sums *sums, bool measured, uint64_t ns) {
+    sums->gpu_missing = sums->gpu_missing || !measured;
+    sums->gpu_ns += measured ? ns : 0;
+    sums->elapsed_ns += ns;
+    if (sums->spread) {
+        spread_add(sums->spread, ns);
+    }
+}
+
+void interval_drop(struct interval *interval) {
+    interval->newer = spares;
+    spares = interval;
+}
+
+void interval_submit(struct interval *interval, struct interval_claim claim) {
+    interval->claim = claim;
+    interval->epoch = claim.row ? LOAD(claim.row->epoch) : 0;
+    interval->older = newest;
+    interval->newer = NULL;
+    *(newest ? &newest->newer : &oldest) = interval;
+    newest = interval;
+    claim.sums->pending++;
+    if (claim.row) {
+        counter_add_own(&claim.row->pending, 1);
+    }
+    atomic_fetch_add(&pending, 1);
+    atomic_fetch_add(&pending_in[interval->place.serial % CONTEXT_LIMIT], 1);
+}
+
+static void settle(struct interval *interval, bool measured, uint64_t ns) {
+    const struct interval_claim *claim = &interval->claim;
+    if (claim->sums) {
+        sums_add_elapsed(claim->sums, measured, measured ? claim->laps_ns + ns : claim->cpu_ns);
+        claim->sums->pending--;
+    }
+    if (claim->row && LOAD(claim->row->epoch) == interval->epoch) {
+        STORE(claim->row->pending, LOAD(claim->row->pending) - 1);
+        if (measured) {
+            row_add(&claim->row->gpu, interval->all_laps_ns + ns);
+        } else {
+            counter_add_own(&claim->row->gpu_unmeasured, 1);
+        }
+    }
+    *(interval->older ? &interval->older->newer : &oldest) = interval->newer;
+    *(interval->newer ? &interval->newer->older : &newest) = interval->older;
+    atomic_fetch_sub(&pending, 1);
+    atomic_fetch_sub(&pending_in[interval->place.serial % CONTEXT_LIMIT], 1);
+    interval_drop(interval);
+}
+
+/* Lets go of the lock meanwhile; the interval stays in the list, and so keeps the walker's place.
+ */
+static CUresult read_events(struct interval *interval, bool waits, uint64_t *ns) {
+    const struct place *place = &interval->place;
+    interval->being_read = true;
+    pthread_mutex_unlock(&timers_lock);
+    CUresult result = place_is_alive(place)
+                          ? place_elapsed_ns(place, interval->start, interval->end, waits, ns)
+                          : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    pthread_mutex_lock(&timers_lock);
+    interval->being_read = false;
+    pthread_cond_broadcast(&one_was_read);
+    return result;
+}
+
+static bool is_listed(const CUstream *streams, size_t count, CUstream stream) {
+    while (count > 0 && streams[count - 1] != stream) {
+        count--;
+    }
+    return count > 0;
+}
+
+/* A stream finishes its intervals in order, so it is asked only up to its first unfinished one. */
+static void read_finished(bool as_collector) {
+    CUstream busy[BUSY_STREAM_LIMIT];
+    size_t busy_count = 0;
+    pthread_mutex_lock(&timers_lock);
+    uint32_t left = LOAD(pending);
+    for (struct interval *interval = oldest, *next;
+         interval && left-- > 0 && busy_count < LENGTH(busy); interval = next) {
+        uint64_t ns = 0;
+        CUresult result = CUDA_ERROR_NOT_READY;
+        if (!interval->being_read && !is_listed(busy, busy_count, interval->place.stream)) {
+            if (as_collector) {
+                atomic_store(&collecting_in, &contexts[interval->place.serial % CONTEXT_LIMIT]);
+            }
+            result = read_events(interval, false, &ns);
+            busy[busy_count] = interval->place.stream;
+            busy_count += result == CUDA_ERROR_NOT_READY;
+        }
+        next = interval->newer;
+        if (result != CUDA_ERROR_NOT_READY) {
+            settle(interval, result == CUDA_SUCCESS, ns);
+        }
+    }
+    pthread_mutex_unlock(&timers_lock);
+}
+
+/* The newest first, so that one wait serves for all on its stream. */
+void intervals_read_for(struct timer_sums *sums) {
+    pthread_mutex_lock(&timers_lock);
+    for (struct interval *interval = newest; sums->pending > 0;) {
+        if (interval->claim.sums != sums) {
+            interval = interval->older;
+        } else if (interval->being_read) {
+            pthread_cond_wait(&one_was_read, &timers_lock);
+            interval = newest;
+        } else {
+            uint64_t ns = 0;
+            CUresult result = read_events(interval, true, &ns);
+            struct interval *older = interval->older;
+            settle(interval, result == CUDA_SUCCESS, ns);
+            interval = older;
+        }
+    }
+    pthread_mutex_unlock(&timers_lock);
+}
+
+void intervals_disown(struct timer_sums *sums) {
+    for (struct interval *interval = newest; sums->pending > 0; interval = interval->older) {
+        if (interval->claim.sums == sums) {
+            interval->claim.sums = NULL;
+            sums->pending--;
+        }
+    }
+}
+
+/* Where launches are not seen, neither is a context's end, and the collector could be caught
+ * using its events. There it reads only while the program waits for it. */
+static bool collector_reads_unasked(void) {
+    return LOAD(kernels.ids_used) > 0;
+}
+
+void intervals_collect(bool flushing) {
+    if (LOAD(pending) > 0 && (flushing || collector_reads_unasked())) {
+        read_finished(true);
+        atomic_store(&collecting_in, NULL);
+    }
+}
+
+bool intervals_left_work(const struct context *context) {
+    return (context ? LOAD(pending_in[context - contexts]) : LOAD(pending)) > 0;
+}
+
+bool intervals_is_in(const struct context *context) {
+    const struct context *visited = atomic_load(&collecting_in);
+    return visited && (!context || visited == context);
+}
+
+/* Prefers a spare whose events are of that context, then a fresh one, then any spare. */
+static struct interval *take(const struct place *place) {
+    pthread_mutex_lock(&timers_lock);
+    struct interval **link = &spares;
+    for (int tries = 0;
+         tries < SEARCH_LIMIT && *link && !place_same_context(&(*link)->place, place); tries++) {
+        link = &(*link)->newer;
+    }
+    bool fits = *link && place_same_context(&(*link)->place, place);
+    struct interval *interval =
+        fits || made == INTERVAL_LIMIT ? NULL : arena_alloc(&memory, sizeof *interval);
+    made += interval != NULL;
+    link = fits ? link : &spares;
+    if (!interval && *link) {
+        interval = *link;
+        *link = interval->newer;
+    }
+    pthread_mutex_unlock(&timers_lock);
+    return interval;
+}
+
+static void move_to(struct interval *interval, const struct place *place) {
+    if (!place_same_context(&interval->place, place)) {
+        CUevent events[] = {interval->start, interval->end};
+        for (size_t i = 0; i < LENGTH(events); i++) {
+            if (events[i] && place_is_alive(&interval->place)) {
+                DRIVER(event_destroy, events[i]);
+            }
+        }
+        interval->start = interval->end = NULL;
+    }
+    interval->place = *place;
+    interval->all_laps_ns = 0;
+}
+
+struct interval *interval_open(const struct place *place) {
+    bool helped = collector_require() == COLLECTOR_RUNNING && collector_reads_unasked();
+    if (atomic_fetch_add(&opened, 1) % HELP_EVERY == 0 &&
+        LOAD(pending) >= (helped ? HELP_COLLECTOR_FROM : HELP_FROM)) {
+        read_finished(false);
+    }
+    struct interval *interval = take(place);
+    if (!interval) {
+        read_finished(false);
+        interval = take(place);
+    }
+    if (!interval) {
+        LOG_ONCE("%d timer intervals are running or unfinished on the GPU; further ones get no GPU "
+                 "time until some finish",
+                 INTERVAL_LIMIT);
+        return NULL;
+    }
+    move_to(interval, place);
+    if (place_record(place, &interval->start)) {
+        return interval;
+    }
+    pthread_mutex_lock(&timers_lock);
+    interval_drop(interval);
+    pthread_mutex_unlock(&timers_lock);
+    return NULL;
+}
+
+bool interval_end(struct interval *interval) {
+    return place_is_alive(&interval->place) && place_record(&interval->place, &interval->end);
+}
+
+/* The lap's end becomes the start: a float of milliseconds is exact only between nearby events. */
+bool interval_lap(struct interval *interval, uint64_t *ns) {
+    if (!interval_end(interval) || place_elapsed_ns(&interval->place, interval->start,
+                                                    interval->end, true, ns) != CUDA_SUCCESS) {
+        return false;
+    }
+    CUevent spare = interval->start;
+    interval->start = interval->end;
+    interval->end = spare;
+    interval->all_laps_ns += *ns;
+    return true;
+}
+
+void intervals_reset_after_fork(void) {
+    pthread_cond_init(&one_was_read, NULL);
+    spares = oldest = newest = NULL;
+    made = 0;
+    STORE(pending, 0);
+    STORE(collecting_in, NULL);
+    memset(pending_in, 0, sizeof pending_in);
+    arena_release(&memory);
+}

@@ -1,0 +1,74 @@
+/* What timers and trackers leave in the profile: a row per name. Writers hold the lock, which is
+ * never held across a driver call; a snapshot reads without it. */
+#ifndef TIMERS_ROWS_H
+#define TIMERS_ROWS_H
+
+#include "base/clock.h"
+#include "base/table.h"
+#include "profile/profile.h"
+#include "state/control.h"
+#include <pthread.h>
+
+#define TIMER_NAME_LIMIT 256
+
+extern pthread_mutex_t timers_lock;
+
+/* Rises in the child of a fork, where the program's timers live on but their events don't. */
+extern uint32_t timers_process;
+
+struct timer_row {
+    struct key key;
+    _Atomic uint32_t epoch;
+    counter running;
+    counter pending; /* intervals whose events are still to be read */
+    counter gpu_unmeasured;
+    struct histogram cpu;
+    struct histogram gpu;
+};
+
+struct tracker_row {
+    struct key key;
+    _Atomic uint32_t epoch;
+    struct histogram phases[TRACKER_PHASE_COUNT];
+    counter last_ns[TRACKER_PHASE_COUNT];
+    counter samples;
+    counter done;
+    counter total;
+    counter eta_ns; /* one more than that time; 0 if it is not known */
+};
+
+/* Past the limit on names these give the row of "(others)". Neither needs the lock. */
+struct timer_row *timer_row_named(const char *name);
+struct tracker_row *tracker_row_named(const char *name);
+
+/* Clear the row if the profile was reset since it was last written. */
+void timer_row_renew(struct timer_row *row);
+void tracker_row_renew(struct tracker_row *row);
+
+void row_add(struct histogram *histogram, uint64_t ns);
+
+/* A time on the CPU's clock, for the program, and on the recording clock, for the profile. */
+struct moment {
+    uint64_t ns;
+    uint64_t recorded_ns;
+    uint32_t epoch;
+    bool paused;
+};
+
+static inline struct moment moment_at(uint64_t ns) {
+    return (struct moment){ns, control_clock_ns(ns), LOAD(control.epoch), LOAD(control.paused)};
+}
+
+/* Whether a step, or a part of one, belongs in the profile. The sliver between a mark and the
+ * pause or reset beside it does not: it would pass for a very short step. */
+static inline bool moments_span(struct moment from, struct moment to, uint64_t *ns) {
+    *ns = excess(to.recorded_ns, from.recorded_ns);
+    return from.epoch == to.epoch &&
+           (!(from.paused || to.paused) || *ns > excess(to.ns, from.ns) / 2);
+}
+
+/* As in snapshot.h. */
+bool timers_snapshot(struct profile *profile, struct arena *memory, uint64_t now_ns);
+void timer_rows_reset_after_fork(void);
+
+#endif

@@ -1,0 +1,7 @@
+library_sources += files(
+  'buffers.c',
+  'library.c',
+  'match.c',
+  'results.c',
+  'session.c',
+)

@@ -1,0 +1,6 @@
+library_sources += files(
+  'busy.c',
+  'idle.c',
+  'interval_union.c',
+  'spans.c',
+)
