@@ -9,7 +9,7 @@ source_args += cc.get_supported_arguments('-mtune=skylake')
 core_sources = []
 library_sources = []
 foreach folder : ['base', 'profile', 'analysis', 'report', 'report/text', 'report/files', 'device',
-                  'state', 'usage', 'timing/events', 'timing/cupti', 'collect', 'calls',
+                  'state', 'usage', 'timing', 'timing/events', 'timing/cupti', 'collect', 'calls',
                   'timers', 'snapshot', 'process', 'interpose', 'api']
   subdir(folder)
 endforeach

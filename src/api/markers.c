@@ -6,6 +6,7 @@
 #include "interpose/entry.h"
 #include "process/life.h"
 #include "process/reporter.h"
+#include "state/reset.h"
 #include "timers/timers.h"
 #include "timers/tracker.h"
 

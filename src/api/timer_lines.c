@@ -103,7 +103,7 @@ static void append_memory(char *text, size_t size) {
     size_t total = 0;
     int saved_errno = errno;
     append(text, size, "%sdevice memory: ", *text ? " | " : "");
-    if (place_memory_in_use(&used, &total)) {
+    if (timer_stream_memory_in_use(&used, &total)) {
         append(text, size, "%s of %s MiB", figure_count((used + MIB / 2) / MIB).text,
                figure_count((total + MIB / 2) / MIB).text);
     } else {

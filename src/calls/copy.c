@@ -1,7 +1,6 @@
 #include "calls/copy.h"
 
 #include "calls/waits.h"
-#include "collect/hang.h"
 
 /* An index of copy_rows. */
 static size_t row_for(enum copy_form form, const struct transfer *transfer) {
@@ -44,7 +43,7 @@ static size_t sort_into_rows(struct copy_call *call) {
 
 bool copy_before(struct copy_call *call, const void *real, bool per_thread) {
     if ((call->in_pause = LOAD(control.paused))) {
-        return hang_watch_paused_call(WAIT_COPY);
+        return paused_call_begin(WAIT_COPY);
     }
     struct submission *work = &call->work;
     work->stream = call->stream;
@@ -68,7 +67,7 @@ bool copy_before(struct copy_call *call, const void *real, bool per_thread) {
 
 void copy_after(struct copy_call *call, int result) {
     if (call->in_pause) {
-        hang_end_paused_call();
+        paused_call_end();
         return;
     }
     struct submission *work = &call->work;

@@ -1,6 +1,7 @@
 #include "calls/launch.h"
 
 #include "base/clock.h"
+#include "calls/region.h"
 #include "collect/collector.h"
 #include "state/trace.h"
 #include <errno.h>
@@ -43,7 +44,7 @@ void launch_after(struct launch_call *call, int result) {
     if (UNLIKELY(work->blocking)) {
         count_note(NOTE_BLOCKING);
     }
-    this_thread.launched_site = work->account.site; /* steps.c reads it too */
+    this_thread.launched_site = work->account.site; /* marked_steps.c reads it too */
     if (this_thread.in_runtime) {
         this_thread.driver_ns += excess(work->cpu.after_ns, work->cpu.before_ns) + work->setup_ns;
         this_thread.launched_kernel = work->account.kernel;

@@ -1,13 +1,17 @@
 #include "calls/marked_steps.h"
 
+#include "base/clock.h"
+#include "base/hooks.h"
 #include "calls/outside_steps.h"
 #include "calls/region.h"
+#include "state/reset.h"
 #include "state/site.h"
 
-/* The last region that a step began, or else its last kernel, and its calls so far. Marks at only
- * one end of a loop's body leave an iteration before the first or after the last. Seeing the
- * witness there too tells such an iteration from the program's set-up or clean-up. */
-struct witness {
+/* Marks at only one end of a loop's body leave out the iteration before the first mark or after the
+ * last. To tell such an iteration from set-up or clean-up, we note something that each step does:
+ * the last region that it began, or else its last kernel. If that also ran outside the marks, so
+ * did an iteration. */
+struct loop_marker {
     /* A kernel has one site before the first mark and another after it, so these name it. */
     const void *region;
     const void *kernel;
@@ -17,7 +21,9 @@ struct witness {
 
 static struct arena memory = {.quota_bytes = MIB / 64};
 
-/* Written under timers_lock. A snapshot reads the atomic fields. */
+static pthread_mutex_t steps_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Written under steps_lock. A snapshot reads the atomic fields. */
 static struct steps {
     const void *tracker;
     counter ended; /* steps, recorded or not */
@@ -29,15 +35,15 @@ static struct steps {
     struct histogram wall;
     counter data_ns;
     counter samples;
-    _Atomic(const counter *) witness_calls;
-    counter witness_seen;
+    _Atomic(const counter *) marker_calls;
+    counter marker_seen;
 
     /* The step under way. */
     bool is_open;
     struct moment start;
     uint64_t open_data_ns;
     uint64_t open_samples;
-    struct witness witnesses[2];
+    struct loop_marker loop_markers[2];
 } steps;
 
 static void renew(uint32_t epoch) {
@@ -46,7 +52,7 @@ static void renew(uint32_t epoch) {
         STORE(steps.data_ns, 0);
         STORE(steps.samples, 0);
         STORE(steps.iteration_before, false);
-        STORE(steps.witness_calls, NULL);
+        STORE(steps.marker_calls, NULL);
         STORE(steps.epoch, epoch);
     }
 }
@@ -78,47 +84,47 @@ static bool end_step(struct moment *now) {
     return recorded;
 }
 
-static void find_witnesses(struct witness found[2]) {
+static void find_loop_markers(struct loop_marker found[2]) {
     const struct thread_state *state = this_thread.state;
     const struct region_stats *stats = state ? state->last_begun : NULL;
     const struct site *site = this_thread.launched_site;
     if (stats && LOAD(stats->epoch) == LOAD(control.epoch)) {
-        found[0] = (struct witness){stats, NULL, &stats->calls, LOAD(stats->calls)};
+        found[0] = (struct loop_marker){stats, NULL, &stats->calls, LOAD(stats->calls)};
     }
     if (site) {
-        found[1] = (struct witness){site->key.first, site->key.second, &site->tally.calls,
-                                    LOAD(site->tally.calls)};
+        found[1] = (struct loop_marker){site->key.first, site->key.second, &site->tally.calls,
+                                        LOAD(site->tally.calls)};
     }
 }
 
-static void hear_witnesses(bool recorded) {
-    struct witness found[2] = {{0}};
-    find_witnesses(found);
+static void check_loop_markers(bool recorded) {
+    struct loop_marker found[2] = {{0}};
+    find_loop_markers(found);
     for (size_t i = 0; recorded && i < LENGTH(found); i++) {
-        struct witness before = steps.witnesses[i];
+        struct loop_marker before = steps.loop_markers[i];
         bool same = found[i].region == before.region && found[i].kernel == before.kernel;
         if (found[i].seen > (found[i].calls == before.calls ? before.seen : 0)) {
             if (LOAD(steps.wall.count) == 1) {
                 STORE(steps.iteration_before, same && before.seen > 0);
             }
-            STORE(steps.witness_seen, found[i].seen);
-            STORE(steps.witness_calls, found[i].calls);
+            STORE(steps.marker_seen, found[i].seen);
+            STORE(steps.marker_calls, found[i].calls);
             break;
         }
     }
-    memcpy(steps.witnesses, found, sizeof found);
+    memcpy(steps.loop_markers, found, sizeof found);
 }
 
 void step_mark(void) {
     region_claim_main_thread();
-    pthread_mutex_lock(&timers_lock);
+    pthread_mutex_lock(&steps_lock);
     struct moment now = moment_at(clock_now_ns());
     steps.is_open = steps.is_open && steps.marked;
     steps.marked = true;
-    hear_witnesses(end_step(&now));
+    check_loop_markers(end_step(&now));
     begin_step(now);
     outside_steps_end();
-    pthread_mutex_unlock(&timers_lock);
+    pthread_mutex_unlock(&steps_lock);
 }
 
 static bool is_followed(const void *tracker) {
@@ -127,26 +133,33 @@ static bool is_followed(const void *tracker) {
 }
 
 void steps_follow(const void *tracker, struct moment now, bool ends) {
+    pthread_mutex_lock(&steps_lock);
     if (!steps.marked && is_followed(tracker)) {
         region_claim_main_thread();
         steps.is_open = steps.is_open && ends;
         end_step(&now);
         begin_step(now);
     }
+    pthread_mutex_unlock(&steps_lock);
 }
 
 void steps_add_data(const void *tracker, uint64_t ns) {
+    pthread_mutex_lock(&steps_lock);
     if (is_followed(tracker)) {
         STORE(steps.data_known, true);
         steps.open_data_ns += ns;
     }
+    pthread_mutex_unlock(&steps_lock);
 }
 
 void steps_add_samples(const void *tracker, uint64_t samples) {
+    pthread_mutex_lock(&steps_lock);
     steps.open_samples += is_followed(tracker) ? samples : 0;
+    pthread_mutex_unlock(&steps_lock);
 }
 
 void steps_leave(const void *tracker) {
+    pthread_mutex_lock(&steps_lock);
     if (steps.tracker == tracker) {
         steps.tracker = NULL;
         steps.is_open = steps.is_open && steps.marked;
@@ -154,12 +167,15 @@ void steps_leave(const void *tracker) {
             outside_steps_begin();
         }
     }
+    pthread_mutex_unlock(&steps_lock);
 }
 
 void steps_enter(const void *tracker) {
+    pthread_mutex_lock(&steps_lock);
     if (steps.tracker == tracker && steps.is_open) {
         outside_steps_end();
     }
+    pthread_mutex_unlock(&steps_lock);
 }
 
 static bool has_steps(void) {
@@ -186,15 +202,16 @@ bool steps_snapshot(struct profile *profile, struct arena *scratch, uint64_t now
     into->data_ns = LOAD(steps.data_ns);
     into->samples = LOAD(steps.samples);
     histogram_merge(into->wall, &steps.wall, scratch);
-    const counter *calls = LOAD(steps.witness_calls);
-    bool iteration_after = calls && LOAD(*calls) > LOAD(steps.witness_seen);
+    const counter *calls = LOAD(steps.marker_calls);
+    bool iteration_after = calls && LOAD(*calls) > LOAD(steps.marker_seen);
     into->count = LOAD(into->wall->count) + LOAD(steps.iteration_before) + iteration_after;
     return true;
 }
 
-void steps_reset_after_fork(void) {
+static void reset_after_fork(void) {
+    pthread_mutex_init(&steps_lock, NULL);
     steps = (struct steps){0};
     this_thread.launched_site = NULL;
-    outside_steps_reset_after_fork();
     arena_release(&memory);
 }
+AFTER_FORK(reset_after_fork);

@@ -2,13 +2,14 @@
 #ifndef CALLS_MARKED_STEPS_H
 #define CALLS_MARKED_STEPS_H
 
-#include "timers/rows.h"
+#include "profile/profile.h"
+#include "state/control.h"
 
 /* gputime_step. From its first call on, it alone says where steps end. */
 void step_mark(void);
 
 /* Until then one training tracker at a time does, from its first iteration to the end of its
- * epoch. These need timers_lock. `ends` is false where a step only begins. */
+ * epoch. `ends` is false where a step only begins. */
 void steps_follow(const void *tracker, struct moment now, bool ends);
 void steps_add_data(const void *tracker, uint64_t ns);
 void steps_add_samples(const void *tracker, uint64_t samples);
@@ -22,6 +23,5 @@ bool steps_have_clear_edges(void);
 
 /* As in snapshot.h. */
 bool steps_snapshot(struct profile *profile, struct arena *memory, uint64_t now_ns);
-void steps_reset_after_fork(void);
 
 #endif

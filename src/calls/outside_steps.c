@@ -1,5 +1,7 @@
 #include "calls/outside_steps.h"
 
+#include "base/hooks.h"
+
 /* One of a region's running totals. */
 struct split {
     counter at_edge; /* where the steps last stopped or started */
@@ -91,6 +93,7 @@ struct region_part outside_steps_of(const struct region *region, const struct pr
         outside_part(&own->sync_ns, row->sync_ns, is_outside)};
 }
 
-void outside_steps_reset_after_fork(void) {
+static void reset_after_fork(void) {
     STORE(used, 0);
 }
+AFTER_FORK(reset_after_fork);

@@ -6,7 +6,7 @@
 
 #include "state/region_tree.h"
 
-/* A process starts outside the steps. These three need timers_lock. */
+/* A process starts outside the steps. marked_steps.c calls these three under its lock. */
 void outside_steps_begin(void);
 /* Where a step may begin: the regions' calls so far stay outside, and the end takes in the rest. */
 void outside_steps_may_end(void);
@@ -14,7 +14,5 @@ void outside_steps_end(void);
 
 /* For a snapshot, once the row has the region's totals. */
 struct region_part outside_steps_of(const struct region *region, const struct profile_region *row);
-
-void outside_steps_reset_after_fork(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "calls/region.h"
 
 #include "base/clock.h"
+#include "base/hooks.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "state/region_history.h"
@@ -18,7 +19,7 @@ static struct region *main_thread_region(const struct thread_state *state) {
 
 static HOT_PATH void set_depth(struct thread_state *state, uint32_t depth, uint64_t now_ns) {
     STORE(state->depth, depth);
-    history_note(state, depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL, now_ns);
+    region_history_note(state, depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL, now_ns);
 }
 
 SLOW_PATH static void drop_closed_frames(struct thread_state *state) {
@@ -68,7 +69,7 @@ void region_claim_main_thread(void) {
     struct thread_state *state = thread_state();
     if (state && state != LOAD(main_thread)) {
         STORE(main_thread, state);
-        history_provide(state);
+        region_history_provide(state);
     }
 }
 
@@ -80,7 +81,7 @@ struct child {
 __attribute__((noinline)) static struct child
 look_up_child(struct thread_state *state, const struct region *parent, const char *name) {
     if (!LOAD(state->has_regions)) {
-        history_provide(state);
+        region_history_provide(state);
         STORE(state->has_regions, true);
     }
     bool exact = false;
@@ -128,7 +129,7 @@ static HOT_PATH uint64_t push(struct thread_state *state, struct child child, ui
     STORE(frame->start_ns, start_ns);
     STORE(frame->began_ns, now_ns);
     STORE(state->depth, depth + 1);
-    history_note(state, child.region, now_ns);
+    region_history_note(state, child.region, now_ns);
     return now_ns;
 }
 
@@ -332,7 +333,8 @@ void regions_warn_if_open(void) {
     }
 }
 
-void regions_close_all(struct thread_state *state) {
+static void close_all(void) {
+    struct thread_state *state = this_thread.state;
     regions_warn_if_open();
     state->skipped_depth = 0;
     if (LOAD(state->depth) == 0) {
@@ -348,10 +350,10 @@ void regions_close_all(struct thread_state *state) {
     }
     pthread_mutex_unlock(&moving);
 }
+AT_THREAD_EXIT(close_all);
 
-void regions_reset_after_fork(void) {
+static void reset_after_fork(void) {
     forks++;
     pthread_mutex_init(&moving, NULL);
-    region_tree_reset_after_fork();
-    history_reset_after_fork();
 }
+AFTER_FORK(reset_after_fork);

@@ -36,10 +36,7 @@ struct region *region_for_launch(struct thread_state *state);
 /* Makes the calling thread the one whose region others borrow. */
 void region_claim_main_thread(void);
 
-/* For a thread that ends. */
-void regions_close_all(struct thread_state *state);
 /* Warns of a region that the calling thread leaves open. */
 void regions_warn_if_open(void);
-void regions_reset_after_fork(void);
 
 #endif

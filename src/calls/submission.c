@@ -1,9 +1,10 @@
 #include "calls/submission.h"
 
+#include "calls/region.h"
 #include "collect/collector.h"
 #include "state/budget.h"
 #include "state/trace.h"
-#include "timing/cupti/match.h"
+#include "timing/source.h"
 #include <errno.h>
 
 /* One call in this many has the cost of our bookkeeping measured; a pre-empted one is capped. */
@@ -17,17 +18,6 @@ void submission_ask_driver(struct submission *work, const void *real) {
     AS_SETUP(work, (driver_require(real), work->capture = capture_state_of(work->stream)));
 }
 
-static struct pending_work *next_slot(struct batch *batch) {
-    return &batch->slots[LOAD(batch->published)];
-}
-
-static CUresult record(CUevent event, CUstream stream) {
-    int saved_errno = errno;
-    CUresult result = DRIVER(event_record, event, stream);
-    errno = saved_errno;
-    return result;
-}
-
 SLOW_PATH static struct context *prepare(struct submission *work, struct thread_state *state) {
     struct context *context = NULL;
     AS_SETUP(
@@ -37,60 +27,11 @@ SLOW_PATH static struct context *prepare(struct submission *work, struct thread_
     return context;
 }
 
-SLOW_PATH static bool create_events(struct submission *work, const struct context *context,
-                                    CUevent *events) {
-    CUresult result;
-    AS_SETUP(work, result = context_create_events(context, events, 2));
-    return result == CUDA_SUCCESS;
-}
-
-SLOW_PATH static bool open_trace(struct submission *work, struct thread_state *state,
-                                 struct batch *batch) {
-    CUevent *events = next_slot(batch)->events;
-    if (activity_needs_end_event(work->kind == HANDLE_GRAPH) && !events[EVENT_END] &&
-        !create_events(work, batch->context, events)) {
-        return false;
-    }
-    AS_SETUP(work, work->traced = activity_arm(work->handle, work->kind, work->size, work->epoch));
-    if (work->traced) {
-        work->batch = batch;
-        work->cpu.before_ns = clock_now_ns();
-        STORE(state->bracket_since_ns, work->cpu.before_ns + 1);
-    }
-    return work->traced;
-}
-
-/* Records the start event and sets `batch`, or else returns why not. */
-static enum untimed_reason open_bracket(struct submission *work, struct thread_state *state,
-                                        struct context *context) {
-    struct batch *batch = backlog_reserve(state, context);
-    if (UNLIKELY(!batch)) {
-        return UNTIMED_BACKLOG;
-    }
-    if (UNLIKELY(settings.backend == BACKEND_CUPTI) && open_trace(work, state, batch)) {
-        return UNTIMED_CUPTI_LOST;
-    }
-    CUevent *events = next_slot(batch)->events;
-    if (UNLIKELY(!events[EVENT_START] || !events[EVENT_END]) &&
-        !create_events(work, context, events)) {
-        return UNTIMED_DRIVER_ERROR;
-    }
-    work->cpu.before_ns = clock_now_ns();
-    STORE(state->bracket_since_ns, work->cpu.before_ns + 1);
-    if (LIKELY(record(events[EVENT_START], work->stream) == CUDA_SUCCESS)) {
-        work->batch = batch;
-    } else {
-        /* The context may have changed by a call that we don't wrap. */
-        streams_forget(&state->streams);
-    }
-    return UNTIMED_DRIVER_ERROR;
-}
-
 static enum untimed_reason try_to_time(struct submission *work, struct thread_state *state) {
     if (UNLIKELY(work->capture != CAPTURE_NONE)) {
         return UNTIMED_CAPTURE_UNKNOWN;
     }
-    if (settings.budget_ppm && activity_backend() == BACKEND_EVENTS && LIKELY(state) &&
+    if (settings.budget_ppm && source_backend() == BACKEND_EVENTS && LIKELY(state) &&
         (work->halvings = budget_choose(state, work->account.site)) == NOT_CHOSEN) {
         return UNTIMED_BUDGET;
     }
@@ -107,7 +48,8 @@ static enum untimed_reason try_to_time(struct submission *work, struct thread_st
                : context                     ? UNTIMED_NO_RESOURCES
                                              : UNTIMED_DRIVER_ERROR;
     }
-    return open_bracket(work, state, context);
+    struct batch *batch = backlog_reserve(state, context);
+    return LIKELY(batch) ? source_begin(work, batch) : UNTIMED_BACKLOG;
 }
 
 void submission_open(struct submission *work) {
@@ -155,7 +97,7 @@ static struct latest_work *latest_on(struct thread_state *state, CUstream stream
 
 static void publish(const struct submission *work, struct thread_state *state, uint64_t own_ns,
                     uint64_t trace_id) {
-    struct pending_work *slot = next_slot(work->batch);
+    struct pending_work *slot = backlog_next_slot(work->batch);
     slot->stream = work->stream;
     slot->stream_life =
         work->stream == CU_STREAM_PER_THREAD ? LOAD(state->tid) : stream_life(work->stream);
@@ -166,9 +108,8 @@ static void publish(const struct submission *work, struct thread_state *state, u
     slot->waited_ever_ns = state->waited_ever_ns;
     slot->own_ns = saturated(own_ns);
     slot->epoch = work->epoch;
-    slot->correlation = work->correlation;
     slot->is_graph = work->kind == HANDLE_GRAPH;
-    slot->stretch = (uint16_t)LOAD(control.stretch);
+    slot->pause_count = (uint16_t)LOAD(control.pause_count);
     slot->halvings = (uint8_t)work->halvings;
     slot->blocking = work->blocking;
     slot->follows_timed = state->last_was_timed;
@@ -204,29 +145,17 @@ static void note_latest(struct thread_state *state, const struct submission *wor
     STORE(state->polled_until_ns, 0);
 }
 
-static bool record_end(const struct submission *work) {
-    return record(next_slot(work->batch)->events[EVENT_END], work->stream) == CUDA_SUCCESS;
-}
-
-SLOW_PATH static bool close_trace(struct submission *work) {
-    work->correlation = cupti_correlation();
-    if (work->correlation == 0) {
-        AS_SETUP(work, activity_give_up("CUPTI did not see a call"));
-        return false;
-    }
-    return !activity_needs_end_event(work->kind == HANDLE_GRAPH) || record_end(work);
-}
-
 /* Counts don't pass through the backlog, so they stay exact when it is full. Returns the part of
  * the bracket that was our own. */
 static uint64_t count_work(struct submission *work, struct thread_state *state) {
     struct bracket_times *cpu = &work->cpu;
-    if (work->batch && !(UNLIKELY(work->traced) ? close_trace(work) : record_end(work))) {
-        work->batch = NULL;
+    if (work->batch) {
+        source_end(work);
     }
+    bool by_events = work->batch && backlog_next_slot(work->batch)->source == SOURCE_EVENTS;
     cpu->after_ns = work->batch ? clock_now_ns() : cpu->returned_ns;
     cpu->before_ns = work->batch ? cpu->before_ns : cpu->called_ns;
-    uint64_t own_ns = work->batch && !work->traced ? own_share_ns(state, cpu) : 0;
+    uint64_t own_ns = by_events ? own_share_ns(state, cpu) : 0;
     if (LIKELY(work->account.site)) {
         work->account = account_of(work->account.site);
     } else {
@@ -246,7 +175,7 @@ static uint64_t count_work(struct submission *work, struct thread_state *state) 
                             : trace_launch(work->account.kernel, cpu->before_ns, call_ns);
     if (work->batch) {
         publish(work, state, own_ns + work->setup_ns, trace_id);
-        if (settings.budget_ppm && !work->traced) {
+        if (settings.budget_ppm && by_events) {
             budget_spend(state, own_ns, cpu->after_ns);
         }
     } else {

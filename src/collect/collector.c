@@ -1,35 +1,41 @@
 #include "collect/collector.h"
 
+#include "base/hooks.h"
 #include "base/settings.h"
 #include "base/wait.h"
 #include "collect/demangle.h"
 #include "collect/pass.h"
+#include "device/visit.h"
 #include "state/thread.h"
-#include "timers/intervals.h"
+#include "timing/source.h"
 
 #define BUSY_PERIOD_NS (25 * MS_NS)
 #define IDLE_PERIOD_NS (125 * MS_NS)
 #define FLUSH_PAUSE_NS (200 * US_NS)
+/* When a source shuts down at exit: the wait for kernels in flight, then for the last pass. */
+#define EARLY_WORK_NS (1500 * MS_NS)
+#define EARLY_STOP_NS (250 * MS_NS)
 
-_Atomic enum collector_state collector_state;
+_Atomic(const struct collector_client *) collector_client;
 static _Atomic bool running;
 static _Atomic bool last_pass_wanted;
 static _Atomic int flushers;
-static wait_word requests;
 static wait_word passes;
 static _Atomic uint32_t requests_served;
 
 static void *collect(void *unused) {
     this_thread.in_driver = true;
     for (;;) {
-        uint32_t request = atomic_load(&requests);
+        uint32_t request = atomic_load(&collector_requests);
         bool last = LOAD(last_pass_wanted);
         bool active = false;
         if (last) {
-            harvest_finish();
+            pass_run_last();
         } else {
-            active = harvest();
-            intervals_collect(LOAD(flushers) > 0);
+            active = pass_run();
+            if (LOAD(collector_client)) {
+                LOAD(collector_client)->collect(LOAD(flushers) > 0);
+            }
         }
         demangle_new_kernels(last);
         STORE(requests_served, request);
@@ -37,15 +43,22 @@ static void *collect(void *unused) {
         uint64_t period_ns = active ? BUSY_PERIOD_NS : IDLE_PERIOD_NS;
         period_ns =
             settings.dir[0] && settings.interval_ns < period_ns ? settings.interval_ns : period_ns;
-        wait_while_equal(&requests, request, deadline_in(period_ns));
+        wait_while_equal(&collector_requests, request, deadline_in(period_ns));
     }
     return unused;
+}
+
+static void close_early(void) {
+    if (!collector_has_left_driver()) {
+        collector_close(deadline_in(EARLY_WORK_NS), deadline_in(EARLY_WORK_NS + EARLY_STOP_NS));
+    }
 }
 
 enum collector_state collector_start(void) {
     enum collector_state expected = COLLECTOR_ABSENT;
     if (atomic_compare_exchange_strong(&collector_state, &expected, COLLECTOR_RUNNING)) {
         STORE(running, true);
+        STORE(source_exit_handler, close_early);
         if (!thread_spawn(collect, "gputime-collect")) {
             STORE(running, false);
             STORE(collector_state, COLLECTOR_FAILED);
@@ -59,13 +72,9 @@ void collector_refuse(void) {
     atomic_compare_exchange_strong(&collector_state, &expected, COLLECTOR_FAILED);
 }
 
-void collector_wake(void) {
-    wait_bump(&requests);
-}
-
 /* Waits for a whole pass that began after this call. */
 static bool run_pass(uint64_t deadline) {
-    uint32_t request = atomic_fetch_add(&requests, 1) + 1;
+    uint32_t request = atomic_fetch_add(&collector_requests, 1) + 1;
     collector_wake();
     for (;;) {
         uint32_t pass = atomic_load(&passes);
@@ -78,11 +87,15 @@ static bool run_pass(uint64_t deadline) {
     }
 }
 
+static bool has_pending(const struct context *context) {
+    const struct collector_client *client = LOAD(collector_client);
+    return pass_left_work(context) || (client && client->has_pending(context));
+}
+
 bool collector_flush(const struct context *context, uint64_t deadline) {
     atomic_fetch_add(&flushers, 1);
     bool flushed = false;
-    while (LOAD(running) && run_pass(deadline) &&
-           !(flushed = !harvest_left_work(context) && !intervals_left_work(context)) &&
+    while (LOAD(running) && run_pass(deadline) && !(flushed = !has_pending(context)) &&
            !deadline_passed(deadline) && !collector_has_left_driver()) {
         wait_until(deadline_in(FLUSH_PAUSE_NS));
     }
@@ -91,23 +104,18 @@ bool collector_flush(const struct context *context, uint64_t deadline) {
 }
 
 void collector_wait_out_of(const struct context *context, uint64_t deadline) {
-    while ((harvest_is_in(context) || intervals_is_in(context)) && !deadline_passed(deadline)) {
+    while (visit_is_announced(context) && !deadline_passed(deadline)) {
         wait_until(deadline_in(FLUSH_PAUSE_NS));
     }
-}
-
-void collector_forbid_driver(void) {
-    harvest_forbid_driver();
-    places_forbid_driver();
 }
 
 void collector_close(uint64_t work_deadline, uint64_t deadline) {
     STORE(collector_state, COLLECTOR_CLOSED);
     if (!LOAD(last_pass_wanted)) {
         collector_flush(NULL, work_deadline);
-        collector_forbid_driver();
+        visits_forbid();
         STORE(last_pass_wanted, true);
-    } else if (harvest_is_in(NULL) || intervals_is_in(NULL)) {
+    } else if (visit_is_announced(NULL)) {
         return; /* it has been stuck in the driver since an earlier call's deadline */
     }
     run_pass(deadline);
@@ -117,11 +125,9 @@ bool collector_has_left_driver(void) {
     return LOAD(last_pass_wanted);
 }
 
-void collector_reset_after_fork(void) {
-    STORE(collector_state, COLLECTOR_ABSENT);
+static void reset_after_fork(void) {
     STORE(running, false);
     STORE(last_pass_wanted, false);
     STORE(flushers, 0);
-    harvest_reset_after_fork();
-    demangle_reset_after_fork();
 }
+AFTER_FORK(reset_after_fork);

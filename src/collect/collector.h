@@ -5,14 +5,7 @@
 #define COLLECT_COLLECTOR_H
 
 #include "device/context.h"
-
-enum collector_state {
-    COLLECTOR_ABSENT,
-    COLLECTOR_RUNNING,
-    COLLECTOR_FAILED,
-    COLLECTOR_CLOSED
-};
-extern _Atomic enum collector_state collector_state;
+#include "state/doorbell.h"
 
 enum collector_state collector_start(void);
 
@@ -25,7 +18,12 @@ static inline enum collector_state collector_require(void) {
 /* Keeps it from ever starting. */
 void collector_refuse(void);
 
-void collector_wake(void);
+/* Other work that has events to read. `collect` is told whether a thread is waiting for it. */
+struct collector_client {
+    void (*collect)(bool flushing);
+    bool (*has_pending)(const struct context *context);
+};
+extern _Atomic(const struct collector_client *) collector_client;
 
 /* Waits until that context's pending work (NULL: all) has been read. False at the deadline. */
 bool collector_flush(const struct context *context, uint64_t deadline);
@@ -33,16 +31,11 @@ bool collector_flush(const struct context *context, uint64_t deadline);
 /* Waits until the collector is out of a context that is marked as closing. */
 void collector_wait_out_of(const struct context *context, uint64_t deadline);
 
-/* From now on it reads no event, of a launch or of a timer. */
-void collector_forbid_driver(void);
-
 /* For a process that is ending: times no further launch, reads what finishes by `work_deadline`,
  * and then leaves the driver alone. Returns by `deadline`. */
 void collector_close(uint64_t work_deadline, uint64_t deadline);
 
 /* True once collector_close has stopped reading. Until then it still uses every context. */
 bool collector_has_left_driver(void);
-
-void collector_reset_after_fork(void);
 
 #endif

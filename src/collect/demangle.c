@@ -1,5 +1,6 @@
 #include "collect/demangle.h"
 
+#include "base/hooks.h"
 #include "base/symbols.h"
 #include "state/kernel.h"
 #include <dlfcn.h>
@@ -52,7 +53,8 @@ void demangle_new_kernels(bool may_load) {
     }
 }
 
-void demangle_reset_after_fork(void) {
+static void reset_after_fork(void) {
     arena_release(&memory);
     kernels_seen = 0;
 }
+AFTER_FORK(reset_after_fork);

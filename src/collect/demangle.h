@@ -9,6 +9,4 @@
  * C++ library for this: a plug-in could later need a newer one, and would be given ours. */
 void demangle_new_kernels(bool may_load);
 
-void demangle_reset_after_fork(void);
-
 #endif

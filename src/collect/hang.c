@@ -1,5 +1,6 @@
 #include "collect/hang.h"
 
+#include "base/hooks.h"
 #include "base/wait.h"
 
 /* The oldest unread work of a stream. Times here are the kernel's: a program that replaces
@@ -90,25 +91,6 @@ void hang_observe(struct batch *const *batches, size_t count) {
     }
 }
 
-bool hang_watch_paused_call(enum wait_kind kind) {
-    bool outermost = !this_thread.in_runtime && !this_thread.in_driver;
-    struct thread_state *state = outermost && wait_is_for_gpu(kind) ? thread_state() : NULL;
-    if (state) {
-        this_thread.in_driver = true;
-        STORE(state->call_in_pause, true);
-        STORE(state->call_kind, kind);
-        STORE(state->call_stream, NULL);
-        STORE(state->call_since_ns, clock_now_ns() + 1);
-    }
-    return state;
-}
-
-void hang_end_paused_call(void) {
-    STORE(this_thread.state->call_since_ns, 0);
-    STORE(this_thread.state->call_in_pause, false);
-    this_thread.in_driver = false;
-}
-
 /* Launches in a pause are not seen, so the last one that was may have ended long ago. */
 static bool paused_since(uint64_t ns) {
     uint64_t resumed_ns = LOAD(control.frozen_ns) + LOAD(control.paused_ns);
@@ -187,6 +169,7 @@ size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]) {
     return count;
 }
 
-void hang_reset_after_fork(void) {
+static void reset_after_fork(void) {
     memset(fronts, 0, sizeof fronts);
 }
+AFTER_FORK(reset_after_fork);

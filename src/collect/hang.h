@@ -3,18 +3,13 @@
 #ifndef COLLECT_HANG_H
 #define COLLECT_HANG_H
 
-#include "calls/waits.h"
 #include "state/backlog.h"
+#include "state/wait_table.h"
 
 #define HANG_STREAM_LIMIT 64
 
 /* For the collector, before and after it asks the driver: the batches in use, the oldest first. */
 void hang_observe(struct batch *const *batches, size_t count);
-
-/* For a calling thread, around a wait or a copy during a pause. If the first returns true, the
- * second must follow the call. */
-bool hang_watch_paused_call(enum wait_kind kind);
-void hang_end_paused_call(void);
 
 struct stuck_work {
     struct awaited work; /* empty if a pause hides what it is */
@@ -25,7 +20,5 @@ struct stuck_work {
 
 /* For the reporter. Lists what has been stuck for GPUTIME_HANG or more, and returns how many. */
 size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]);
-
-void hang_reset_after_fork(void);
 
 #endif

@@ -1,19 +1,16 @@
-/* One pass of the collector over the backlog: every driver call that it makes is here. */
+/* One pass of the collector over the backlog. */
 #ifndef COLLECT_PASS_H
 #define COLLECT_PASS_H
 
 #include "device/context.h"
 
 /* Reads what has finished. Returns whether there was any work, finished or not. */
-bool harvest(void);
+bool pass_run(void);
 
-/* Settles what was read, for the last report. */
-void harvest_finish(void);
+/* For the last report: adds up what was read, and asks the driver for nothing more. */
+void pass_run_last(void);
 
-/* Any thread may call the rest. NULL stands for any context. */
-bool harvest_left_work(const struct context *context);
-bool harvest_is_in(const struct context *context);
-void harvest_forbid_driver(void);
-void harvest_reset_after_fork(void);
+/* Whether the latest pass left work unread in that context (NULL: any). Any thread. */
+bool pass_left_work(const struct context *context);
 
 #endif

@@ -1,11 +1,14 @@
 #include "device/context.h"
 
+#include "base/hooks.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 struct context contexts[CONTEXT_LIMIT];
 struct device devices[DEVICE_LIMIT];
+bool contexts_inherited;
 
 /* Guards the choice of a slot. Never held across a driver call. */
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
@@ -24,7 +27,7 @@ CUcontext context_handle_of(CUstream stream) {
     return DRIVER(stream_context, stream, &handle) == CUDA_SUCCESS ? handle : NULL;
 }
 
-static CUresult enter(CUcontext handle, bool *pushed) {
+CUresult context_enter(CUcontext handle, bool *pushed) {
     CUcontext current = NULL;
     CUresult result = DRIVER(context_current, &current);
     *pushed = false;
@@ -36,7 +39,7 @@ static CUresult enter(CUcontext handle, bool *pushed) {
 }
 
 /* Tries twice: the program must not be left in a context that it didn't choose. */
-static void leave(bool pushed) {
+void context_leave(bool pushed) {
     CUcontext popped;
     if (pushed && DRIVER(context_pop, &popped) != CUDA_SUCCESS) {
         DRIVER(context_pop, &popped);
@@ -45,13 +48,13 @@ static void leave(bool pushed) {
 
 CUresult context_create_events(const struct context *context, CUevent *events, size_t count) {
     bool pushed;
-    CUresult result = enter(LOAD(context->handle), &pushed);
+    CUresult result = context_enter(LOAD(context->handle), &pushed);
     for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) {
         CUevent event = events[i];
         result = event ? CUDA_SUCCESS : DRIVER(event_create, &event, CU_EVENT_DEFAULT);
         events[i] = result == CUDA_SUCCESS ? event : NULL;
     }
-    leave(pushed);
+    context_leave(pushed);
     return result;
 }
 
@@ -78,11 +81,11 @@ static struct context *find(CUcontext handle) {
 SLOW_PATH static struct context *add(CUcontext handle) {
     bool pushed;
     CUdevice device = 0;
-    CUresult result = enter(handle, &pushed);
+    CUresult result = context_enter(handle, &pushed);
     if (result == CUDA_SUCCESS && LOAD(driver.context_device)) {
         result = DRIVER(context_device, &device);
     }
-    leave(pushed);
+    context_leave(pushed);
     if (result != CUDA_SUCCESS || device < 0 || device >= DEVICE_LIMIT) {
         return NULL;
     }
@@ -109,8 +112,12 @@ void context_forget(struct context *context) {
     STORE(context->handle, NULL);
 }
 
-void contexts_reset_after_fork(void) {
+static void reset_after_fork(void) {
+    for (size_t i = 0; i < DEVICE_LIMIT; i++) {
+        contexts_inherited = contexts_inherited || LOAD(devices[i].seen);
+    }
     memset(contexts, 0, sizeof contexts);
     memset(devices, 0, sizeof devices);
     pthread_mutex_init(&adding, NULL);
 }
+AFTER_FORK(reset_after_fork);

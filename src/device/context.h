@@ -27,24 +27,26 @@ struct device {
 extern struct context contexts[CONTEXT_LIMIT];
 extern struct device devices[DEVICE_LIMIT];
 
+/* True in a child that was forked after CUDA started. It must not call the driver. */
+extern bool contexts_inherited;
+
 /* The context that work on this stream runs in. Not for a stream that is being captured. */
 CUcontext context_handle_of(CUstream stream);
 
 /* Finds or adds it. NULL past the limits, or if the driver fails. */
 struct context *context_get(CUcontext handle);
 
+/* Makes a context current for a while, unless it is already. Give `pushed` to context_leave. */
+CUresult context_enter(CUcontext handle, bool *pushed);
+void context_leave(bool pushed);
+
 /* Creates those of the events that are NULL, in that context, whichever is current. */
 CUresult context_create_events(const struct context *context, CUevent *events, size_t count);
 
 void context_forget(struct context *context);
-void contexts_reset_after_fork(void);
 
 static inline bool context_is_live(uint64_t serial) {
     return LOAD(contexts[serial % CONTEXT_LIMIT].serial) == serial;
-}
-
-static inline bool context_is_usable(const struct context *context, uint64_t serial) {
-    return atomic_load(&context->closing) == 0 && LOAD(context->serial) == serial;
 }
 
 #endif

@@ -4,4 +4,5 @@ core_sources += files(
   'driver.c',
   'memory.c',
   'streams.c',
+  'visit.c',
 )

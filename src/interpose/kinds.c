@@ -1,5 +1,6 @@
 #include "interpose/kinds.h"
 
+#include "calls/region.h"
 #include "device/capture.h"
 #include <errno.h>
 

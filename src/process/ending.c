@@ -1,9 +1,11 @@
 #include "process/ending.h"
 
+#include "base/hooks.h"
 #include "base/settings.h"
 #include "base/wait.h"
 #include "calls/region.h"
 #include "collect/collector.h"
+#include "device/visit.h"
 #include "process/life.h"
 #include "process/reporter.h"
 #include <stdio.h>
@@ -82,7 +84,7 @@ void ending_by_exit(void) {
     guard_exit();
     hold_others_back(EXIT_REPORT_NS);
     /* Work is pending here only if the exit handler never ran, and by now the driver is gone. */
-    collector_forbid_driver();
+    visits_forbid();
     close_collector(0);
     regions_warn_if_open();
     /* libc flushes after this, which would put the program's last lines below the summary. */
@@ -117,7 +119,8 @@ void ending_by_signal(const char *name) {
     }
 }
 
-void ending_reset_after_fork(void) {
+static void reset_after_fork(void) {
     STORE(first_ending, NULL);
     STORE(others_wait_until, 0);
 }
+AFTER_FORK(reset_after_fork);

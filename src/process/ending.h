@@ -11,6 +11,4 @@ void ending_by_exit(void);
 void ending_by_immediate_exit(const char *call);
 void ending_by_signal(const char *name);
 
-void ending_reset_after_fork(void);
-
 #endif

@@ -1,6 +1,7 @@
 #include "process/life.h"
 
 #include "base/arena.h"
+#include "base/hooks.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/settings.h"
@@ -11,7 +12,6 @@
 #include "process/output.h"
 #include "process/reporter.h"
 #include "process/signals.h"
-#include "snapshot/snapshot.h"
 #include "state/trace.h"
 #include <errno.h>
 #include <pthread.h>
@@ -58,10 +58,7 @@ static void start_afresh_in_child(void) {
     int saved_errno = errno;
     if (LOAD(life_stage) == LIFE_ACTIVE) {
         signals_uninstall();
-        recording_reset_after_fork();
-        reporter_reset_after_fork();
-        output_reset_after_fork();
-        ending_reset_after_fork();
+        RUN_HOOKS(after_fork);
         threads_forget();
         settings.complaints[0] = '\0';
         STORE(life_exit_hooked, false);

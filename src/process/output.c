@@ -1,6 +1,7 @@
 #include "process/output.h"
 
 #include "base/clock.h"
+#include "base/hooks.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/symbols.h"
@@ -223,8 +224,8 @@ void output_last_report(const char *how_it_ended) {
     report(how_it_ended, false);
 }
 
-void output_reset_after_fork(void) {
+static void reset_after_fork(void) {
     snapshot_release(&snapshot_memory);
     arena_release(&page_memory);
-    own_file_reset_after_fork();
 }
+AFTER_FORK(reset_after_fork);

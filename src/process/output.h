@@ -10,6 +10,4 @@ void output_interim_report(void);
 void output_hang(void);
 void output_last_report(const char *how_it_ended);
 
-void output_reset_after_fork(void);
-
 #endif

@@ -1,5 +1,6 @@
 #include "process/own_file.h"
 
+#include "base/hooks.h"
 #include "base/io.h"
 #include "base/wait.h"
 #include <errno.h>
@@ -104,6 +105,7 @@ void own_file_remove(const struct own_file *file) {
     unlink(path_of(&path, file, false));
 }
 
-void own_file_reset_after_fork(void) {
+static void reset_after_fork(void) {
     stem[0] = '\0';
 }
+AFTER_FORK(reset_after_fork);

@@ -18,6 +18,5 @@ int own_file_begin(const struct own_file *file, struct out *out);
 int own_file_commit(const struct own_file *file, struct out *out);
 
 void own_file_remove(const struct own_file *file);
-void own_file_reset_after_fork(void);
 
 #endif

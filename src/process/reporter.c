@@ -1,5 +1,6 @@
 #include "process/reporter.h"
 
+#include "base/hooks.h"
 #include "base/settings.h"
 #include "base/wait.h"
 #include "collect/collector.h"
@@ -131,7 +132,7 @@ void reporter_finish(const char *how, uint64_t deadline) {
     errno = saved_errno;
 }
 
-void reporter_reset_after_fork(void) {
+static void reset_after_fork(void) {
     STORE(running, false);
     STORE(finish_wanted, false);
     STORE(finish_begun, false);
@@ -140,3 +141,4 @@ void reporter_reset_after_fork(void) {
     STORE(prints_wanted, 0);
     STORE(prints_done, 0);
 }
+AFTER_FORK(reset_after_fork);

@@ -20,6 +20,4 @@ void reporter_name_ending(const char *how);
 /* Has the last report written, unless it has been, and waits for that until the deadline. */
 void reporter_finish(const char *how, uint64_t deadline);
 
-void reporter_reset_after_fork(void);
-
 #endif

@@ -23,16 +23,16 @@ static bool saw_all_work(const struct profile *profile) {
     return sampled == 0 && lost <= calls / CALLS_PER_LOSS;
 }
 
-static void measure(struct profile_device *device, const struct timeline *line) {
+static void measure(struct profile_device *device, const struct device_usage *usage) {
     uint64_t explained_ns = 0;
     for (size_t cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
-        explained_ns += device->idle_causes_ns[cause] = LOAD(line->idle_causes_ns[cause]);
+        explained_ns += device->idle_causes_ns[cause] = LOAD(usage->idle_causes_ns[cause]);
     }
-    uint64_t compute_ns = LOAD(line->compute.busy_ns);
-    uint64_t kernels_ns = LOAD(line->kernels.busy_ns);
+    uint64_t compute_ns = LOAD(usage->compute.busy_ns);
+    uint64_t kernels_ns = LOAD(usage->kernels.busy_ns);
     device->measured = true;
-    device->busy_ns = LOAD(line->all.busy_ns);
-    device->idle_ns = LOAD(line->all.idle_ns);
+    device->busy_ns = LOAD(usage->all.busy_ns);
+    device->idle_ns = LOAD(usage->all.idle_ns);
     device->copy_only_ns = excess(device->busy_ns, kernels_ns);
     device->collective_only_ns = excess(kernels_ns, compute_ns);
     /* Gaps go unexplained only while other work is pending. */
@@ -80,17 +80,17 @@ static void list_gaps(struct snapshot *snapshot) {
 
 void snapshot_devices(struct snapshot *snapshot) {
     struct profile *profile = snapshot->profile;
-    bool measurable = snapshot->settled && saw_all_work(profile);
+    bool measurable = snapshot->collected && saw_all_work(profile);
     uint64_t idle_ns = 0;
     profile->devices = snapshot_allocate(snapshot, DEVICE_LIMIT, sizeof *profile->devices);
     for (int index = 0; profile->devices && index < DEVICE_LIMIT; index++) {
         if (LOAD(devices[index].seen)) {
             struct profile_device *device = &profile->devices[profile->device_count++];
             *device = (struct profile_device){.index = index, .name = devices[index].name};
-            if (measurable && timeline_of(index)) {
-                measure(device, timeline_of(index));
+            if (measurable && usage_of(index)) {
+                measure(device, usage_of(index));
             } else {
-                device->measured = measurable && timelines_cover_all();
+                device->measured = measurable && usage_covers_all_devices();
             }
             idle_ns += device->idle_ns;
         }

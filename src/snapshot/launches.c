@@ -24,10 +24,11 @@ static struct profile_kernel *row_for(struct snapshot *snapshot, const struct ke
     }
     static const struct histogram empty;
     const char *name = LOAD(kernel->name);
-    **place = (struct profile_kernel){.symbol = kernel->key.text,
-                                      .name = name ? name : kernel->key.text,
-                                      .gpu = snapshot->settled ? &kernel->gpu : &empty,
-                                      .too_short = snapshot->settled ? LOAD(kernel->too_short) : 0};
+    **place =
+        (struct profile_kernel){.symbol = kernel->key.text,
+                                .name = name ? name : kernel->key.text,
+                                .gpu = snapshot->collected ? &kernel->gpu : &empty,
+                                .too_short = snapshot->collected ? LOAD(kernel->too_short) : 0};
     if (LOAD(kernel->graph_described)) {
         (*place)->graph_nodes = LOAD(kernel->graph_nodes);
         /* It may have been built before a reset, in a region that has no row since. */
@@ -48,8 +49,8 @@ void snapshot_keep_kernel(struct snapshot *snapshot, const struct kernel *kernel
 /* A launch is counted before it is timed, so this order never shows more timed than made. */
 static struct copies read_tally(const struct snapshot *snapshot, const struct tally *tally) {
     struct copies read = {.bytes = 0};
-    read.work.timed = snapshot->settled ? LOAD(tally->timed) : 0;
-    read.work.gpu_ns = snapshot->settled ? LOAD(tally->gpu_ns) : 0;
+    read.work.timed = snapshot->collected ? LOAD(tally->timed) : 0;
+    read.work.gpu_ns = snapshot->collected ? LOAD(tally->gpu_ns) : 0;
     read.work.calls = LOAD(tally->calls);
     read.work.launch_ns = LOAD(tally->launch_ns);
     read.bytes = LOAD(tally->bytes);

@@ -9,7 +9,7 @@ struct snapshot {
     struct arena *memory;
     uint64_t now_ns;
     uint32_t epoch;
-    bool settled; /* the collector's figures are of that epoch */
+    bool collected; /* the collector's figures are of that epoch */
     bool tells_outside_steps;
     bool failed;
     uint32_t region_ids;

@@ -1,13 +1,10 @@
 #include "snapshot/snapshot.h"
 
 #include "calls/marked_steps.h"
-#include "collect/collector.h"
 #include "collect/hang.h"
 #include "snapshot/parts.h"
-#include "state/budget.h"
-#include "state/trace.h"
 #include "timers/timers.h"
-#include "timing/cupti/match.h"
+#include "timing/source.h"
 #include "usage/spans.h"
 
 static void take_counts(const struct snapshot *snapshot) {
@@ -18,13 +15,13 @@ static void take_counts(const struct snapshot *snapshot) {
     for (size_t i = 0; i < NOTE_COUNT; i++) {
         profile->notes[i] = LOAD(process_counts.notes[i]);
     }
-    profile->backend = activity_backend();
+    profile->backend = source_backend();
     profile->budget_ppm = profile->backend == BACKEND_EVENTS ? settings.budget_ppm : 0;
     profile->resets = LOAD(control.resets);
     profile->paused_ns = excess(excess(snapshot->now_ns, control_clock_ns(snapshot->now_ns)),
                                 LOAD(control.origin_paused_ns));
     profile->overhead_cpu_ns = threads_overhead_ns();
-    profile->overhead_gpu_ns = snapshot->settled ? LOAD(settled_event_ns) : 0;
+    profile->overhead_gpu_ns = snapshot->collected ? LOAD(collected_event_ns) : 0;
 }
 
 static void count_unfinished(struct profile *profile) {
@@ -38,7 +35,7 @@ static void count_unfinished(struct profile *profile) {
 bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_ns) {
     struct snapshot snapshot = {
         .profile = profile, .memory = memory, .now_ns = now_ns, .epoch = LOAD(control.epoch)};
-    snapshot.settled = LOAD(settled_epoch) == snapshot.epoch;
+    snapshot.collected = LOAD(collected_epoch) == snapshot.epoch;
     snapshot.tells_outside_steps = steps_have_clear_edges();
     /* Before the kernels: a launch is counted before it is given up on. */
     take_counts(&snapshot);
@@ -70,22 +67,4 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
 void snapshot_release(struct arena *memory) {
     arena_release(memory);
     snapshot_release_buckets();
-}
-
-void recording_reset_after_fork(void) {
-    control_reset_after_fork();
-    steps_reset_after_fork();
-    timers_reset_after_fork();
-    threads_reset_after_fork();
-    regions_reset_after_fork();
-    kernels_reset_after_fork();
-    sites_reset_after_fork();
-    handles_reset_after_fork();
-    budget_reset_after_fork();
-    waits_reset_after_fork();
-    hang_reset_after_fork();
-    trace_reset_after_fork();
-    backlog_reset_after_fork();
-    collector_reset_after_fork();
-    contexts_reset_after_fork();
 }

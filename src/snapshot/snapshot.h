@@ -12,7 +12,4 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
 /* Frees the profile. One snapshot exists at a time. */
 void snapshot_release(struct arena *memory);
 
-/* Forgets everything, in the child of a fork. */
-void recording_reset_after_fork(void);
-
 #endif

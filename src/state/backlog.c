@@ -1,6 +1,8 @@
 #include "state/backlog.h"
 
-#include "collect/collector.h"
+#include "base/hooks.h"
+#include "base/sort.h"
+#include "state/doorbell.h"
 
 /* At a real driver's pace the collector's own period is enough, and no launch makes a system call.
  * Only past this many batches in use is it woken, each time so many more have been taken. */
@@ -136,11 +138,12 @@ void backlog_publish(struct thread_state *state, struct batch *batch) {
     }
 }
 
-void backlog_leave(struct thread_state *state) {
+static void close_own_batches(void) {
     for (size_t i = 0; i < THREAD_BATCHES; i++) {
-        close_batch(&state->batches[i]);
+        close_batch(&this_thread.state->batches[i]);
     }
 }
+AT_THREAD_EXIT(close_own_batches);
 
 void backlog_set_free(struct batch *batch) {
     if (LOAD(batch->state) == BATCH_CLOSED) {
@@ -155,6 +158,33 @@ bool backlog_wants_events_dropped(void) {
     return atomic_exchange(&starved, false);
 }
 
+void backlog_mark_read(struct batch *batch, const struct pending_work *work) {
+    STORE(batch->collected, LOAD(batch->collected) | 1U << (work - batch->slots));
+}
+
+static bool taken_earlier(const void *a, const void *b) {
+    return ((const struct batch *)a)->sequence < ((const struct batch *)b)->sequence;
+}
+
+size_t backlog_list_in_use(struct batch *list[BATCH_LIMIT]) {
+    size_t count = 0;
+    for (size_t i = 0; i < backlog_batch_count(); i++) {
+        struct batch *batch = list[count] = backlog_batch_at(i);
+        enum batch_state state = batch ? LOAD(batch->state) : BATCH_CLAIMED;
+        count += state == BATCH_FILLING || state == BATCH_CLOSED;
+    }
+    sort_pointers(list, count, taken_earlier);
+    return count;
+}
+
+uint32_t backlog_unread_of(const struct batch *batch, enum source_id source) {
+    uint32_t found = 0;
+    for (uint32_t slots = backlog_unread(batch); slots; slots &= slots - 1) {
+        found |= batch->slots[__builtin_ctz(slots)].source == source ? slots & -slots : 0;
+    }
+    return found;
+}
+
 bool backlog_has_unread(void) {
     for (size_t i = 0; i < backlog_batch_count(); i++) {
         if (backlog_unread(backlog_batch_at(i))) {
@@ -164,9 +194,10 @@ bool backlog_has_unread(void) {
     return false;
 }
 
-void backlog_reset_after_fork(void) {
+static void reset_after_fork(void) {
     memset(batches, 0, sizeof batches);
     STORE(batches_used, 0);
     STORE(batches_free, 0);
     arena_release(&memory);
 }
+AFTER_FORK(reset_after_fork);

@@ -8,7 +8,6 @@
 
 #include "device/context.h"
 #include "state/site.h"
-#include "timing/events/alignment.h"
 
 #define BATCH_SLOTS 32
 #define BATCH_LIMIT 1024
@@ -18,6 +17,20 @@ enum {
     EVENT_END
 };
 
+/* CPU timestamps around: record the start event, make the call, record the end event. */
+struct bracket_times {
+    uint64_t before_ns;
+    uint64_t called_ns;
+    uint64_t returned_ns;
+    uint64_t after_ns;
+};
+
+enum source_id {
+    SOURCE_EVENTS,
+    SOURCE_CUPTI
+};
+
+/* One launch or copy whose GPU time is still to come. */
 struct pending_work {
     CUevent events[2];
     CUstream stream;
@@ -28,9 +41,10 @@ struct pending_work {
     uint64_t trace_id;
     uint32_t own_ns;
     uint32_t epoch;
-    uint32_t correlation; /* CUPTI's id of the call; 0 if events time it */
+    uint32_t correlation; /* CUPTI's id of the call */
     uint32_t stream_life; /* tells apart the streams that have had this handle */
-    uint16_t stretch;
+    uint16_t pause_count;
+    uint8_t source;   /* an enum source_id */
     uint8_t halvings; /* of its chance to be timed */
     bool blocking : 1;
     bool follows_timed : 1;
@@ -63,12 +77,14 @@ struct batch {
 /* For the calling thread. Returns the batch whose next slot is free, or NULL if there is none. */
 struct batch *backlog_reserve(struct thread_state *state, struct context *context);
 void backlog_publish(struct thread_state *state, struct batch *batch);
-void backlog_leave(struct thread_state *state);
 
 /* For the collector. */
 size_t backlog_batch_count(void);
 struct batch *backlog_batch_at(size_t index);
 void backlog_set_free(struct batch *batch);
+void backlog_mark_read(struct batch *batch, const struct pending_work *work);
+/* Lists the batches that threads have taken, the oldest first, and returns how many. */
+size_t backlog_list_in_use(struct batch *list[BATCH_LIMIT]);
 /* True once after a thread found free batches, but all with another context's events. */
 bool backlog_wants_events_dropped(void);
 
@@ -77,8 +93,16 @@ static inline uint32_t backlog_unread(const struct batch *batch) {
     return batch ? (uint32_t)((UINT64_C(1) << LOAD(batch->published)) - 1) & ~LOAD(batch->collected)
                  : 0;
 }
+/* Those of them that one source times. */
+uint32_t backlog_unread_of(const struct batch *batch, enum source_id source);
 bool backlog_has_unread(void);
 
-void backlog_reset_after_fork(void);
+static inline struct pending_work *backlog_next_slot(struct batch *batch) {
+    return &batch->slots[LOAD(batch->published)];
+}
+
+static inline bool batch_context_is_gone(const struct batch *batch) {
+    return LOAD(batch->serial) != LOAD(batch->context->serial);
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include "state/budget.h"
 
 #include "base/clock.h"
+#include "base/hooks.h"
 
 /* The rest of the budget is left for counting, which is not measured launch by launch. */
 #define SPENT_PERCENT 80
@@ -78,6 +79,7 @@ void budget_spend(struct thread_state *state, uint64_t cpu_ns, uint64_t now_ns) 
     review(view, now_ns);
 }
 
-void budget_reset_after_fork(void) {
+static void reset_after_fork(void) {
     STORE(paid_until_ns, 0);
 }
+AFTER_FORK(reset_after_fork);

@@ -22,6 +22,4 @@ static inline uint32_t budget_size_class(uint64_t size) {
 /* The latest known time of one event on the GPU, from the collector. */
 extern counter budget_event_ns;
 
-void budget_reset_after_fork(void);
-
 #endif

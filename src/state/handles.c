@@ -1,5 +1,6 @@
 #include "state/handles.h"
 
+#include "base/hooks.h"
 #include "base/text.h"
 #include "device/driver.h"
 #include <dlfcn.h>
@@ -156,9 +157,10 @@ void handles_unloaded(void) {
     atomic_fetch_add(&handles_generation, 1);
 }
 
-void handles_reset_after_fork(void) {
+static void reset_after_fork(void) {
     table_release(&handles);
     table_release(&given_names);
     table_release(&built_graphs);
     STORE(graphs, 0);
 }
+AFTER_FORK(reset_after_fork);

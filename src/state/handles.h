@@ -25,6 +25,5 @@ void handle_derived(const void *handle, const void *source);
 void handle_graph_built(const void *handle, uint64_t nodes, struct region *region);
 void handle_graph_destroyed(const void *handle);
 void handles_unloaded(void);
-void handles_reset_after_fork(void);
 
 #endif

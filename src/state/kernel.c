@@ -1,5 +1,6 @@
 #include "state/kernel.h"
 
+#include "base/hooks.h"
 #include "base/text.h"
 
 struct table kernels = TABLE_OF(struct kernel, KERNEL_LIMIT, 8 * MIB);
@@ -65,10 +66,11 @@ void kernels_clear_gpu_times(void) {
     each_row(clear_gpu_times);
 }
 
-void kernels_reset_after_fork(void) {
+static void reset_after_fork(void) {
     table_release(&kernels);
     arena_release(&kernel_bucket_memory);
     other_kernels = (struct kernel){.key = other_kernels.key};
     other_kernels_in_graphs = (struct kernel){.key = other_kernels_in_graphs.key};
     memset(copy_rows, 0, sizeof copy_rows);
 }
+AFTER_FORK(reset_after_fork);

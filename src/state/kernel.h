@@ -2,7 +2,7 @@
 #ifndef STATE_KERNEL_H
 #define STATE_KERNEL_H
 
-#include "calls/region.h"
+#include "state/region_tree.h"
 
 #define KERNEL_LIMIT 8192
 #define KERNEL_NAME_LIMIT 32768
@@ -42,6 +42,5 @@ void kernel_add_in_graph(const char *symbol, uint64_t gpu_ns);
 
 void kernels_clear_counts(void);
 void kernels_clear_gpu_times(void); /* for the collector */
-void kernels_reset_after_fork(void);
 
 #endif

@@ -1,31 +1,32 @@
 #include "state/region_history.h"
 
-#include "collect/collector.h"
+#include "base/hooks.h"
 #include "state/backlog.h"
+#include "state/doorbell.h"
 
 /* Two long rings, since the thread that calls gputime_step need not be the first. */
 static struct arena long_rings = {.quota_bytes =
-                                      sizeof(struct history_entry) * 2 * MAIN_HISTORY_LIMIT};
+                                      sizeof(struct region_history_entry) * 2 * MAIN_HISTORY_LIMIT};
 static struct arena memory = {.quota_bytes = MIB};
 
-static struct history *make_ring(struct arena *source, uint64_t limit) {
-    struct history_entry *entries = arena_alloc(source, limit * sizeof *entries);
-    struct history *history = entries ? arena_alloc(&memory, sizeof *history) : NULL;
+static struct region_history *make_ring(struct arena *source, uint64_t limit) {
+    struct region_history_entry *entries = arena_alloc(source, limit * sizeof *entries);
+    struct region_history *history = entries ? arena_alloc(&memory, sizeof *history) : NULL;
     if (history) {
-        *history = (struct history){.mask = limit - 1, .entries = entries};
+        *history = (struct region_history){.mask = limit - 1, .entries = entries};
     }
     return history;
 }
 
-static uint64_t oldest_index(const struct history *history) {
+static uint64_t oldest_index(const struct region_history *history) {
     uint64_t index = excess(LOAD(history->written), history->mask);
     return index > history->first ? index : history->first;
 }
 
-void history_provide(struct thread_state *state) {
-    const struct history *old = LOAD(state->history);
+void region_history_provide(struct thread_state *state) {
+    const struct region_history *old = LOAD(state->history);
     bool wants_long = state == LOAD(main_thread) && (!old || old->mask < MAIN_HISTORY_LIMIT - 1);
-    struct history *fresh = wants_long ? make_ring(&long_rings, MAIN_HISTORY_LIMIT) : NULL;
+    struct region_history *fresh = wants_long ? make_ring(&long_rings, MAIN_HISTORY_LIMIT) : NULL;
     if (!fresh && (old || !(fresh = make_ring(&memory, HISTORY_LIMIT)))) {
         return;
     }
@@ -41,14 +42,14 @@ void history_provide(struct thread_state *state) {
 }
 
 /* The gaps of pending work should be placed before the ring comes round. */
-void history_half_turn(void) {
+void region_history_half_turn(void) {
     if (backlog_has_unread()) {
         collector_wake();
     }
 }
 
 /* The first entry from `low` on that is later than that time. */
-static uint64_t first_after(const struct history *history, uint64_t low, uint64_t ns) {
+static uint64_t first_after(const struct region_history *history, uint64_t low, uint64_t ns) {
     for (uint64_t high = LOAD(history->written); low < high;) {
         uint64_t middle = low + (high - low) / 2;
         if (LOAD(history->entries[middle & history->mask].at_ns) > ns) {
@@ -60,9 +61,9 @@ static uint64_t first_after(const struct history *history, uint64_t low, uint64_
     return low;
 }
 
-uint64_t history_visit(const struct thread_state *state, uint64_t from_ns, uint64_t to_ns,
-                       void (*visit)(struct region *, uint64_t ns, void *), void *argument) {
-    const struct history *history = state ? LOAD(state->history) : NULL;
+uint64_t region_history_visit(const struct thread_state *state, uint64_t from_ns, uint64_t to_ns,
+                              void (*visit)(struct region *, uint64_t ns, void *), void *argument) {
+    const struct region_history *history = state ? LOAD(state->history) : NULL;
     if (!history && state && LOAD(state->has_regions)) {
         return to_ns - from_ns;
     }
@@ -91,7 +92,8 @@ uint64_t history_visit(const struct thread_state *state, uint64_t from_ns, uint6
     return lost_ns;
 }
 
-void history_reset_after_fork(void) {
+static void reset_after_fork(void) {
     arena_release(&long_rings);
     arena_release(&memory);
 }
+AFTER_FORK(reset_after_fork);

@@ -1,5 +1,6 @@
 #include "state/region_tree.h"
 
+#include "base/hooks.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -154,8 +155,9 @@ void regions_clear_gpu_times(void) {
     }
 }
 
-void region_tree_reset_after_fork(void) {
+static void reset_after_fork(void) {
     table_release(&regions);
     arena_release(&stats_memory);
     arena_release(&wall_memory);
 }
+AFTER_FORK(reset_after_fork);

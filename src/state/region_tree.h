@@ -88,6 +88,5 @@ static inline void region_count(struct region *region, struct region_stats *stat
 
 void regions_clear_counts(void);
 void regions_clear_gpu_times(void); /* for the collector */
-void region_tree_reset_after_fork(void);
 
 #endif

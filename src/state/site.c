@@ -1,5 +1,7 @@
 #include "state/site.h"
 
+#include "base/hooks.h"
+
 #define FIRST_ROUTES 64
 #define ROUTE_LIMIT 32768
 
@@ -149,8 +151,9 @@ void sites_clear_gpu_times(void) {
     }
 }
 
-void sites_reset_after_fork(void) {
+static void reset_after_fork(void) {
     table_release(&sites);
     arena_release(&route_memory);
     arena_release(&sample_memory);
 }
+AFTER_FORK(reset_after_fork);

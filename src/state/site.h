@@ -99,6 +99,4 @@ static inline void account_add(const struct account *account, uint32_t epoch, ui
 void account_add_gpu_time(const struct account *account, uint64_t gpu_ns, uint64_t weight);
 void sites_clear_gpu_times(void);
 
-void sites_reset_after_fork(void);
-
 #endif

@@ -1,7 +1,8 @@
 #include "state/thread.h"
 
-#include "calls/region.h"
-#include "state/backlog.h"
+#include "base/arena.h"
+#include "base/hooks.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -26,8 +27,7 @@ static void release_state(void *unused) {
     if (!state) {
         return;
     }
-    regions_close_all(state);
-    backlog_leave(state);
+    RUN_HOOKS(thread_exit);
     struct thread_state *expected = state;
     atomic_compare_exchange_strong(&main_thread, &expected, NULL);
     /* A thread can be cancelled inside a call. */
@@ -114,7 +114,7 @@ struct thread_state *thread_claim_state(void) {
     return state;
 }
 
-void threads_reset_after_fork(void) {
+static void reset_after_fork(void) {
     struct thread_state *state = this_thread.state;
     this_thread.unowned_depth += state ? LOAD(state->depth) + state->skipped_depth : 0;
     this_thread.state = NULL;
@@ -126,3 +126,4 @@ void threads_reset_after_fork(void) {
     memset(&process_counts, 0, sizeof process_counts);
     arena_release(&memory);
 }
+AFTER_FORK(reset_after_fork);

@@ -20,7 +20,7 @@ struct batch;
 struct kernel;
 
 struct region_stats;
-struct history;
+struct region_history;
 struct route;
 struct site;
 
@@ -81,7 +81,7 @@ struct thread_state {
     _Atomic(struct region *) current;
     _Atomic(const struct region *) borrowed_parent; /* of its outermost region */
     struct region_stats *last_begun;
-    _Atomic(struct history *) history;
+    _Atomic(struct region_history *) history;
     uint64_t last_serial;
 
     uint32_t index;
@@ -152,7 +152,5 @@ struct thread_state *thread_state_at(size_t index);
 
 /* The library's time in all threads' launches and copies, since counts_clear. */
 uint64_t threads_overhead_ns(void);
-
-void threads_reset_after_fork(void);
 
 #endif

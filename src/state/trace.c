@@ -1,5 +1,6 @@
 #include "state/trace.h"
 
+#include "base/hooks.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "state/kernel.h"
@@ -66,7 +67,7 @@ void trace_freeze(void) {
     STORE(trace_ring, NULL);
 }
 
-void trace_reset_after_fork(void) {
+static void reset_after_fork(void) {
     if (LOAD(entries)) {
         pages_unmap(LOAD(entries), ring_bytes());
     }
@@ -76,6 +77,7 @@ void trace_reset_after_fork(void) {
     STORE(cleared_id, 0);
     memset(&own, 0, sizeof own);
 }
+AFTER_FORK(reset_after_fork);
 
 static struct trace_entry *entry_of(uint64_t id) {
     return &LOAD(entries)[(id - 1) % settings.trace];

@@ -19,7 +19,6 @@ extern _Atomic(struct trace_entry *) trace_ring;
 void trace_start(void);
 /* Forgets the calls so far, along with the figures at a reset. */
 void trace_clear(void);
-void trace_reset_after_fork(void);
 
 uint64_t trace_add(enum timeline_kind kind, unsigned detail, const void *subject, uint64_t amount,
                    uint64_t start_ns, uint64_t length_ns);

@@ -1,7 +1,9 @@
 #include "timers/intervals.h"
 
+#include "base/hooks.h"
 #include "base/log.h"
 #include "collect/collector.h"
+#include "device/visit.h"
 #include "state/kernel.h"
 
 #define INTERVAL_LIMIT 8192
@@ -16,7 +18,7 @@
 struct interval {
     struct interval *older;
     struct interval *newer; /* in the list of spares, the next one */
-    struct place place;
+    struct timer_stream where;
     CUevent start;
     CUevent end;
     uint64_t all_laps_ns;
@@ -34,7 +36,6 @@ static struct interval *newest;
 static _Atomic uint32_t pending;
 static _Atomic uint32_t pending_in[CONTEXT_LIMIT];
 static _Atomic uint32_t opened;
-static _Atomic(const struct context *) collecting_in;
 
 void sums_add_elapsed(struct timer_sums *sums, bool measured, uint64_t ns) {
     sums->gpu_missing = sums->gpu_missing || !measured;
@@ -62,7 +63,7 @@ void interval_submit(struct interval *interval, struct interval_claim claim) {
         counter_add_own(&claim.row->pending, 1);
     }
     atomic_fetch_add(&pending, 1);
-    atomic_fetch_add(&pending_in[interval->place.serial % CONTEXT_LIMIT], 1);
+    atomic_fetch_add(&pending_in[interval->where.serial % CONTEXT_LIMIT], 1);
 }
 
 static void settle(struct interval *interval, bool measured, uint64_t ns) {
@@ -82,19 +83,20 @@ static void settle(struct interval *interval, bool measured, uint64_t ns) {
     *(interval->older ? &interval->older->newer : &oldest) = interval->newer;
     *(interval->newer ? &interval->newer->older : &newest) = interval->older;
     atomic_fetch_sub(&pending, 1);
-    atomic_fetch_sub(&pending_in[interval->place.serial % CONTEXT_LIMIT], 1);
+    atomic_fetch_sub(&pending_in[interval->where.serial % CONTEXT_LIMIT], 1);
     interval_drop(interval);
 }
 
 /* Lets go of the lock meanwhile; the interval stays in the list, and so keeps the walker's place.
  */
 static CUresult read_events(struct interval *interval, bool waits, uint64_t *ns) {
-    const struct place *place = &interval->place;
+    const struct timer_stream *where = &interval->where;
     interval->being_read = true;
     pthread_mutex_unlock(&timers_lock);
-    CUresult result = place_is_alive(place)
-                          ? place_elapsed_ns(place, interval->start, interval->end, waits, ns)
-                          : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    CUresult result =
+        timer_stream_is_alive(where)
+            ? timer_stream_elapsed_ns(where, interval->start, interval->end, waits, ns)
+            : CUDA_ERROR_CONTEXT_IS_DESTROYED;
     pthread_mutex_lock(&timers_lock);
     interval->being_read = false;
     pthread_cond_broadcast(&one_was_read);
@@ -118,12 +120,12 @@ static void read_finished(bool as_collector) {
          interval && left-- > 0 && busy_count < LENGTH(busy); interval = next) {
         uint64_t ns = 0;
         CUresult result = CUDA_ERROR_NOT_READY;
-        if (!interval->being_read && !is_listed(busy, busy_count, interval->place.stream)) {
+        if (!interval->being_read && !is_listed(busy, busy_count, interval->where.stream)) {
             if (as_collector) {
-                atomic_store(&collecting_in, &contexts[interval->place.serial % CONTEXT_LIMIT]);
+                visit_announce(&contexts[interval->where.serial % CONTEXT_LIMIT]);
             }
             result = read_events(interval, false, &ns);
-            busy[busy_count] = interval->place.stream;
+            busy[busy_count] = interval->where.stream;
             busy_count += result == CUDA_ERROR_NOT_READY;
         }
         next = interval->newer;
@@ -169,31 +171,27 @@ static bool collector_reads_unasked(void) {
     return LOAD(kernels.ids_used) > 0;
 }
 
-void intervals_collect(bool flushing) {
+static void collect(bool flushing) {
     if (LOAD(pending) > 0 && (flushing || collector_reads_unasked())) {
         read_finished(true);
-        atomic_store(&collecting_in, NULL);
+        visit_announce(NULL);
     }
 }
 
-bool intervals_left_work(const struct context *context) {
+static bool has_pending(const struct context *context) {
     return (context ? LOAD(pending_in[context - contexts]) : LOAD(pending)) > 0;
 }
 
-bool intervals_is_in(const struct context *context) {
-    const struct context *visited = atomic_load(&collecting_in);
-    return visited && (!context || visited == context);
-}
-
 /* Prefers a spare whose events are of that context, then a fresh one, then any spare. */
-static struct interval *take(const struct place *place) {
+static struct interval *take(const struct timer_stream *where) {
     pthread_mutex_lock(&timers_lock);
     struct interval **link = &spares;
     for (int tries = 0;
-         tries < SEARCH_LIMIT && *link && !place_same_context(&(*link)->place, place); tries++) {
+         tries < SEARCH_LIMIT && *link && !timer_stream_same_context(&(*link)->where, where);
+         tries++) {
         link = &(*link)->newer;
     }
-    bool fits = *link && place_same_context(&(*link)->place, place);
+    bool fits = *link && timer_stream_same_context(&(*link)->where, where);
     struct interval *interval =
         fits || made == INTERVAL_LIMIT ? NULL : arena_alloc(&memory, sizeof *interval);
     made += interval != NULL;
@@ -206,30 +204,32 @@ static struct interval *take(const struct place *place) {
     return interval;
 }
 
-static void move_to(struct interval *interval, const struct place *place) {
-    if (!place_same_context(&interval->place, place)) {
+static void move_to(struct interval *interval, const struct timer_stream *where) {
+    if (!timer_stream_same_context(&interval->where, where)) {
         CUevent events[] = {interval->start, interval->end};
         for (size_t i = 0; i < LENGTH(events); i++) {
-            if (events[i] && place_is_alive(&interval->place)) {
+            if (events[i] && timer_stream_is_alive(&interval->where)) {
                 DRIVER(event_destroy, events[i]);
             }
         }
         interval->start = interval->end = NULL;
     }
-    interval->place = *place;
+    interval->where = *where;
     interval->all_laps_ns = 0;
 }
 
-struct interval *interval_open(const struct place *place) {
+struct interval *interval_open(const struct timer_stream *where) {
+    static const struct collector_client client = {collect, has_pending};
+    STORE(collector_client, &client);
     bool helped = collector_require() == COLLECTOR_RUNNING && collector_reads_unasked();
     if (atomic_fetch_add(&opened, 1) % HELP_EVERY == 0 &&
         LOAD(pending) >= (helped ? HELP_COLLECTOR_FROM : HELP_FROM)) {
         read_finished(false);
     }
-    struct interval *interval = take(place);
+    struct interval *interval = take(where);
     if (!interval) {
         read_finished(false);
-        interval = take(place);
+        interval = take(where);
     }
     if (!interval) {
         LOG_ONCE("%d timer intervals are running or unfinished on the GPU; further ones get no GPU "
@@ -237,8 +237,8 @@ struct interval *interval_open(const struct place *place) {
                  INTERVAL_LIMIT);
         return NULL;
     }
-    move_to(interval, place);
-    if (place_record(place, &interval->start)) {
+    move_to(interval, where);
+    if (timer_stream_record(where, &interval->start)) {
         return interval;
     }
     pthread_mutex_lock(&timers_lock);
@@ -248,13 +248,15 @@ struct interval *interval_open(const struct place *place) {
 }
 
 bool interval_end(struct interval *interval) {
-    return place_is_alive(&interval->place) && place_record(&interval->place, &interval->end);
+    return timer_stream_is_alive(&interval->where) &&
+           timer_stream_record(&interval->where, &interval->end);
 }
 
 /* The lap's end becomes the start: a float of milliseconds is exact only between nearby events. */
 bool interval_lap(struct interval *interval, uint64_t *ns) {
-    if (!interval_end(interval) || place_elapsed_ns(&interval->place, interval->start,
-                                                    interval->end, true, ns) != CUDA_SUCCESS) {
+    if (!interval_end(interval) ||
+        timer_stream_elapsed_ns(&interval->where, interval->start, interval->end, true, ns) !=
+            CUDA_SUCCESS) {
         return false;
     }
     CUevent spare = interval->start;
@@ -264,12 +266,12 @@ bool interval_lap(struct interval *interval, uint64_t *ns) {
     return true;
 }
 
-void intervals_reset_after_fork(void) {
+static void reset_after_fork(void) {
     pthread_cond_init(&one_was_read, NULL);
     spares = oldest = newest = NULL;
     made = 0;
     STORE(pending, 0);
-    STORE(collecting_in, NULL);
     memset(pending_in, 0, sizeof pending_in);
     arena_release(&memory);
 }
+AFTER_FORK(reset_after_fork);

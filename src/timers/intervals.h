@@ -24,7 +24,7 @@ void sums_add_elapsed(struct timer_sums *sums, bool measured, uint64_t ns);
 struct interval;
 
 /* Records the start event. NULL during a capture, on an error, or if the pool is spent. */
-struct interval *interval_open(const struct place *place);
+struct interval *interval_open(const struct timer_stream *where);
 
 /* Waits until the stream has come as far as now, and gives the time since the start or the last
  * lap. False if that can't be measured at present. */
@@ -48,12 +48,5 @@ void intervals_disown(struct timer_sums *sums);
 
 /* Reads all that are pending for those sums, waiting for them if need be. */
 void intervals_read_for(struct timer_sums *sums);
-
-/* For the collector; see harvest.h for their counterparts. */
-void intervals_collect(bool flushing);
-bool intervals_left_work(const struct context *context);
-bool intervals_is_in(const struct context *context);
-
-void intervals_reset_after_fork(void);
 
 #endif

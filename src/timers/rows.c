@@ -1,5 +1,6 @@
 #include "timers/rows.h"
 
+#include "base/hooks.h"
 #include "base/text.h"
 #include "state/tally.h"
 
@@ -135,7 +136,7 @@ bool timers_snapshot(struct profile *profile, struct arena *memory, uint64_t now
     return taken;
 }
 
-void timer_rows_reset_after_fork(void) {
+static void reset_after_fork(void) {
     pthread_mutex_init(&timers_lock, NULL);
     timers_process++;
     table_release(&timer_rows);
@@ -144,3 +145,4 @@ void timer_rows_reset_after_fork(void) {
     other_timers = (struct timer_row){.key = OTHERS};
     other_trackers = (struct tracker_row){.key = OTHERS};
 }
+AFTER_FORK(reset_after_fork);

@@ -47,28 +47,7 @@ void tracker_row_renew(struct tracker_row *row);
 
 void row_add(struct histogram *histogram, uint64_t ns);
 
-/* A time on the CPU's clock, for the program, and on the recording clock, for the profile. */
-struct moment {
-    uint64_t ns;
-    uint64_t recorded_ns;
-    uint32_t epoch;
-    bool paused;
-};
-
-static inline struct moment moment_at(uint64_t ns) {
-    return (struct moment){ns, control_clock_ns(ns), LOAD(control.epoch), LOAD(control.paused)};
-}
-
-/* Whether a step, or a part of one, belongs in the profile. The sliver between a mark and the
- * pause or reset beside it does not: it would pass for a very short step. */
-static inline bool moments_span(struct moment from, struct moment to, uint64_t *ns) {
-    *ns = excess(to.recorded_ns, from.recorded_ns);
-    return from.epoch == to.epoch &&
-           (!(from.paused || to.paused) || *ns > excess(to.ns, from.ns) / 2);
-}
-
 /* As in snapshot.h. */
 bool timers_snapshot(struct profile *profile, struct arena *memory, uint64_t now_ns);
-void timer_rows_reset_after_fork(void);
 
 #endif

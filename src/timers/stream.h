@@ -5,43 +5,41 @@
 
 #include "device/context.h"
 
-struct place {
+struct timer_stream {
     CUstream stream;
     CUcontext handle;
     unsigned long long id; /* the driver's; 0 before CUDA 12 */
     uint64_t serial;       /* ours */
 };
 
-enum place_state {
-    PLACE_READY,
-    PLACE_NO_CUDA,
-    PLACE_UNUSABLE /* in a capture, for one */
+enum timer_stream_state {
+    TIMER_STREAM_READY,
+    TIMER_STREAM_NO_CUDA,
+    TIMER_STREAM_UNUSABLE /* in a capture, for one */
 };
 
 /* `device` is negative for the current context's. */
-enum place_state place_find(struct place *place, CUstream stream, int device);
+enum timer_stream_state timer_stream_find(struct timer_stream *where, CUstream stream, int device);
 
-static inline bool place_same_context(const struct place *a, const struct place *b) {
+static inline bool timer_stream_same_context(const struct timer_stream *a,
+                                             const struct timer_stream *b) {
     return a->handle == b->handle && a->id == b->id && a->serial == b->serial;
 }
 
 /* Whether its events may still be used. The functions below need that. */
-bool place_is_alive(const struct place *place);
+bool timer_stream_is_alive(const struct timer_stream *where);
 
 /* Creates the event if it is NULL. False during a capture of the stream. */
-bool place_record(const struct place *place, CUevent *event);
+bool timer_stream_record(const struct timer_stream *where, CUevent *event);
 
 /* CUDA_ERROR_NOT_READY if `to` has not happened and `waits` is false. */
-CUresult place_elapsed_ns(const struct place *place, CUevent from, CUevent to, bool waits,
-                          uint64_t *ns);
+CUresult timer_stream_elapsed_ns(const struct timer_stream *where, CUevent from, CUevent to,
+                                 bool waits, uint64_t *ns);
 
 /* Does nothing where that could end a capture. */
-void place_synchronise(const struct place *place);
+void timer_stream_synchronise(const struct timer_stream *where);
 
 /* Of the current context's device, by all processes. */
-bool place_memory_in_use(size_t *used_bytes, size_t *total_bytes);
-
-void places_forbid_driver(void);
-void places_reset_after_fork(void);
+bool timer_stream_memory_in_use(size_t *used_bytes, size_t *total_bytes);
 
 #endif

@@ -1,5 +1,6 @@
 #include "timers/timers.h"
 
+#include "base/hooks.h"
 #include "base/log.h"
 #include "timers/intervals.h"
 #include <errno.h>
@@ -20,11 +21,11 @@ struct gputime_timer {
 
     /* The rest describes the running interval. */
     struct moment start;
-    uint32_t stretch;
+    uint32_t pause_count;
     uint64_t counted_from_ns; /* the start, or the last read that reset */
     uint64_t laps_ns;         /* the GPU time from then to the latest read */
     bool owes_gpu_time;
-    struct place place;
+    struct timer_stream where;
     struct interval *interval; /* NULL if it has no GPU time */
     pthread_t thread;
     gputime_timer *next_running;
@@ -71,7 +72,7 @@ SLOW_PATH static void adopt(gputime_timer *timer) {
         timer->sums.pending = 0;
         timer->row = NULL;
         timer->interval = NULL;
-        timer->place = (struct place){0};
+        timer->where = (struct timer_stream){0};
         STORE(timer->process, timers_process);
     }
     pthread_mutex_unlock(&timers_lock);
@@ -109,23 +110,23 @@ static void clear_sums(struct timer_sums *sums) {
 }
 
 static void synchronise(const gputime_timer *timer) {
-    if (timer->flags & GPUTIME_SYNC && place_is_alive(&timer->place)) {
-        place_synchronise(&timer->place);
+    if (timer->flags & GPUTIME_SYNC && timer_stream_is_alive(&timer->where)) {
+        timer_stream_synchronise(&timer->where);
     }
 }
 
 static void start_on_gpu(gputime_timer *timer, void *stream, int device) {
     bool wanted = timer->flags & GPUTIME_GPU && settings.backend != BACKEND_CPU;
-    enum place_state state = wanted || timer->flags & GPUTIME_SYNC
-                                 ? place_find(&timer->place, stream, device)
-                                 : PLACE_NO_CUDA;
-    if (wanted && state == PLACE_NO_CUDA) {
+    enum timer_stream_state state = wanted || timer->flags & GPUTIME_SYNC
+                                        ? timer_stream_find(&timer->where, stream, device)
+                                        : TIMER_STREAM_NO_CUDA;
+    if (wanted && state == TIMER_STREAM_NO_CUDA) {
         LOG_ONCE("CUDA is not in use, so timer \"%.200s\" and any like it fall back to CPU time",
                  timer->name);
     }
     synchronise(timer);
-    timer->owes_gpu_time = wanted && state != PLACE_NO_CUDA;
-    timer->interval = wanted && state == PLACE_READY ? interval_open(&timer->place) : NULL;
+    timer->owes_gpu_time = wanted && state != TIMER_STREAM_NO_CUDA;
+    timer->interval = wanted && state == TIMER_STREAM_READY ? interval_open(&timer->where) : NULL;
 }
 
 int timer_start(gputime_timer *timer, void *stream, int device, bool *used_driver) {
@@ -153,7 +154,7 @@ int timer_start(gputime_timer *timer, void *stream, int device, bool *used_drive
 
     timer->started = true;
     timer->laps_ns = 0;
-    timer->stretch = LOAD(control.stretch);
+    timer->pause_count = LOAD(control.pause_count);
     timer->start = moment_at(clock_now_ns());
     timer->counted_from_ns = timer->start.ns;
     STORE(timer->running, true);
@@ -180,7 +181,8 @@ static struct timer_row *stop_in_profile(gputime_timer *timer, struct moment end
     if (timer->flags & GPUTIME_CPU || !timer->owes_gpu_time) {
         row_add(&row->cpu, cpu_ns);
     }
-    bool whole = has_events && !timer->start.paused && timer->stretch == LOAD(control.stretch);
+    bool whole =
+        has_events && !timer->start.paused && timer->pause_count == LOAD(control.pause_count);
     counter_add_own(&row->gpu_unmeasured, timer->owes_gpu_time && !whole);
     return whole ? row : NULL;
 }
@@ -378,9 +380,7 @@ void group_free(gputime_group *group) {
     group->heap.release(group);
 }
 
-void timers_reset_after_fork(void) {
+static void reset_after_fork(void) {
     running_timers = NULL;
-    timer_rows_reset_after_fork();
-    intervals_reset_after_fork();
-    places_reset_after_fork();
 }
+AFTER_FORK(reset_after_fork);

@@ -30,6 +30,4 @@ gputime_timer *group_find(gputime_group *group, const char *name, bool adds);
 /* In order of first use. Start from NULL. */
 gputime_timer *group_next(gputime_group *group, gputime_timer *timer);
 
-void timers_reset_after_fork(void);
-
 #endif

@@ -1,6 +1,7 @@
 #include "timers/tracker.h"
 
 #include "calls/marked_steps.h"
+#include "timers/rows.h"
 
 struct phase_stats {
     uint64_t count;

@@ -1,6 +1,7 @@
 #include "usage/idle.h"
 
 #include "base/clock.h"
+#include "base/hooks.h"
 #include "state/region_history.h"
 
 /* A longer gap after a wait is the CPU's work, not a queue refilling; a longer launch call is the
@@ -25,15 +26,15 @@ static void blame(counter *cause_ns, uint64_t *left_ns, uint64_t wanted_ns) {
 
 /* Its thread's waits between the two launches that can't have fallen before the gap. They were for
  * another device. */
-static uint64_t waited_in_gap_ns(const struct piece *before, const struct piece *after) {
+static uint64_t waited_in_gap_ns(const struct gpu_work *before, const struct gpu_work *after) {
     return before->launcher == after->launcher
                ? excess(after->waited_ever_ns,
                         before->waited_ever_ns + excess(before->end_ns, before->called_ns))
                : 0;
 }
 
-static void find_causes(const struct piece *before, const struct piece *after, uint64_t gap_ns,
-                        counter *causes_ns) {
+static void find_causes(const struct gpu_work *before, const struct gpu_work *after,
+                        uint64_t gap_ns, counter *causes_ns) {
     uint64_t to_ns = after->start_ns;
     uint64_t from_ns = to_ns - gap_ns;
     uint64_t queued_ns = overlap_ns(from_ns, to_ns, after->returned_ns, to_ns);
@@ -74,14 +75,15 @@ static void name_gap(const struct kernel *before, const struct kernel *after, ui
 }
 
 /* What is charged to no region, nor to the time outside them, is reported as unattributed. */
-void idle_explain(const struct piece *before, const struct piece *after, uint64_t gap_ns,
+void idle_explain(const struct gpu_work *before, const struct gpu_work *after, uint64_t gap_ns,
                   counter causes_ns[IDLE_CAUSE_COUNT]) {
     find_causes(before, after, gap_ns, causes_ns);
     if (gap_ns > after->own_gpu_ns) {
         name_gap(before->kernel, after->kernel, gap_ns);
     }
     if (after->slack_ns <= LONG_NS || after->slack_ns <= gap_ns) {
-        history_visit(after->thread, after->start_ns - gap_ns, after->start_ns, charge, NULL);
+        region_history_visit(after->thread, after->start_ns - gap_ns, after->start_ns, charge,
+                             NULL);
     }
 }
 
@@ -97,7 +99,8 @@ void idle_clear(void) {
     }
 }
 
-void idle_reset_after_fork(void) {
+static void reset_after_fork(void) {
     table_release(&gap_rows);
     STORE(idle_outside_regions_ns, 0);
 }
+AFTER_FORK(reset_after_fork);

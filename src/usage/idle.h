@@ -7,8 +7,8 @@
 
 #define GAP_LIMIT 2048
 
-/* A piece of work on the CPU's clock, and how it came to the GPU. */
-struct piece {
+/* A launch or copy on the CPU's clock, and how it came to the GPU. */
+struct gpu_work {
     uint64_t start_ns;
     uint64_t end_ns;
     const struct kernel *kernel;
@@ -21,7 +21,7 @@ struct piece {
     uint32_t own_gpu_ns;
     uint32_t slack_ns; /* how far off the alignment of the two clocks may be */
     uint16_t launcher; /* that thread's index */
-    uint16_t stretch;
+    uint16_t pause_count;
     bool before_reset;
     bool realigned; /* earlier work was placed too early, so the gap before this is not real */
 };
@@ -37,10 +37,9 @@ extern struct table gap_rows;
 extern counter idle_outside_regions_ns;
 
 /* The gap ends where `after` starts. */
-void idle_explain(const struct piece *before, const struct piece *after, uint64_t gap_ns,
+void idle_explain(const struct gpu_work *before, const struct gpu_work *after, uint64_t gap_ns,
                   counter causes_ns[IDLE_CAUSE_COUNT]);
 
 void idle_clear(void);
-void idle_reset_after_fork(void);
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/counter.h"
 #include <stdbool.h>
 
-struct cover {
+struct interval_union {
     counter busy_ns;
     counter idle_ns;
     bool begun;
@@ -25,10 +25,11 @@ enum gap_rule {
 };
 
 /* Returns the length of the gap before the interval, if that counts for certain. */
-uint64_t cover_add(struct cover *cover, uint64_t start_ns, uint64_t end_ns, enum gap_rule rule);
+uint64_t union_add(struct interval_union *spans, uint64_t start_ns, uint64_t end_ns,
+                   enum gap_rule rule);
 
 /* No interval will start before that time any more. */
-void cover_settle(struct cover *cover, uint64_t until_ns);
-void cover_clear(struct cover *cover);
+void union_complete_until(struct interval_union *spans, uint64_t until_ns);
+void union_clear(struct interval_union *spans);
 
 #endif

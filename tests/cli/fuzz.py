@@ -28,10 +28,10 @@ FLAGS = ["-g", "-O1", "-D_GNU_SOURCE", "-DPOOL_SEPARATE_BLOCKS", f"-I{SOURCE}",
 def sources(target):
     if target == "settings":
         return [SOURCE / "base/settings.c", SOURCE / "base/text.c"]
-    layers = ("base", "profile", "analysis", "report", "report/web")
+    layers = ("base", "profile", "analysis", "report")
     cli = ("json_file", "read_fields", "read_profile", "formats", "options")
     return [
-        *(path for layer in layers for path in (SOURCE / layer).glob("*.c")),
+        *(path for layer in layers for path in (SOURCE / layer).rglob("*.c")),
         *(SOURCE / f"cli/{name}.c" for name in cli),
         *(BUILD / "src/report/web").glob("*.c"),
     ]

@@ -15,7 +15,7 @@ def check(tmp_path, file, line):
         ("base/log.c", '#include "base/log.h"'),
         ("base/log.c", '#include "gputime.h"'),
         ("base/log.c", "#include <sys/mman.h>"),
-        ("record/ring.c", '#include "device/driver.h"'),
+        ("state/ring.c", '#include "device/driver.h"'),
         ("interpose/dlsym.S", '#include "process/start.h"'),
     ],
 )
@@ -29,11 +29,12 @@ def test_a_permitted_include_passes(tmp_path, file, line):
     [
         ("base/log.c", '#include "profile/table.h"'),
         ("device/driver.h", '#  include "profile/table.h"'),
-        ("record/ring.c", "#include <report/json.h>"),
+        ("state/ring.c", "#include <report/json.h>"),
+        ("usage/spans.c", '#include "timing/events/alignment.h"'),
         ("cli/main.c", '#include "device/driver.h"'),
-        ("base/log.c", '#include "../record/ring.h"'),
-        ("base/log.c", '#include "base/../record/ring.h"'),
-        ("record/ring.c", '#include "gpusim.h"'),
+        ("base/log.c", '#include "../state/ring.h"'),
+        ("base/log.c", '#include "base/../state/ring.h"'),
+        ("state/ring.c", '#include "gpusim.h"'),
     ],
 )
 def test_a_forbidden_include_is_named_with_its_line(tmp_path, file, line):

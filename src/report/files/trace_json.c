@@ -41,7 +41,7 @@ struct trace_json {
     struct track tracks[TRACK_SLOTS];
 };
 
-struct place {
+struct timer_stream {
     uint32_t pid;
     uint32_t tid;
 };
@@ -77,7 +77,7 @@ static void write_text(struct out *out, const char *before, const char *text) {
 }
 
 static void begin_event(struct trace_json *json, const char *phase, const char *category,
-                        const char *name, struct place place, uint64_t at_ns) {
+                        const char *name, struct timer_stream place, uint64_t at_ns) {
     struct out *out = json->out;
     out_text(out, ",\n{\"ph\":\"");
     out_text(out, phase);
@@ -89,7 +89,7 @@ static void begin_event(struct trace_json *json, const char *phase, const char *
     write_number(out, ",\"ts\":", excess(at_ns, json->origin_ns), 3);
 }
 
-static void write_name(struct trace_json *json, const char *what, struct place place,
+static void write_name(struct trace_json *json, const char *what, struct timer_stream place,
                        const char *name) {
     begin_event(json, "M", "__metadata", what, place, 0);
     write_text(json->out, ",\"args\":{\"name\":", name);
@@ -119,8 +119,8 @@ static struct track *find_track(struct trace_json *json, struct track key, bool 
     }
 }
 
-static struct place thread_place(struct trace_json *json, uint32_t tid) {
-    struct place place = {(uint32_t)json->profile->process.pid, tid};
+static struct timer_stream thread_place(struct trace_json *json, uint32_t tid) {
+    struct timer_stream place = {(uint32_t)json->profile->process.pid, tid};
     bool is_new = false;
     char name[64] = "thread";
     if (find_track(json, (struct track){.device = -1, .tid = tid}, &is_new) && is_new) {
@@ -130,7 +130,8 @@ static struct place thread_place(struct trace_json *json, uint32_t tid) {
     return place;
 }
 
-static void name_stream(struct trace_json *json, struct place place, const struct track *track) {
+static void name_stream(struct trace_json *json, struct timer_stream place,
+                        const struct track *track) {
     char name[80] = "default stream";
     if (track->stream == PER_THREAD_STREAM) {
         snprintf(name, sizeof name, "stream of thread %" PRIu32, track->tid);
@@ -146,13 +147,13 @@ static void name_stream(struct trace_json *json, struct place place, const struc
 }
 
 /* May move the work a little. Stuck work has a lane of its own, since its start is not known. */
-static struct place stream_place(struct trace_json *json, struct timeline_work *work,
-                                 uint32_t tid) {
+static struct timer_stream stream_place(struct trace_json *json, struct timeline_work *work,
+                                        uint32_t tid) {
     struct track key = {.device = work->device,
                         .stream = work->stream,
                         .tid = work->stream == PER_THREAD_STREAM ? tid : 0,
                         .lane = work->span.unfinished ? LANE_LIMIT : 0};
-    struct place place = {FIRST_DEVICE_PID + (uint32_t)work->device, 0};
+    struct timer_stream place = {FIRST_DEVICE_PID + (uint32_t)work->device, 0};
     for (;; key.lane++) {
         bool is_new = false;
         struct track *track = find_track(json, key, &is_new);
@@ -176,7 +177,7 @@ static struct place stream_place(struct trace_json *json, struct timeline_work *
 }
 
 static void begin_slice(struct trace_json *json, const char *category, const char *name,
-                        struct place place, const struct timeline_span *span) {
+                        struct timer_stream place, const struct timeline_span *span) {
     begin_event(json, "X", category, name, place, span->start_ns);
     write_number(json->out, ",\"dur\":", span->length_ns, 3);
 }
@@ -200,7 +201,7 @@ static void write_arguments(struct trace_json *json, const struct timeline_call 
 }
 
 static void add_loose_region(struct trace_json *json, const struct timeline_call *call,
-                             struct place place) {
+                             struct timer_stream place) {
     begin_event(json, "b", "region", call->name, place, call->span.start_ns);
     write_number(json->out, ",\"id\":", ++json->last_loose_id, 0);
     write_arguments(json, call);
@@ -210,12 +211,12 @@ static void add_loose_region(struct trace_json *json, const struct timeline_call
 }
 
 static void add_work(struct trace_json *json, const struct timeline_call *call,
-                     struct place caller) {
+                     struct timer_stream caller) {
     struct timeline_work work = call->work;
     if (work.span.start_ns < call->span.start_ns) {
         work.span.start_ns = call->span.start_ns;
     }
-    struct place stream = stream_place(json, &work, call->tid);
+    struct timer_stream stream = stream_place(json, &work, call->tid);
     begin_event(json, "s", "flow", "launch", caller, call->span.start_ns);
     write_number(json->out, ",\"id\":", call->id, 0);
     out_text(json->out, "}");
@@ -235,7 +236,7 @@ void trace_json_add(struct trace_json *json, const struct timeline_call *call) {
                                              [TIMELINE_LAUNCH] = "launch",
                                              [TIMELINE_COPY] = "copy_call",
                                              [TIMELINE_WAIT] = "wait"};
-    struct place place = thread_place(json, call->tid);
+    struct timer_stream place = thread_place(json, call->tid);
     if (call->kind == TIMELINE_LOOSE_REGION) {
         add_loose_region(json, call, place);
         return;
@@ -264,7 +265,7 @@ static void name_processes(struct trace_json *json) {
         const struct profile_device *device = &json->profile->devices[i];
         uint32_t pid = FIRST_DEVICE_PID + (uint32_t)device->index;
         snprintf(name, sizeof name, "GPU %d: %.200s", device->index, device->name);
-        write_name(json, "process_name", (struct place){pid, pid}, name);
+        write_name(json, "process_name", (struct timer_stream){pid, pid}, name);
     }
 }
 

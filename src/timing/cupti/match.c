@@ -1,20 +1,21 @@
 #include "timing/cupti/match.h"
 
 #include "base/wait.h"
-#include "collect/collector.h"
 #include "device/capture.h"
+#include "state/doorbell.h"
 #include "timing/cupti/buffers.h"
 #include "timing/cupti/results.h"
+#include "timing/slot_events.h"
+#include "timing/source.h"
 #include "usage/spans.h"
 #include <errno.h>
 #include <stdlib.h>
 
-/* Well under the room in the table of arrivals. */
+/* Well under the room in the table of results. */
 #define RECORDS_PER_PASS 8192
 #define STREAM_MEMORY 1024
 #define WORK_WAIT_NS (1500 * MS_NS)
 #define READ_WAIT_NS (500 * MS_NS)
-#define CLOSE_WAIT_NS (250 * MS_NS)
 #define WAIT_STEP_NS (500 * US_NS)
 
 static struct {
@@ -27,7 +28,8 @@ static struct {
     size_t waiting;
 } pass;
 
-/* A cache: a stream that is pushed out may be settled out of order, and a loss in it seen late. */
+/* A cache: a stream that is pushed out may be handed in out of order, and a loss in it seen late.
+ */
 static struct stream_progress {
     uint64_t serial;
     CUstream stream;
@@ -45,26 +47,25 @@ static void take(const struct cupti_record *record) {
     if (!cupti_was_armed_for(record->correlation, &epoch)) {
         return;
     }
-    struct arrival *arrival = arrival_get(record->correlation);
+    struct cupti_result *result = cupti_result_get(record->correlation);
     if (record->end_ns == 0) {
-        arrival->lacks_times = true;
+        result->lacks_times = true;
         return;
     }
-    bool first = arrival->end_ns == 0;
-    arrival->start_ns =
-        first || record->start_ns < arrival->start_ns ? record->start_ns : arrival->start_ns;
-    arrival->end_ns = record->end_ns > arrival->end_ns ? record->end_ns : arrival->end_ns;
+    bool first = result->end_ns == 0;
+    result->start_ns =
+        first || record->start_ns < result->start_ns ? record->start_ns : result->start_ns;
+    result->end_ns = record->end_ns > result->end_ns ? record->end_ns : result->end_ns;
     if (record->graph_kernel) {
-        if (LOAD(settled_epoch) != LOAD(control.epoch)) {
-            settle_all(); /* it clears the figures from before a reset */
-        }
-        if (epoch == (uint8_t)LOAD(settled_epoch)) {
+        spans_follow_reset();
+        if (epoch == (uint8_t)LOAD(collected_epoch)) {
             kernel_add_in_graph(record->graph_kernel, record->end_ns - record->start_ns);
         }
     }
 }
 
-void activity_begin_pass(bool last) {
+/* The `last` pass takes what CUPTI has even if other work is still running. */
+static void begin_pass(bool last) {
     atomic_fetch_add(&passes_begun, 1);
     enum cupti_state state = atomic_load(&cupti_state);
     bool ours = state == CUPTI_RUNNING || state == CUPTI_LEAVING;
@@ -79,7 +80,7 @@ void activity_begin_pass(bool last) {
         pass.flushes++;
         pass.mark = cupti_buffers_mark();
     }
-    arrivals_age();
+    cupti_results_age();
     bool more = cupti_buffers_read(take, last ? SIZE_MAX : RECORDS_PER_PASS);
     pass.passed_mark = cupti_buffers_passed_mark();
     pass.all_read = !ours && !more;
@@ -88,7 +89,7 @@ void activity_begin_pass(bool last) {
     }
 }
 
-void activity_end_pass(void) {
+static void end_pass(void) {
     if (pass.waiting == 0 && (pass.all_read || LOAD(cupti_state) != CUPTI_STOPPED)) {
         STORE(last_pass_with_nothing_left, LOAD(passes_begun));
     }
@@ -112,80 +113,153 @@ static struct stream_progress *progress_of(const struct batch *batch,
     return known;
 }
 
-/* Once work has ended, its records are in buffers that are lent by the end of the next flush. */
-static bool has_all_its_records(struct arrival *arrival, bool has_ended) {
-    if (has_ended && !arrival->has_ended) {
-        arrival->has_ended = true;
-        arrival->flushes = pass.flushes;
+/* CUPTI may deliver a record one flush after its work ends. So wait for one more flush, and then
+ * until every buffer that CUPTI held at that moment has been read. */
+static bool has_all_its_records(struct cupti_result *result, bool has_ended) {
+    if (has_ended && !result->has_ended) {
+        result->has_ended = true;
+        result->flushes = pass.flushes;
     }
-    if (arrival->has_ended && arrival->mark == 0 && pass.flushes != arrival->flushes) {
-        arrival->mark = pass.mark;
+    if (result->has_ended && result->mark == 0 && pass.flushes != result->flushes) {
+        result->mark = pass.mark;
     }
-    return (arrival->mark != 0 && pass.passed_mark >= arrival->mark) ||
-           (arrival->has_ended && (pass.last || pass.all_read));
+    return (result->mark != 0 && pass.passed_mark >= result->mark) ||
+           (result->has_ended && (pass.last || pass.all_read));
 }
 
-void activity_review(const struct batch *batch, const struct pending_work *work) {
-    struct arrival *arrival = arrival_get(work->correlation);
+static void review(const struct batch *batch, const struct pending_work *work) {
+    struct cupti_result *result = cupti_result_get(work->correlation);
     struct stream_progress *stream = progress_of(batch, work);
-    if (arrival->complete) {
+    if (result->complete) {
         return;
     }
     uint64_t called_ns = work->cpu.called_ns;
     bool has_ended = work->has_ended;
     bool may_be_dropped = pass.dropped_at_ns >= called_ns;
     if (work->is_graph) {
-        arrival->complete = has_all_its_records(arrival, has_ended);
-        arrival->lacks_times = arrival->lacks_times || may_be_dropped;
+        result->complete = has_all_its_records(result, has_ended);
+        result->lacks_times = result->lacks_times || may_be_dropped;
     } else {
         /* Only the last flush gives records of work that is still running. */
-        bool recorded = arrival->end_ns != 0 || (arrival->lacks_times && !pass.last);
+        bool recorded = result->end_ns != 0 || (result->lacks_times && !pass.last);
         bool overtaken = stream->recorded_to_ns > work->cpu.returned_ns;
         /* A kernel has one record; a copy may be split into several. */
-        arrival->complete =
+        result->complete =
             (recorded && !kernel_is_copy(work->account.kernel)) ||
-            has_all_its_records(arrival, has_ended || recorded || may_be_dropped || overtaken);
+            has_all_its_records(result, has_ended || recorded || may_be_dropped || overtaken);
     }
-    if (arrival->end_ns != 0 && stream->recorded_to_ns < called_ns) {
+    if (result->end_ns != 0 && stream->recorded_to_ns < called_ns) {
         stream->recorded_to_ns = called_ns;
     }
-    if (!arrival->complete && called_ns < stream->stalled_from_ns) {
+    if (!result->complete && called_ns < stream->stalled_from_ns) {
         stream->stalled_from_ns = called_ns;
     }
 }
 
-/* Idle time is found on the premise that each stream's work is settled in order. */
-bool activity_settle(const struct batch *batch, const struct pending_work *work) {
-    struct arrival *arrival = arrival_get(work->correlation);
+/* Returns whether the work was handed in, as timed or as lost. Each stream's work goes in order,
+ * since idle time is found on that premise. */
+static bool hand_in(const struct batch *batch, const struct pending_work *work) {
+    struct cupti_result *result = cupti_result_get(work->correlation);
     bool in_turn = pass.last || work->cpu.called_ns <= progress_of(batch, work)->stalled_from_ns;
-    if (!(arrival->complete && in_turn) && !pass.all_read) {
+    if (!(result->complete && in_turn) && !pass.all_read) {
         pass.waiting++;
         return false;
     }
-    if (arrival->complete && arrival->end_ns != 0 && !arrival->lacks_times) {
-        settle_span(batch, work, arrival->start_ns, arrival->end_ns - arrival->start_ns);
+    if (result->complete && result->end_ns != 0 && !result->lacks_times) {
+        struct finished_work finished = finished_work_of(batch, work);
+        span_add(&finished, &(struct span){.start_ns = result->start_ns,
+                                           .length_ns = result->end_ns - result->start_ns});
     } else {
-        settle_lost(work, UNTIMED_CUPTI_LOST);
+        span_lost(work, UNTIMED_CUPTI_LOST);
     }
-    arrival_forget(arrival);
+    cupti_result_forget(result);
     return true;
 }
 
-/* Exit handlers run last in, first out. Where CUPTI starts late, as after a capture, it shuts down
- * ahead of the handler that normally reads the last work. */
-static void close_before_cupti(void) {
-    if (!collector_has_left_driver()) {
-        collector_close(deadline_in(WORK_WAIT_NS), deadline_in(WORK_WAIT_NS + CLOSE_WAIT_NS));
-    }
+/* A graph's records can't be counted, so only an end event tells that there are no more. A hang
+ * needs one too, since CUPTI keeps the records of finished work behind the kernel that is stuck. */
+static bool needs_end_event(bool is_graph) {
+    return is_graph || settings.hang_ns;
 }
 
-bool activity_arm(const void *handle, enum handle_kind kind, uint64_t size, uint32_t epoch) {
-    if (LOAD(cupti_state) == CUPTI_UNTRIED && cupti_start(arrivals_allocate)) {
-        atexit(close_before_cupti);
+static bool end_event_fired(const struct batch *batch, struct pending_work *work) {
+    if (!needs_end_event(work->is_graph) || slots_are_behind_running(batch, work->stream) ||
+        !slots_enter(batch)) {
+        return false;
+    }
+    bool ended = slot_has_ended(batch, work);
+    if (!ended) {
+        slots_note_running(batch, work->stream);
+    }
+    return ended;
+}
+
+/* All work is reviewed before any is handed in, so that each stream's order is known. CUPTI's
+ * records outlive a context. */
+void cupti_collect(bool last) {
+    static struct batch *batches[BATCH_LIMIT];
+    static uint32_t reviewed[BATCH_LIMIT];
+    if (last && !backlog_has_unread()) {
+        return;
+    }
+    begin_pass(last);
+    size_t count = backlog_list_in_use(batches);
+    for (size_t i = 0; i < count; i++) {
+        struct batch *batch = batches[i];
+        reviewed[i] = backlog_unread_of(batch, SOURCE_CUPTI);
+        for (uint32_t slots = reviewed[i]; slots; slots &= slots - 1) {
+            struct pending_work *work = &batch->slots[__builtin_ctz(slots)];
+            work->has_ended =
+                work->has_ended || batch_context_is_gone(batch) || end_event_fired(batch, work);
+            review(batch, work);
+        }
+    }
+    slots_leave();
+    for (size_t i = 0; i < count; i++) {
+        for (uint32_t slots = reviewed[i]; slots; slots &= slots - 1) {
+            const struct pending_work *work = &batches[i]->slots[__builtin_ctz(slots)];
+            if (hand_in(batches[i], work)) {
+                backlog_mark_read(batches[i], work);
+            }
+        }
+    }
+    spans_flush();
+    end_pass();
+}
+
+static bool arm(const struct submission *work) {
+    /* Exit handlers run last in, first out. Where CUPTI starts late, as after a capture, it would
+     * shut down ahead of the handler that normally reads the last work. */
+    if (LOAD(cupti_state) == CUPTI_UNTRIED && cupti_start(cupti_results_allocate) &&
+        LOAD(source_exit_handler)) {
+        atexit(LOAD(source_exit_handler));
     }
     /* These copies never reach the GPU, so no record would ever end the wait for them. */
-    bool unrecorded = kind == HANDLE_COPY && (size == 0 || kernel_copy_kind(handle) == COPY_HTOH);
-    return !unrecorded && cupti_arm((uint8_t)epoch);
+    bool unrecorded = work->kind == HANDLE_COPY &&
+                      (work->size == 0 || kernel_copy_kind(work->handle) == COPY_HTOH);
+    return !unrecorded && cupti_arm((uint8_t)work->epoch);
+}
+
+bool cupti_begin(struct submission *work, const struct batch *batch, struct pending_work *slot) {
+    if (needs_end_event(work->kind == HANDLE_GRAPH) && !slot_require_events(work, batch, slot)) {
+        return false;
+    }
+    bool armed;
+    AS_SETUP(work, armed = arm(work));
+    if (armed) {
+        submission_begin_timing(work);
+    }
+    return armed;
+}
+
+bool cupti_end(struct submission *work, struct pending_work *slot) {
+    slot->correlation = cupti_correlation();
+    if (slot->correlation == 0) {
+        AS_SETUP(work, cupti_give_up("CUPTI did not see a call"));
+        return false;
+    }
+    return !needs_end_event(work->kind == HANDLE_GRAPH) ||
+           slot_record(slot->events[EVENT_END], work->stream);
 }
 
 static void wait_for_collector(uint64_t deadline) {
@@ -198,7 +272,7 @@ static void wait_for_collector(uint64_t deadline) {
 }
 
 /* The second wait lets the collector finish with CUPTI before its next user may shut it down. */
-void activity_give_up(const char *reason) {
+void cupti_give_up(const char *reason) {
     int saved_errno = errno;
     uint64_t deadline = deadline_in(WORK_WAIT_NS);
     if (cupti_leave(reason)) {

@@ -3,40 +3,40 @@
 #include "base/arena.h"
 
 /* Twice what the backlog holds. */
-#define ARRIVAL_BITS 16
-#define ARRIVAL_LIMIT (1U << ARRIVAL_BITS)
+#define RESULT_BITS 16
+#define RESULT_LIMIT (1U << RESULT_BITS)
 #define PROBES 32
 
-static struct arena memory = {.quota_bytes = ARRIVAL_LIMIT * sizeof(struct arrival)};
-static struct arrival *arrivals;
+static struct arena memory = {.quota_bytes = RESULT_LIMIT * sizeof(struct cupti_result)};
+static struct cupti_result *results;
 static uint32_t age;
 
-bool arrivals_allocate(void) {
-    return (arrivals = arena_alloc(&memory, memory.quota_bytes));
+bool cupti_results_allocate(void) {
+    return (results = arena_alloc(&memory, memory.quota_bytes));
 }
 
-struct arrival *arrival_get(uint32_t correlation) {
-    uint32_t home = correlation * 0x9e3779b1U >> (32 - ARRIVAL_BITS);
-    struct arrival *spare = &arrivals[home];
+struct cupti_result *cupti_result_get(uint32_t correlation) {
+    uint32_t home = correlation * 0x9e3779b1U >> (32 - RESULT_BITS);
+    struct cupti_result *spare = &results[home];
     for (uint32_t i = 0; i < PROBES; i++) {
-        struct arrival *arrival = &arrivals[(home + i) % ARRIVAL_LIMIT];
-        if (arrival->correlation == correlation) {
-            arrival->used_at = age;
-            return arrival;
+        struct cupti_result *result = &results[(home + i) % RESULT_LIMIT];
+        if (result->correlation == correlation) {
+            result->used_at = age;
+            return result;
         }
         if (spare->correlation != 0 &&
-            (arrival->correlation == 0 || age - arrival->used_at > age - spare->used_at)) {
-            spare = arrival;
+            (result->correlation == 0 || age - result->used_at > age - spare->used_at)) {
+            spare = result;
         }
     }
-    *spare = (struct arrival){.correlation = correlation, .used_at = age};
+    *spare = (struct cupti_result){.correlation = correlation, .used_at = age};
     return spare;
 }
 
-void arrival_forget(struct arrival *arrival) {
-    arrival->correlation = 0;
+void cupti_result_forget(struct cupti_result *result) {
+    result->correlation = 0;
 }
 
-void arrivals_age(void) {
+void cupti_results_age(void) {
     age++;
 }

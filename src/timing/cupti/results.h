@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct arrival {
+struct cupti_result {
     uint32_t correlation; /* 0 for a free place */
     uint32_t used_at;
     uint64_t start_ns; /* from its first record's start to its last one's end; 0 without any */
@@ -20,11 +20,11 @@ struct arrival {
 };
 
 /* Once, on any thread, before there is any work to ask about. */
-bool arrivals_allocate(void);
+bool cupti_results_allocate(void);
 
 /* Finds or adds it. Where there is no room, the one that was asked for longest ago is lost. */
-struct arrival *arrival_get(uint32_t correlation);
-void arrival_forget(struct arrival *arrival);
-void arrivals_age(void);
+struct cupti_result *cupti_result_get(uint32_t correlation);
+void cupti_result_forget(struct cupti_result *result);
+void cupti_results_age(void);
 
 #endif

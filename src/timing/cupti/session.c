@@ -1,6 +1,7 @@
 #include "timing/cupti/session.h"
 
 #include "base/arena.h"
+#include "base/hooks.h"
 #include "base/log.h"
 #include "base/wait.h"
 #include "device/capture.h"
@@ -184,8 +185,9 @@ void cupti_stop(void) {
 }
 
 /* A child of a process that has used the driver can't use it, nor CUPTI. */
-void cupti_reset_after_fork(void) {
+static void reset_after_fork(void) {
     if (LOAD(cupti_state) != CUPTI_UNTRIED) {
         STORE(cupti_state, CUPTI_REFUSED);
     }
 }
+AFTER_FORK(reset_after_fork);

@@ -34,6 +34,4 @@ bool cupti_flush(bool forced);
 bool cupti_leave(const char *reason);
 void cupti_stop(void);
 
-void cupti_reset_after_fork(void);
-
 #endif

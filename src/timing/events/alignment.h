@@ -4,14 +4,7 @@
 #define TIMING_EVENTS_ALIGNMENT_H
 
 #include "timing/events/stream_tail.h"
-
-/* CPU timestamps around: record the start event, make the call, record the end event. */
-struct bracket_times {
-    uint64_t before_ns;
-    uint64_t called_ns;
-    uint64_t returned_ns;
-    uint64_t after_ns;
-};
+#include "usage/spans.h"
 
 struct bracket {
     struct bracket_times cpu;
@@ -36,21 +29,6 @@ struct alignment {
     int64_t record_ns;       /* an undisturbed event record's CPU cost */
     bool event_known;
     int64_t event_ns; /* an event's own time on the GPU */
-};
-
-enum span_quality {
-    SPAN_MEASURED,
-    SPAN_TOO_SHORT, /* it ended before the end event arrived, so this is an upper bound */
-    SPAN_DISTURBED, /* the thread was held up: only `limit_ns` is sure */
-};
-
-struct span {
-    uint64_t start_ns; /* on the CPU's clock */
-    uint64_t length_ns;
-    uint64_t limit_ns;
-    uint64_t event_ns; /* what each of its two events cost the GPU */
-    uint64_t slack_ns; /* how far the clocks may have drifted since they were last tied */
-    enum span_quality quality;
 };
 
 /* Notes that an event which fired at `gpu_ns` had not yet done so at `cpu_ns`. */

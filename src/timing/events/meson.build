@@ -1,5 +1,8 @@
-core_sources += files(
+# Pure arithmetic, which the unit tests link.
+core_sources += files('stream_tail.c')
+library_sources += files(
   'alignment.c',
+  'correct.c',
   'event_clock.c',
-  'stream_tail.c',
+  'read.c',
 )

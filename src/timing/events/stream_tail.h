@@ -1,4 +1,4 @@
-/* Gives each moment of a stream to one piece of work. The brackets of two threads can interleave,
+/* Gives each moment of a stream to one launch or copy. The brackets of two threads can interleave,
  * and be read out of order. Times are on the GPU's clock. One thread at a time. */
 #ifndef TIMING_EVENTS_STREAM_TAIL_H
 #define TIMING_EVENTS_STREAM_TAIL_H

@@ -1,0 +1,4 @@
+library_sources += files(
+  'slot_events.c',
+  'source.c',
+)
