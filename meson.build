@@ -41,7 +41,8 @@ subdir('src')
 # handler. Bsymbolic: its own calls can't be taken over by another library.
 libgputime = shared_library('gputime', library_sources, link_with: core,
   include_directories: source_include, c_args: source_args,
-  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic'],
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic',
+              '-Wl,--version-script=' + meson.project_source_root() / 'src/hidden.map'],
   dependencies: [cuda_headers, threads, libdl], gnu_symbol_visibility: 'hidden',
   install: true, install_dir: install_folders['library'])
 

@@ -8,9 +8,10 @@ source_args += cc.get_supported_arguments('-mtune=skylake')
 # tests share: each takes only the objects that it uses, and nothing in it exports a symbol.
 core_sources = []
 library_sources = []
-foreach folder : ['base', 'profile', 'analysis', 'report', 'report/text', 'report/files', 'device',
-                  'state', 'usage', 'timing', 'timing/events', 'timing/cupti', 'collect', 'calls',
-                  'timers', 'snapshot', 'process', 'interpose', 'api']
+foreach folder : ['base', 'profile', 'profile/parts', 'analysis', 'report', 'report/text',
+                  'report/files', 'device', 'state', 'usage', 'steps', 'stacks', 'sensors',
+                  'timing', 'timing/events', 'timing/cupti', 'collect', 'calls', 'timers',
+                  'snapshot', 'process', 'live', 'interpose', 'api']
   subdir(folder)
 endforeach
 

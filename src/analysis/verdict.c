@@ -15,6 +15,7 @@ static bool reaches(uint64_t part, uint64_t percent, uint64_t whole) {
 
 static void add_device(struct profile_device *sum, const struct profile_device *device) {
     sum->measured = true;
+    sum->estimated = sum->estimated || device->estimated;
     sum->busy_ns += device->busy_ns;
     sum->idle_ns += device->idle_ns;
     sum->copy_only_ns += device->copy_only_ns;

@@ -79,9 +79,10 @@ void *arena_alloc(struct arena *arena, size_t bytes) {
     size_t used = LOAD(arena->used_bytes);
     size_t start;
     do {
-        start = used % ARENA_CHUNK_BYTES + bytes > ARENA_CHUNK_BYTES
-                    ? round_up(used, ARENA_CHUNK_BYTES)
-                    : used;
+        start = bytes % CACHE_LINE_BYTES == 0 ? round_up(used, CACHE_LINE_BYTES) : used;
+        start = start % ARENA_CHUNK_BYTES + bytes > ARENA_CHUNK_BYTES
+                    ? round_up(start, ARENA_CHUNK_BYTES)
+                    : start;
         if (start + bytes > arena->quota_bytes) {
             return NULL;
         }

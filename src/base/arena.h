@@ -18,7 +18,8 @@ struct arena {
     _Atomic(char *) chunks[ARENA_MAX_BYTES / ARENA_CHUNK_BYTES];
 };
 
-/* Both return NULL when the quota or the pool is spent, or the kernel refuses. */
+/* Both return NULL when the quota or the pool is spent, or the kernel refuses. A size of whole
+ * cache lines is aligned to one. */
 void *arena_alloc(struct arena *arena, size_t bytes);
 char *arena_copy_text(struct arena *arena, const char *text, size_t length);
 

@@ -9,6 +9,7 @@ typedef _Atomic uint64_t counter;
 
 #define LOAD(object) atomic_load_explicit(&(object), memory_order_acquire)
 #define STORE(object, value) atomic_store_explicit(&(object), value, memory_order_release)
+#define CACHE_LINE_BYTES 64
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

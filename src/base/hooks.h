@@ -4,23 +4,28 @@
 #ifndef BASE_HOOKS_H
 #define BASE_HOOKS_H
 
-typedef void (*hook)(void);
+/* Adds a pointer to the list of that name, and walks such a list. A list may be empty. */
+#define ENLIST(list, type, name) \
+    static type *name##_in_##list __attribute__((used, section("gputime_" #list))) = &name
+#define FOR_EACH_LISTED(list, type, item)                                              \
+    extern type *__start_gputime_##list[] __attribute__((weak, visibility("hidden"))); \
+    extern type *__stop_gputime_##list[] __attribute__((weak, visibility("hidden")));  \
+    for (type **item = __start_gputime_##list; item != __stop_gputime_##list; item++)
 
-#define HOOK(moment, function) \
-    static hook function##_hook __attribute__((used, section("gputime_" #moment))) = function
+typedef void hook(void);
 
+/* At a process's first launch, copy, wait or marker, once the reporter is running. */
+#define AT_FIRST_USE(function) ENLIST(first_use, hook, function)
 /* In the child of a fork, which must forget its parent's figures, threads and locks. */
-#define AFTER_FORK(function) HOOK(after_fork, function)
+#define AFTER_FORK(function) ENLIST(after_fork, hook, function)
 /* On a thread that is ending, while it still has its state. */
-#define AT_THREAD_EXIT(function) HOOK(thread_exit, function)
+#define AT_THREAD_EXIT(function) ENLIST(thread_exit, hook, function)
 
-#define RUN_HOOKS(moment)                                                                      \
-    do {                                                                                       \
-        extern hook __start_gputime_##moment[] __attribute__((visibility("hidden")));          \
-        extern hook __stop_gputime_##moment[] __attribute__((visibility("hidden")));           \
-        for (hook *next = __start_gputime_##moment; next != __stop_gputime_##moment; next++) { \
-            (*next)();                                                                         \
-        }                                                                                      \
+#define RUN_HOOKS(moment)                     \
+    do {                                      \
+        FOR_EACH_LISTED(moment, hook, next) { \
+            (*next)();                        \
+        }                                     \
     } while (0)
 
 #endif

@@ -75,6 +75,13 @@ typedef char word_list[256];
     X(NVTX_DOMAINS, nvtx_domains, word_list, parse_text, "",                                       \
       "domain names with commas between them, or all",                                             \
       "NVTX domains of NVIDIA's libraries to record as well")                                      \
+    X(STACKS, stacks, bool, parse_switch, "1", SWITCH_WORDS,                                       \
+      "read the program's stacks, to name the lines at which the GPU waits")                       \
+    X(NVML, nvml, bool, parse_switch, "1", SWITCH_WORDS,                                           \
+      "read the GPU's clock, power and memory about once a second")                                \
+    X(COLLECTIVES, collectives, word_list, parse_text, "",                                         \
+      "parts of kernel names with commas between them",                                            \
+      "more kernels to count as communication")                                                    \
     X(BORROW, borrow, bool, parse_switch, "1", SWITCH_WORDS,                                       \
       "a thread with no region charges its launches to the main thread's")                         \
     X(SIGNALS, signals, bool, parse_switch, "1", SWITCH_WORDS,                                     \

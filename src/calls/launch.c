@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "calls/region.h"
 #include "collect/collector.h"
+#include "state/call_log.h"
 #include "state/trace.h"
 #include <errno.h>
 
@@ -83,9 +84,16 @@ SLOW_PATH static void count_without_driver(const struct runtime_launch_call *cal
 
 /* The driver wrapper has counted the launch and its own part of the time; the runtime's is left. */
 void runtime_launch_after(struct runtime_launch_call *call, int result) {
+    uint64_t now_ns = clock_now_ns();
     uint64_t runtime_ns =
-        excess(excess(clock_now_ns(), this_thread.runtime_called_ns), this_thread.driver_ns);
+        excess(excess(now_ns, this_thread.runtime_called_ns), this_thread.driver_ns);
     this_thread.in_runtime = false;
+    struct logged_call *logged =
+        this_thread.state ? call_log_unpublished(&this_thread.state->log) : NULL;
+    if (logged) {
+        logged->returned_ns = now_ns;
+        call_log_publish(&this_thread.state->log);
+    }
     if (LIKELY(this_thread.launched_kernel)) {
         struct account account = {this_thread.launched_kernel, this_thread.launched_region,
                                   this_thread.launched_site};

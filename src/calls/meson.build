@@ -6,5 +6,6 @@ library_sources += files(
   'region.c',
   'submission.c',
   'teardown.c',
+  'wait_log.c',
   'waits.c',
 )

@@ -3,6 +3,7 @@
 #include "calls/region.h"
 #include "collect/collector.h"
 #include "state/budget.h"
+#include "state/call_log.h"
 #include "state/trace.h"
 #include "timing/source.h"
 #include <errno.h>
@@ -31,16 +32,17 @@ static enum untimed_reason try_to_time(struct submission *work, struct thread_st
     if (UNLIKELY(work->capture != CAPTURE_NONE)) {
         return UNTIMED_CAPTURE_UNKNOWN;
     }
-    if (settings.budget_ppm && source_backend() == BACKEND_EVENTS && LIKELY(state) &&
-        (work->halvings = budget_choose(state, work->account.site)) == NOT_CHOSEN) {
-        return UNTIMED_BUDGET;
-    }
     struct context *context = state ? stream_cached_context(&state->streams, work->stream) : NULL;
     if (UNLIKELY(!context)) {
         context = prepare(work, state);
     }
+    work->context = context;
     if (settings.backend == BACKEND_CPU) {
         return UNTIMED_CPU_BACKEND;
+    }
+    if (settings.budget_ppm && source_backend() == BACKEND_EVENTS && LIKELY(state) &&
+        (work->halvings = budget_choose(state, work->account.site)) == NOT_CHOSEN) {
+        return UNTIMED_BUDGET;
     }
     enum collector_state collector = LOAD(collector_state);
     if (UNLIKELY(!context || !state || collector != COLLECTOR_RUNNING)) {
@@ -145,6 +147,29 @@ static void note_latest(struct thread_state *state, const struct submission *wor
     STORE(state->polled_until_ns, 0);
 }
 
+/* Under a runtime wrapper the call is published by that wrapper, which has its last timestamp. */
+static void log_work(struct thread_state *state, const struct submission *work) {
+    struct logged_call *call = call_log_add(&state->log);
+    if (UNLIKELY(!call)) {
+        return;
+    }
+    const struct site *site = work->account.site;
+    *call = (struct logged_call){.called_ns = work->cpu.called_ns,
+                                 .returned_ns = work->cpu.returned_ns,
+                                 .subject = site ? (const void *)site : work->account.kernel,
+                                 .stream = work->stream,
+                                 .epoch = (uint16_t)work->epoch,
+                                 .pause_count = (uint16_t)LOAD(control.pause_count),
+                                 .wait = work->expects_wait ? WAIT_COPY : WAIT_KIND_COUNT,
+                                 .context = (uint8_t)(work->context ? work->context - contexts : 0),
+                                 .flags = (uint8_t)(state->log.flags | CALL_IS_WORK |
+                                                    (site ? CALL_HAS_SITE : 0) |
+                                                    (work->context ? CALL_HAS_CONTEXT : 0))};
+    if (work->clocked) {
+        call_log_publish(&state->log);
+    }
+}
+
 /* Counts don't pass through the backlog, so they stay exact when it is full. Returns the part of
  * the bracket that was our own. */
 static uint64_t count_work(struct submission *work, struct thread_state *state) {
@@ -182,6 +207,7 @@ static uint64_t count_work(struct submission *work, struct thread_state *state) 
         count_as_untimed(work);
     }
     if (LIKELY(state)) {
+        log_work(state, work);
         note_latest(state, work);
     }
     return own_ns;

@@ -1,5 +1,6 @@
 #include "calls/waits.h"
 
+#include "calls/wait_log.h"
 #include "state/trace.h"
 
 bool paused_call_begin(enum wait_kind kind) {
@@ -91,6 +92,9 @@ static void count_poll(struct thread_state *state, const struct wait_call *call,
     } else {
         STORE(state->polled_since_ns, now_ns);
     }
+    if (recent && result != CUDA_ERROR_NOT_READY) {
+        wait_log(state, WAIT_POLL, NULL, LOAD(state->polled_since_ns), now_ns);
+    }
     state->polled = call->target;
     state->poll_counted = recent;
     STORE(state->polled_until_ns, result == CUDA_ERROR_NOT_READY ? now_ns + 1 : 0);
@@ -114,8 +118,11 @@ void wait_after(struct wait_call *call, int result) {
         }
     } else if (call->kind == WAIT_STREAM || call->kind == WAIT_DEVICE) {
         wait_count(call->kind, wait_target(state, call->target), call->called_ns, now_ns, 1);
+        wait_log(state, call->kind, call->kind == WAIT_STREAM ? call->target : NULL,
+                 call->called_ns, now_ns);
     } else if (call->kind == WAIT_EVENT || now_ns > call->called_ns) {
         wait_count(call->kind, (struct awaited){0}, call->called_ns, now_ns, 1);
+        wait_log(state, call->kind, NULL, call->called_ns, now_ns);
     }
     this_thread.in_driver = false;
 }

@@ -3,6 +3,8 @@
 #include "collect/hang.h"
 #include "timing/slot_events.h"
 #include "timing/source.h"
+#include "usage/calls.h"
+#include "usage/observers.h"
 #include "usage/spans.h"
 
 static _Atomic bool work_left[CONTEXT_LIMIT];
@@ -10,7 +12,7 @@ static _Atomic bool work_left[CONTEXT_LIMIT];
 bool pass_run(void) {
     static struct batch *batches[BATCH_LIMIT];
     static uint32_t unread[BATCH_LIMIT];
-    bool active = false;
+    bool active = calls_read();
     slots_drop_unwanted_events();
     size_t count = backlog_list_in_use(batches);
     for (size_t i = 0; i < count; i++) {
@@ -36,12 +38,14 @@ bool pass_run(void) {
     for (size_t i = 0; i < CONTEXT_LIMIT; i++) {
         STORE(work_left[i], left[i]);
     }
+    observers_end_pass(false);
     return active;
 }
 
 void pass_run_last(void) {
     sources_collect(true);
     spans_flush_last();
+    observers_end_pass(true);
 }
 
 bool pass_left_work(const struct context *context) {

@@ -109,6 +109,7 @@ bool life_activate(void) {
         trace_start();
         if (reporter_start()) {
             signals_install();
+            RUN_HOOKS(first_use);
         } else {
             /* Only the reporter can end a process that our threads alone keep alive. */
             collector_refuse();

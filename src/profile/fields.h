@@ -1,5 +1,6 @@
 /* Each field of a profile, declared once: its JSON key, its place, and how it merges. The writer,
- * the reader and the merge all walk these tables, so a new field is one row in fields.c. */
+ * the reader and the merge all walk these tables, so a new field is one row in fields.c
+ * or in parts/. */
 #ifndef PROFILE_FIELDS_H
 #define PROFILE_FIELDS_H
 
@@ -84,6 +85,9 @@ extern const struct shape device_shape;
 extern const struct shape timer_shape;
 extern const struct shape tracker_shape;
 extern const struct shape member_shape;
+extern const struct shape process_shape;
+extern const struct shape steps_shape;
+extern const struct shape hang_shape;
 /* A member's parts of the regions and kernels, each a pointer and then these numbers. */
 extern const struct shape member_region_shape;
 extern const struct shape member_kernel_shape;

@@ -2,6 +2,7 @@
 #ifndef SNAPSHOT_PARTS_H
 #define SNAPSHOT_PARTS_H
 
+#include "base/hooks.h"
 #include "state/kernel.h"
 
 struct snapshot {
@@ -45,6 +46,11 @@ void snapshot_launches(struct snapshot *snapshot);
 void snapshot_waits(struct snapshot *snapshot);
 void snapshot_devices(struct snapshot *snapshot);
 void snapshot_hang(struct snapshot *snapshot);
+
+/* A part that no other depends on. These run after those above and the marked steps, in any order,
+ * before the profile is sorted. */
+typedef void snapshot_part(struct snapshot *snapshot);
+#define SNAPSHOT_PART(function) ENLIST(snapshot_parts, snapshot_part, function)
 
 void snapshot_release_buckets(void);
 

@@ -20,6 +20,7 @@ static void take_counts(const struct snapshot *snapshot) {
     profile->resets = LOAD(control.resets);
     profile->paused_ns = excess(excess(snapshot->now_ns, control_clock_ns(snapshot->now_ns)),
                                 LOAD(control.origin_paused_ns));
+    profile->slowdown_unknown = true;
     profile->overhead_cpu_ns = threads_overhead_ns();
     profile->overhead_gpu_ns = snapshot->collected ? LOAD(collected_event_ns) : 0;
 }
@@ -60,8 +61,13 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
         !timers_snapshot(profile, memory, now_ns)) {
         return false;
     }
-    profile_sort(profile);
-    return true;
+    FOR_EACH_LISTED(snapshot_parts, snapshot_part, part) {
+        (*part)(&snapshot);
+    }
+    if (!snapshot.failed) {
+        profile_sort(profile);
+    }
+    return !snapshot.failed;
 }
 
 void snapshot_release(struct arena *memory) {

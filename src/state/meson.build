@@ -1,6 +1,7 @@
 library_sources += files(
   'backlog.c',
   'budget.c',
+  'call_log.c',
   'control.c',
   'doorbell.c',
   'estimate.c',

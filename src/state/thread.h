@@ -70,6 +70,20 @@ struct budget_view {
     int until_review;
 };
 
+/* Where a thread and the collector are in that thread's chain of pages. See call_log.h. */
+struct thread_log {
+    struct log_page *page;
+    uint32_t written;
+    uint8_t flags;
+    bool lost;
+    _Atomic(struct log_page *) first;
+    /* The collector's, on a cache line of their own. */
+    _Alignas(CACHE_LINE_BYTES) struct log_page *reading;
+    struct log_page *oldest;
+    uint32_t read;
+    uint32_t released;
+};
+
 /* It outlives its thread: the next new thread takes it over, and adds to its figures. */
 struct thread_state {
     _Atomic bool taken;
@@ -109,6 +123,7 @@ struct thread_state {
     struct site *last_site;
     uint32_t route_mask;
     uint32_t route_count;
+    struct thread_log log;
     struct latest_work latest[LATEST_STREAMS];
     struct stream_cache streams;
     struct batch *batches[THREAD_BATCHES]; /* one per context, the latest first */

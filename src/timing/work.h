@@ -21,6 +21,7 @@ struct submission {
     enum capture_state capture;
     int halvings;
     enum untimed_reason reason; /* why, if `batch` is NULL */
+    struct context *context;    /* NULL if not known */
     struct batch *batch;
     uint32_t epoch;
     uint32_t size_class;

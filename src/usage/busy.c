@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hooks.h"
 #include "device/context.h"
+#include "usage/observers.h"
 
 /* Work that starts this long after its launch was queued behind something. */
 #define QUEUED_NS (100 * US_NS)
@@ -61,7 +62,7 @@ static enum gap_rule cross_pause(struct device_usage *usage, const struct gpu_wo
                                  .slack_ns = work->slack_ns};
         uint64_t gap_ns = union_add(&usage->all, began_ns, began_ns, rule);
         if (gap_ns > 0) {
-            idle_explain(&usage->last, &pause, gap_ns, usage->idle_causes_ns);
+            idle_explain(usage->device, &usage->last, &pause, gap_ns, usage->idle_causes_ns);
         }
     }
     if (ended_ns > work->called_ns || work->start_ns > work->returned_ns + QUEUED_NS) {
@@ -80,10 +81,12 @@ static void sweep(struct device_usage *usage, struct gpu_work work, enum gap_rul
     }
     rule = work.realigned ? GAP_IGNORED : rule;
     bool ends_last = !usage->all.begun || work.end_ns >= usage->all.frontier_ns;
+    uint64_t busy_ns = LOAD(usage->all.busy_ns);
     uint64_t gap_ns = union_add(&usage->all, work.start_ns, work.end_ns, rule);
     if (gap_ns > 0) {
-        idle_explain(&usage->last, &work, gap_ns, usage->idle_causes_ns);
+        idle_explain(usage->device, &usage->last, &work, gap_ns, usage->idle_causes_ns);
     }
+    observers_see_work(usage->device, &work, LOAD(usage->all.busy_ns) - busy_ns);
     if (ends_last) {
         usage->last = work;
     }
@@ -130,6 +133,7 @@ void usage_add(int device, const struct gpu_work *work, uint64_t complete_until_
             STORE(short_of_memory, true);
             return;
         }
+        usage->device = device;
         STORE(usages[device], usage);
     }
     /* Work on another stream has been pending for as long as the heap took to fill, and may have

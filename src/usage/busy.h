@@ -9,6 +9,7 @@
 #define USAGE_HEAP_LIMIT 1024
 
 struct device_usage {
+    int device;
     struct interval_union all;
     struct interval_union kernels;
     struct interval_union compute; /* kernels other than NCCL's */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hooks.h"
 #include "state/region_history.h"
+#include "usage/observers.h"
 
 /* A longer gap after a wait is the CPU's work, not a queue refilling; a longer launch call is the
  * driver loading something. */
@@ -18,9 +19,9 @@ static uint64_t overlap_ns(uint64_t from_ns, uint64_t to_ns, uint64_t start_ns, 
 }
 
 /* Moves as much of `wanted_ns` as is left to that cause. */
-static void blame(counter *cause_ns, uint64_t *left_ns, uint64_t wanted_ns) {
+static void blame(uint64_t *cause_ns, uint64_t *left_ns, uint64_t wanted_ns) {
     uint64_t taken_ns = wanted_ns < *left_ns ? wanted_ns : *left_ns;
-    counter_add_own(cause_ns, taken_ns);
+    *cause_ns += taken_ns;
     *left_ns -= taken_ns;
 }
 
@@ -34,13 +35,13 @@ static uint64_t waited_in_gap_ns(const struct gpu_work *before, const struct gpu
 }
 
 static void find_causes(const struct gpu_work *before, const struct gpu_work *after,
-                        uint64_t gap_ns, counter *causes_ns) {
+                        uint64_t gap_ns, uint64_t *causes_ns) {
     uint64_t to_ns = after->start_ns;
     uint64_t from_ns = to_ns - gap_ns;
     uint64_t queued_ns = overlap_ns(from_ns, to_ns, after->returned_ns, to_ns);
     uint64_t left_ns = gap_ns - queued_ns;
     blame(&causes_ns[IDLE_PROFILER], &queued_ns, after->own_gpu_ns);
-    counter_add_own(&causes_ns[IDLE_QUEUED], queued_ns);
+    causes_ns[IDLE_QUEUED] += queued_ns;
 
     const struct lead_in *lead_in = &after->lead_in;
     uint64_t call_ns = overlap_ns(from_ns, to_ns, after->called_ns, after->returned_ns);
@@ -53,7 +54,7 @@ static void find_causes(const struct gpu_work *before, const struct gpu_work *af
     blame(&causes_ns[IDLE_STALL], &left_ns,
           left_ns <= LONG_NS ? excess(lead_in->waited_ns, waited_ns) : 0);
     blame(&causes_ns[IDLE_LAUNCH], &left_ns, call_ns > LONG_NS ? 0 : call_ns);
-    counter_add_own(&causes_ns[IDLE_CPU], left_ns);
+    causes_ns[IDLE_CPU] += left_ns;
 }
 
 static void charge(struct region *region, uint64_t ns, void *unused) {
@@ -75,9 +76,14 @@ static void name_gap(const struct kernel *before, const struct kernel *after, ui
 }
 
 /* What is charged to no region, nor to the time outside them, is reported as unattributed. */
-void idle_explain(const struct gpu_work *before, const struct gpu_work *after, uint64_t gap_ns,
-                  counter causes_ns[IDLE_CAUSE_COUNT]) {
-    find_causes(before, after, gap_ns, causes_ns);
+void idle_explain(int device, const struct gpu_work *before, const struct gpu_work *after,
+                  uint64_t gap_ns, counter causes_ns[IDLE_CAUSE_COUNT]) {
+    struct idle_gap gap = {device, before, after, gap_ns, {0}};
+    find_causes(before, after, gap_ns, gap.causes_ns);
+    for (size_t cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
+        counter_add_own(&causes_ns[cause], gap.causes_ns[cause]);
+    }
+    observers_see_gap(&gap);
     if (gap_ns > after->own_gpu_ns) {
         name_gap(before->kernel, after->kernel, gap_ns);
     }

@@ -12,6 +12,7 @@ struct gpu_work {
     uint64_t start_ns;
     uint64_t end_ns;
     const struct kernel *kernel;
+    const struct region *region;       /* in which it was launched; may be NULL */
     const struct thread_state *thread; /* whose regions the gap before it is charged to */
     uint64_t called_ns;
     uint64_t returned_ns;
@@ -37,8 +38,8 @@ extern struct table gap_rows;
 extern counter idle_outside_regions_ns;
 
 /* The gap ends where `after` starts. */
-void idle_explain(const struct gpu_work *before, const struct gpu_work *after, uint64_t gap_ns,
-                  counter causes_ns[IDLE_CAUSE_COUNT]);
+void idle_explain(int device, const struct gpu_work *before, const struct gpu_work *after,
+                  uint64_t gap_ns, counter causes_ns[IDLE_CAUSE_COUNT]);
 
 void idle_clear(void);
 

@@ -1,6 +1,8 @@
 library_sources += files(
   'busy.c',
+  'calls.c',
   'idle.c',
   'interval_union.c',
+  'observers.c',
   'spans.c',
 )

@@ -5,6 +5,8 @@
 #include "base/sort.h"
 #include "state/trace.h"
 #include "usage/busy.h"
+#include "usage/calls.h"
+#include "usage/observers.h"
 
 #define STREAM_END_LIMIT 1024
 
@@ -52,6 +54,7 @@ void spans_follow_reset(void) {
         sites_clear_gpu_times();
         regions_clear_gpu_times();
         usage_clear();
+        observers_reset();
         STORE(collected_event_ns, 0);
         STORE(collected_epoch, epoch);
     }
@@ -111,6 +114,7 @@ static struct gpu_work gpu_work_of(const struct finished_work *finished, const s
         .start_ns = span->start_ns,
         .end_ns = span->start_ns + span->length_ns,
         .kernel = work->account.kernel,
+        .region = work->account.region,
         .thread =
             work->in_own_region || !settings.borrow || !main_state ? finished->thread : main_state,
         .called_ns = work->cpu.called_ns,
@@ -134,6 +138,7 @@ static bool started_earlier(const void *left, const void *right) {
 
 void spans_flush(void) {
     spans_follow_reset();
+    calls_read();
     uint64_t horizons_ns[DEVICE_LIMIT];
     find_horizons(horizons_ns);
     sort_pointers(ordered, queued, started_earlier);

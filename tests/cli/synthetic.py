@@ -122,6 +122,7 @@ class Maker:
         device = {
             "index": self.chance.randrange(8),
             "name": "A GPU",
+            "estimated": True,
             **self.numbers("busy_ns", "idle_ns", "copy_only_ns", "collective_only_ns"),
             "idle_causes": self.numbers(*labels["devices"][0]["idle_causes"]),
         }
@@ -137,7 +138,9 @@ class Maker:
                         "master": "fedcba9876543210"},
             "totals": self.launches("launches") | self.numbers(
                 "wall_ns", "paused_ns", "resets", "syncs", "sync_ns", "idle_outside_regions_ns",
-                "idle_unattributed_ns", "overhead_cpu_ns", "overhead_gpu_ns"),
+                "idle_unattributed_ns", "overhead_cpu_ns", "overhead_gpu_ns",
+                "slowdown_ppm", "unassigned_gpu_ns"),
+                "dispatch_removed": True,
             "steps": {"warming_up": self.flag(), **self.series("wall"),
                       **self.numbers("count", "warmup", "data_ns", "samples")},
             "regions": numbered(self.region(path, kernels) for path in paths),

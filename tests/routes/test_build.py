@@ -13,7 +13,8 @@ pytestmark = unsanitized("a sanitizer adds symbols and libraries of its own")
 def test_the_exported_symbols_are_those_listed(machine):
     table = output_of("readelf", "--wide", "--dyn-syms", machine.build / LIBRARY.name)
     exported = re.findall(r"(?:GLOBAL|WEAK) +\w+ +(?:\d+|ABS) (\S+)", table)
-    assert sorted(exported) == Path(__file__).with_name("exports.txt").read_text().split()
+    lists = Path(__file__).with_name("exports").glob("*.txt")
+    assert sorted(exported) == sorted(name for path in lists for name in path.read_text().split())
 
 
 def test_the_library_needs_libc_alone(machine):

@@ -63,7 +63,7 @@ static void say_busy(struct draft *draft) {
     if (findings->device_count > 1) {
         say(draft, ", on average over %s devices", figure_count(findings->device_count).text);
     }
-    say(draft, ".");
+    say(draft, gpu->estimated ? " (estimated)." : ".");
     if (findings->verdict == VERDICT_COPY_BOUND) {
         say(draft, " For %s only copies ran.", TIME(gpu->copy_only_ns));
     } else if (findings->verdict == VERDICT_COMMUNICATION_BOUND) {

@@ -1,0 +1,57 @@
+/* A profile's kernels, graphs and regions. */
+#ifndef PROFILE_PARTS_KERNELS_H
+#define PROFILE_PARTS_KERNELS_H
+
+#include "profile/histogram.h"
+#include "profile/labels.h"
+#include "profile/parts/launches.h"
+
+struct region_part {
+    uint64_t calls;
+    uint64_t wall_ns;
+    uint64_t sync_ns;
+};
+
+struct profile_kernel {
+    const char *symbol;
+    const char *name;
+    struct launches launches;
+    /* Under a budget each timed launch is in it as many times as it stands for. */
+    const struct histogram *gpu;
+    uint64_t too_short;                        /* timed launches that events could not resolve */
+    const struct profile_region *graph_region; /* NULL unless it is a graph seen being built */
+    uint64_t graph_nodes;
+    size_t index; /* in the profile's list */
+};
+
+/* A kernel or graph, else a copy; COPY_KIND_COUNT for neither. */
+struct profile_work {
+    const struct profile_kernel *kernel;
+    enum copy_kind copy;
+};
+
+/* A kernel's launches in one region, without the region's children. */
+struct profile_share {
+    const struct profile_kernel *kernel; /* NULL for the pairs that were folded */
+    struct launches launches;
+    struct profile_share *next;
+};
+
+struct profile_region {
+    const char *name;
+    struct profile_region *parent; /* NULL for the root, which stands for "no region" */
+    struct profile_region *first_child;
+    struct profile_region *next_sibling;
+    struct profile_share *shares;
+    struct histogram *wall;
+    uint64_t children_ns; /* the part of the wall time spent in children on the same thread */
+    uint64_t open;        /* calls that had not ended, counted up to the time of the profile */
+    struct launches launches;
+    uint64_t syncs;
+    uint64_t sync_ns;
+    struct region_part outside_steps;
+    uint64_t idle_ns; /* the root's is what fell outside every region */
+    size_t index;     /* in the walk of the tree, from 1; the root's is 0 */
+};
+
+#endif

@@ -1,0 +1,74 @@
+/* Every launch, copy and wait, timed or not, on its way to the collector. Each thread writes a
+ * chain of pages without a lock, and the collector gives the pages back. */
+#ifndef STATE_CALL_LOG_H
+#define STATE_CALL_LOG_H
+
+#include "state/thread.h"
+
+#define LOG_PAGE_CALLS 63
+#define LOG_PAGE_LIMIT 1024
+
+enum call_flag {
+    CALL_IS_WORK = 1,  /* a launch or a copy */
+    CALL_HAS_SITE = 2, /* see `subject` */
+    CALL_HAS_CONTEXT = 4,
+    CALL_AFTER_LOSS = 8, /* the calls before it found the log full */
+};
+
+struct logged_call {
+    uint64_t called_ns;
+    uint64_t returned_ns;
+    const void *subject; /* work's site, or its kernel if it has none; a wait's region */
+    CUstream stream;
+    uint64_t start_ns; /* these two are the collector's */
+    uint64_t length_ns;
+    uint32_t position;
+    uint32_t own_ns; /* the library's time on the thread */
+    uint16_t epoch;
+    uint16_t pause_count;
+    uint8_t wait;    /* an enum wait_kind, or WAIT_KIND_COUNT */
+    uint8_t context; /* an index of `contexts` */
+    uint8_t flags;
+    uint8_t outcome;
+};
+
+struct log_page {
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint32_t published;
+    _Atomic(struct log_page *) next;
+    _Alignas(CACHE_LINE_BYTES) struct logged_call calls[LOG_PAGE_CALLS];
+};
+
+/* For the calling thread. */
+struct logged_call *call_log_turn_page(struct thread_log *log);
+
+/* Lets the collector see the call that was added last. */
+static inline void call_log_publish(struct thread_log *log) {
+    if (LIKELY(log->page)) {
+        STORE(log->page->published, log->written);
+    }
+}
+
+/* The place for one more call, or NULL if the log is full. Add `log->flags` to its flags. */
+static inline struct logged_call *call_log_add(struct thread_log *log) {
+    if (UNLIKELY(!log->page || log->written == LOG_PAGE_CALLS)) {
+        return call_log_turn_page(log);
+    }
+    log->flags = 0;
+    struct logged_call *call = &log->page->calls[log->written++];
+    __builtin_prefetch(call + 1, 1);
+    return call;
+}
+
+/* The call that was added last, unless it found the log full or has been published. */
+static inline struct logged_call *call_log_unpublished(struct thread_log *log) {
+    bool held = log->page && LOAD(log->page->published) != log->written;
+    return held ? &log->page->calls[log->written - 1] : NULL;
+}
+
+/* For the collector. The thread's oldest call that has not been taken, or NULL. */
+struct logged_call *call_log_peek(struct thread_log *log);
+void call_log_take(struct thread_log *log);
+/* Once for each call that was taken, in the same order. After that its memory may be reused. */
+void call_log_release(struct thread_log *log);
+
+#endif
