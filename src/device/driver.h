@@ -10,6 +10,8 @@
 #define DRIVER_CALLS(X)                                                                          \
     X(version, "cuDriverGetVersion", NULL, (int *))                                              \
     X(device_name, "cuDeviceGetName", NULL, (char *, int, CUdevice))                             \
+    X(device_attribute, "cuDeviceGetAttribute", NULL, (int *, CUdevice_attribute, CUdevice))     \
+    X(device_uuid, "cuDeviceGetUuid_v2", "cuDeviceGetUuid", (CUuuid *, CUdevice))                \
     X(primary_state, "cuDevicePrimaryCtxGetState", NULL, (CUdevice, unsigned *, int *))          \
     X(context_current, "cuCtxGetCurrent", NULL, (CUcontext *))                                   \
     X(context_set, "cuCtxSetCurrent", NULL, (CUcontext))                                         \

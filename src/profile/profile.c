@@ -49,13 +49,6 @@ bool wait_is_for_gpu(enum wait_kind kind) {
     return kind <= WAIT_COPY;
 }
 
-bool symbol_is_collective(const char *symbol) {
-    const char *name = strstr(symbol, "nccl");
-    size_t before = name ? (size_t)(name - symbol) : 0;
-    return name &&
-           (before == strspn(symbol, "_ZN0123456789") || strncmp(symbol, "void nccl", 9) == 0);
-}
-
 bool profile_gpu_known(const struct profile *profile, const struct launches *launches) {
     return profile->backend != BACKEND_CPU &&
            (launches->timed + launches->estimated > 0 || launches->calls == 0);

@@ -28,6 +28,7 @@ static struct profile_kernel *row_for(struct snapshot *snapshot, const struct ke
         (struct profile_kernel){.symbol = kernel->key.text,
                                 .name = name ? name : kernel->key.text,
                                 .gpu = snapshot->collected ? &kernel->gpu : &empty,
+                                .collective = LOAD(kernel->is_collective),
                                 .too_short = snapshot->collected ? LOAD(kernel->too_short) : 0};
     if (LOAD(kernel->graph_described)) {
         (*place)->graph_nodes = LOAD(kernel->graph_nodes);
@@ -161,6 +162,7 @@ static void add_graph_kernel(struct snapshot *snapshot, const struct kernel *ker
         *row = (struct profile_kernel){.symbol = kernel->key.text,
                                        .name = name ? name : kernel->key.text,
                                        .launches = launches,
+                                       .collective = LOAD(kernel->is_collective),
                                        .gpu = &kernel->gpu};
         profile->graph_kernels[profile->graph_kernel_count++] = row;
     }

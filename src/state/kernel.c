@@ -9,6 +9,10 @@ struct kernel other_kernels_in_graphs = {.key = {.first = &kernels, .text = "(ot
 struct kernel copy_rows[COPY_KIND_COUNT * 2];
 struct arena kernel_bucket_memory = {.quota_bytes = 3 * MIB};
 
+static bool is_collective(const char *symbol) {
+    return symbol_is_collective(symbol) || symbol_contains_any(symbol, settings.collectives);
+}
+
 struct kernel *kernel_named(const char *symbol) {
     size_t length = text_clip(symbol, KERNEL_NAME_LIMIT);
     if (symbol[length] != '\0') {
@@ -19,7 +23,7 @@ struct kernel *kernel_named(const char *symbol) {
     if (!kernel) {
         return &other_kernels;
     }
-    STORE(kernel->is_collective, symbol_is_collective(kernel->key.text));
+    STORE(kernel->is_collective, is_collective(kernel->key.text));
     return kernel;
 }
 
@@ -27,7 +31,10 @@ void kernel_add_in_graph(const char *symbol, uint64_t gpu_ns) {
     struct key key = {.first = &kernels,
                       .text = symbol,
                       .length = (uint32_t)text_clip(symbol, KERNEL_NAME_LIMIT)};
-    struct kernel *kernel = table_find_or_add(&kernels, key);
+    struct kernel *kernel = table_find(&kernels, key);
+    if (!kernel && (kernel = table_add(&kernels, key))) {
+        STORE(kernel->is_collective, is_collective(kernel->key.text));
+    }
     kernel = kernel ? kernel : &other_kernels_in_graphs;
     histogram_add(&kernel->gpu, gpu_ns, &kernel_bucket_memory);
     counter_add_own(&kernel->spilled.gpu_ns, gpu_ns);

@@ -24,7 +24,11 @@ SHAPE(kernel_shape,
     SAME(symbol, NAME, FIRST),
     SAME(name, NAME, FIRST),
     FIELD("calls", launches, LAUNCHES, SUM),
-    SAME(too_short, NUMBER, SUM));
+    SAME(too_short, NUMBER, SUM),
+    SAME(collective, FLAG, ANY),
+    SAME(holds_collective, FLAG, ANY),
+    SAME(split_ns, OPTIONAL, SUM),
+    SAME(split_collective_ns, OPTIONAL, SUM));
 #undef ROW
 
 #define ROW struct profile_share
@@ -37,3 +41,18 @@ SHAPE(copies_shape,
     SAME(bytes, NUMBER, SUM));
 #undef ROW
 /* clang-format on */
+
+struct time_split kernel_time_split(const struct profile_kernel *kernel, uint64_t gpu_ns) {
+    if (kernel && kernel->collective) {
+        return (struct time_split){.collective_ns = gpu_ns};
+    }
+    if (!kernel || !kernel->holds_collective) {
+        return (struct time_split){.compute_ns = gpu_ns};
+    }
+    uint64_t whole_ns = greater(greater(kernel->launches.gpu_ns, kernel->split_ns), 1);
+    uint64_t known_ns = (uint64_t)((unsigned __int128)gpu_ns * kernel->split_ns / whole_ns);
+    uint64_t collective_ns =
+        (uint64_t)((unsigned __int128)gpu_ns *
+                   lesser(kernel->split_collective_ns, kernel->split_ns) / whole_ns);
+    return (struct time_split){known_ns - collective_ns, collective_ns, gpu_ns - known_ns};
+}

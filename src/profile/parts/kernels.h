@@ -2,6 +2,7 @@
 #ifndef PROFILE_PARTS_KERNELS_H
 #define PROFILE_PARTS_KERNELS_H
 
+#include "profile/collectives.h"
 #include "profile/histogram.h"
 #include "profile/labels.h"
 #include "profile/parts/launches.h"
@@ -21,8 +22,24 @@ struct profile_kernel {
     uint64_t too_short;                        /* timed launches that events could not resolve */
     const struct profile_region *graph_region; /* NULL unless it is a graph seen being built */
     uint64_t graph_nodes;
+    bool collective;       /* a kernel that communicates */
+    bool holds_collective; /* a graph with such a kernel in it */
+    /* Of such a graph's GPU time: the part that CUPTI looked into, and of that, the part in which
+     * only collectives ran. */
+    uint64_t split_ns;
+    uint64_t split_collective_ns;
     size_t index; /* in the profile's list */
 };
+
+/* A kernel's or graph's GPU time by what it was spent on. The three add up to the whole. */
+struct time_split {
+    uint64_t compute_ns;
+    uint64_t collective_ns;
+    uint64_t mixed_ns; /* in graphs that hold both, in unknown shares */
+};
+
+/* `gpu_ns` is the kernel's own, or a part of it, such as a region's share. NULL only computes. */
+struct time_split kernel_time_split(const struct profile_kernel *kernel, uint64_t gpu_ns);
 
 /* A kernel or graph, else a copy; COPY_KIND_COUNT for neither. */
 struct profile_work {

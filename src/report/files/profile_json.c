@@ -247,7 +247,6 @@ static void write_kernels(struct json_writer *json, const struct profile *profil
         const struct profile_kernel *kernel = kernels[i];
         open_row(json, i);
         write_fields(json, profile, &kernel_shape, kernel);
-        jw_bool(json, "collective", symbol_is_collective(kernel->symbol));
         if (kernel->graph_region) {
             jw_number(json, "graph_nodes", kernel->graph_nodes);
             write_path(json, "graph_region", kernel->graph_region);

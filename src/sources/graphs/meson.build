@@ -1,2 +1,2 @@
-core_sources += files()
+core_sources += files('../../profile/collectives.c')
 library_sources += files()
