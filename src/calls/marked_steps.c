@@ -198,6 +198,7 @@ bool steps_snapshot(struct profile *profile, struct arena *scratch, uint64_t now
     if (!into->wall) {
         return false;
     }
+    into->source = STEPS_MARKED;
     into->data_known = LOAD(steps.data_known);
     into->data_ns = LOAD(steps.data_ns);
     into->samples = LOAD(steps.samples);
