@@ -139,8 +139,7 @@ class Maker:
             "totals": self.launches("launches") | self.numbers(
                 "wall_ns", "paused_ns", "resets", "syncs", "sync_ns", "idle_outside_regions_ns",
                 "idle_unattributed_ns", "overhead_cpu_ns", "overhead_gpu_ns",
-                "slowdown_ppm", "unassigned_gpu_ns"),
-                "dispatch_removed": True,
+                "slowdown_ppm", "unassigned_gpu_ns") | {"dispatch_removed": True},
             "steps": {"warming_up": self.flag(), **self.series("wall"),
                       **self.numbers("count", "warmup", "data_ns", "samples")},
             "regions": numbered(self.region(path, kernels) for path in paths),
