@@ -38,6 +38,13 @@ void *symbols_find(void *handle, const char *name) {
     return symbols_is_ours(found) ? NULL : found;
 }
 
+__attribute__((no_sanitize("address", "thread", "undefined"))) void *
+symbols_find_next(const char *name) {
+    void *found = symbols_real_dlsym()(RTLD_NEXT, name);
+    __asm__ volatile("" : "+r"(found)); /* a tail call would change who is asking */
+    return found;
+}
+
 void *symbols_open_loaded(const char *file) {
     void *handle = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
     dlerror();

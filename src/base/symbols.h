@@ -9,6 +9,9 @@ typedef void *(*dlsym_function)(void *handle, const char *name);
 /* The next dlsym after ours. Works before any constructor has run, and allocates nothing. */
 dlsym_function symbols_real_dlsym(void);
 
+/* The definition after ours. It too works before any constructor. */
+void *symbols_find_next(const char *name);
+
 /* The rest leave no dlerror behind. This one never yields one of our own exports. */
 void *symbols_find(void *handle, const char *name);
 

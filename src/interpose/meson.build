@@ -2,6 +2,7 @@ library_sources += files(
   'binding.c',
   'dlsym.c',
   'kinds.c',
+  'libc_environment.c',
   'libc_hooks.c',
   'look_up.c',
   'objects.c',

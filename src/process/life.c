@@ -4,12 +4,13 @@
 #include "base/hooks.h"
 #include "base/io.h"
 #include "base/log.h"
+#include "base/proc.h"
 #include "base/settings.h"
 #include "base/wait.h"
 #include "calls/launch.h"
 #include "collect/collector.h"
 #include "process/ending.h"
-#include "process/output.h"
+#include "process/identity.h"
 #include "process/reporter.h"
 #include "process/signals.h"
 #include "state/trace.h"
@@ -64,6 +65,7 @@ static void start_afresh_in_child(void) {
         STORE(life_exit_hooked, false);
         STORE(life_stage, LIFE_DORMANT);
     }
+    identity_become_worker(life_pid);
     begin_process();
     watch_first_thread();
     errno = saved_errno;
@@ -76,7 +78,7 @@ bool life_read_settings(void) {
         arenas_limit(RECORDING_BYTES, REPORT_BYTES);
         settings_read(&settings, environ);
         io_remember_standard_streams();
-        output_remember_identity();
+        identity_remember();
         begin_process();
         STORE(life_stage, settings.enable ? LIFE_DORMANT : LIFE_DISABLED);
         errno = saved_errno;
@@ -105,6 +107,7 @@ bool life_activate(void) {
         int saved_errno = errno;
         const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
         STORE(launches_block, blocking && strtol(blocking, NULL, 10) == 1);
+        identity_settle();
         voice_complaints();
         trace_start();
         if (reporter_start()) {
@@ -140,21 +143,18 @@ bool life_first_thread_gone(void) {
  * one which starts meanwhile is not mistaken for the program's last. */
 bool life_only_our_threads_remain(void) {
     unsigned ours = threads_spawned();
-    char status[1024];
-    const char *field =
-        io_read_file("/proc/self/stat", status, sizeof status) ? strrchr(status, ')') : NULL;
-    for (int i = 0; field && i < 18; i++) {
-        field = strchr(field + 1, ' ');
-    }
-    return field && field[0] && strtoul(field, NULL, 10) == 1 + ours;
+    struct proc_status status;
+    return proc_read_status(0, &status) && status.threads == 1 + ours;
 }
 
 static void on_quick_exit(void) {
     ending_by_immediate_exit("quick_exit");
 }
 
-__attribute__((constructor)) static void on_load(void) {
+/* glibc hands constructors the program's arguments. */
+__attribute__((constructor)) static void on_load(int count, char **arguments) {
     if (life_enabled()) {
+        identity_read_arguments(count, arguments);
         has_first_thread_key = pthread_key_create(&first_thread_key, note_first_thread_gone) == 0;
         watch_first_thread();
         pthread_atfork(NULL, NULL, start_afresh_in_child);

@@ -1,5 +1,6 @@
 library_sources += files(
   'ending.c',
+  'identity.c',
   'life.c',
   'metrics_file.c',
   'output.c',
@@ -7,5 +8,6 @@ library_sources += files(
   'rank.c',
   'reporter.c',
   'signals.c',
+  'title.c',
   'trace_file.c',
 )

@@ -5,10 +5,10 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/symbols.h"
+#include "process/identity.h"
 #include "process/life.h"
 #include "process/metrics_file.h"
 #include "process/own_file.h"
-#include "process/rank.h"
 #include "process/trace_file.h"
 #include "report/files/profile_json.h"
 #include "report/text/summary.h"
@@ -17,10 +17,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
 /* A summary up to this size leaves in one write, so that ranks sharing a pipe don't mix. */
@@ -29,11 +25,6 @@
 static struct arena snapshot_memory = {.quota_bytes = 14 * MIB, .for_reports = true};
 static struct arena page_memory = {.quota_bytes = 2 * MIB, .for_reports = true};
 static char buffer[BUFFER_BYTES];
-static char command[256];
-static struct utsname machine;
-static struct profile_process identity = {.host = machine.nodename, .command = command};
-
-static pid_t first_pid; /* a fork's child has another */
 static bool opened_late;
 
 /* Opened by Python's import, or linked after the driver, the library is not in a launch's way. */
@@ -45,21 +36,6 @@ __attribute__((constructor)) static void note_if_opened_late(void) {
     errno = saved_errno;
 }
 
-static uint64_t unix_ms(void) {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / MS_NS;
-}
-
-void output_remember_identity(void) {
-    const char *title = program_invocation_short_name;
-    snprintf(command, sizeof command, "%s", title ? title : "");
-    uname(&machine);
-    rank_read(&identity);
-    identity.started_unix_ms = unix_ms();
-    first_pid = getpid();
-}
-
 static bool take_profile(struct profile *profile, const char *ended) {
     uint64_t now_ns = clock_now_ns();
     for (int attempt = 0; attempt < 2; attempt++) {
@@ -67,10 +43,8 @@ static bool take_profile(struct profile *profile, const char *ended) {
         *profile =
             (struct profile){.complete = ended != NULL,
                              .ended = ended,
-                             .process = identity,
+                             .process = identity_now(),
                              .wall_ns = control_span_ns(life_start_ns, control_clock_ns(now_ns))};
-        profile->process.pid = life_pid;
-        profile->process.written_unix_ms = unix_ms();
         profile->summary_unit = settings.unit;
         profile->summary_top = settings.top;
         if (snapshot_take(profile, &snapshot_memory, now_ns)) {
@@ -181,7 +155,7 @@ static bool used_gpu(const struct profile *profile) {
 /* Each rank, or each of a data loader's workers, would bury the one summary that matters. */
 static bool prints_at_exit(const struct profile *profile) {
     return settings.summary.chosen ||
-           (identity.rank == 0 && (life_pid == first_pid || used_gpu(profile)));
+           (profile->process.rank == 0 && (!profile->process.worker || used_gpu(profile)));
 }
 
 /* The files come first: stderr may be a pipe that is full. */
@@ -203,6 +177,14 @@ void output_periodic_profile(void) {
     report(NULL, false);
 }
 
+void output_early_profile(void) {
+    struct profile profile;
+    if (take_profile(&profile, NULL)) {
+        save_profile(&profile);
+    }
+    snapshot_release(&snapshot_memory);
+}
+
 /* On stderr whatever GPUTIME_SUMMARY says, and from any rank: it was asked for by itself. */
 void output_hang(void) {
     struct profile profile;
@@ -214,6 +196,17 @@ void output_hang(void) {
         }
     }
     snapshot_release(&snapshot_memory);
+}
+
+bool output_to_user(profile_user *use, void *data) {
+    struct profile profile;
+    bool taken = take_profile(&profile, NULL);
+    if (taken) {
+        use(&profile, &page_memory, data);
+        arena_release(&page_memory);
+    }
+    snapshot_release(&snapshot_memory);
+    return taken;
 }
 
 void output_interim_report(void) {

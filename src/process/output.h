@@ -2,9 +2,17 @@
 #ifndef PROCESS_OUTPUT_H
 #define PROCESS_OUTPUT_H
 
-/* Copies the program's name, which it may later overwrite with a title that has arguments. */
-void output_remember_identity(void);
+#include "base/arena.h"
+#include "profile/profile.h"
 
+/* The profile and what is taken from `scratch` last until it returns. */
+typedef void profile_user(const struct profile *profile, struct arena *scratch, void *data);
+
+/* False if there was no memory for the profile. */
+bool output_to_user(profile_user *use, void *data);
+
+/* Before the first interval is over: the profile, but no metrics. */
+void output_early_profile(void);
 void output_periodic_profile(void);
 void output_interim_report(void);
 void output_hang(void);

@@ -1,12 +1,9 @@
 #include "process/rank.h"
 
 #include "base/counter.h"
-#include <inttypes.h>
-#include <stdio.h>
+#include "base/hash.h"
 #include <stdlib.h>
 #include <string.h>
-
-#define HASH_BYTES 17
 
 struct launcher {
     const char *rank;
@@ -43,38 +40,41 @@ static bool read_number(const char *name, uint64_t *number) {
     return true;
 }
 
-/* A hash (FNV-1a), since profiles get passed around and these variables may hold keys. */
-static const char *hash_of(const char *const *variables, size_t count, char digits[HASH_BYTES]) {
-    uint64_t hash = 0xcbf29ce484222325;
+/* A hash, since profiles get passed around and these variables may hold keys. */
+static uint64_t hash_of(const char *const *variables, size_t count) {
+    uint64_t hash = HASH_START;
     bool known = false;
     for (size_t i = 0; i < count && variables[i]; i++) {
         const char *text = getenv(variables[i]);
-        text = text ? text : "";
-        known = known || *text;
-        do {
-            hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-        } while (*text++);
+        known = known || (text && *text);
+        hash = hash_text(hash, text ? text : "");
     }
-    snprintf(digits, HASH_BYTES, "%016" PRIx64, hash);
-    return known ? digits : NULL;
+    return known ? hash : 0;
 }
 
-void rank_read(struct profile_process *process) {
-    static char job[HASH_BYTES];
-    static char master[HASH_BYTES];
-    for (const struct launcher *launcher = launchers; launcher < launchers + LENGTH(launchers);
-         launcher++) {
+struct rank rank_read(void) {
+    for (size_t i = 0; i < LENGTH(launchers); i++) {
+        const struct launcher *launcher = &launchers[i];
         uint64_t rank = 0;
         uint64_t size = 0;
         bool sized =
             read_number(launcher->sizes[0], &size) || read_number(launcher->sizes[1], &size);
         if (read_number(launcher->rank, &rank) && (!sized || rank < size)) {
-            process->ranked = true;
-            process->rank = rank;
-            process->world_size = size;
-            process->job = hash_of(launcher->job, LENGTH(launcher->job), job);
-            process->master = hash_of((const char *[]){"MASTER_ADDR"}, 1, master);
-            return;
+            return (struct rank){i + 1, rank, size, hash_of(launcher->job, LENGTH(launcher->job)),
+                                 hash_of((const char *[]){"MASTER_ADDR"}, 1)};
         }
     }
+    return (struct rank){0};
+}
+
+/* Only torchrun's are set by hand. */
+bool rank_depends_on(const char *assignment) {
+    static const char *const names[] = {"RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"};
+    size_t length = strcspn(assignment, "=");
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        if (strlen(names[i]) == length && memcmp(names[i], assignment, length) == 0) {
+            return true;
+        }
+    }
+    return false;
 }

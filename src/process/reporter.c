@@ -12,6 +12,8 @@
 
 /* Long enough to measure the cycle counter's rate to about a part per million. */
 #define CALIBRATION_NS (50 * MS_NS)
+/* A process that is killed early should still leave a file. */
+#define FIRST_PROFILE_NS (500 * MS_NS)
 #define PRINT_WORK_NS (250 * MS_NS)
 #define PRINT_NS (10 * SECOND_NS)
 #define ORPHAN_CHECK_NS (20 * MS_NS)
@@ -24,6 +26,25 @@ static wait_word wakes;
 static wait_word finished;
 static _Atomic uint32_t prints_wanted;
 static wait_word prints_done;
+
+/* It lies on the asking thread's stack, so whoever takes it out of `request` must see it done. */
+struct request {
+    profile_user *use;
+    void *data;
+    bool served;
+    _Atomic bool done;
+};
+static _Atomic(struct request *) request;
+static wait_word requests_done;
+
+static void serve_request(void) {
+    struct request *taken = atomic_exchange(&request, NULL);
+    if (taken) {
+        taken->served = output_to_user(taken->use, taken->data);
+        STORE(taken->done, true);
+        wait_bump(&requests_done);
+    }
+}
 
 static void write_last_report(void) {
     if (!atomic_exchange(&finish_begun, true)) {
@@ -48,13 +69,15 @@ static void *report(void *unused) {
     uint64_t calibration_due = calibrates ? deadline_in(CALIBRATION_NS) : UINT64_MAX;
     uint64_t profile_due =
         settings.dir[0] || settings.prometheus[0] ? deadline_in(settings.interval_ns) : UINT64_MAX;
+    uint64_t early_ns = FIRST_PROFILE_NS;
+    uint64_t early_due = settings.dir[0] ? deadline_in(early_ns) : UINT64_MAX;
     uint64_t watch_due = settings.hang_ns ? 0 : UINT64_MAX;
     bool stuck = false;
     for (;;) {
         uint32_t wake = atomic_load(&wakes);
         if (LOAD(finish_wanted)) {
             write_last_report();
-            profile_due = watch_due = UINT64_MAX;
+            early_due = profile_due = watch_due = UINT64_MAX;
         }
         while (LOAD(prints_done) != LOAD(prints_wanted)) {
             if (!LOAD(finish_begun)) {
@@ -62,6 +85,7 @@ static void *report(void *unused) {
             }
             wait_bump(&prints_done);
         }
+        serve_request();
         if (deadline_passed(calibration_due)) {
             clock_calibration_end();
             calibration_due = UINT64_MAX;
@@ -69,11 +93,17 @@ static void *report(void *unused) {
         if (deadline_passed(profile_due)) {
             output_periodic_profile();
             profile_due = deadline_in(settings.interval_ns);
+            early_due = UINT64_MAX;
+        }
+        if (deadline_passed(early_due)) {
+            output_early_profile();
+            early_due = deadline_in(early_ns);
+            early_ns *= 2;
         }
         if (deadline_passed(watch_due)) {
             watch_due = watch_for_hang(&stuck);
         }
-        uint64_t due = lesser(lesser(calibration_due, profile_due), watch_due);
+        uint64_t due = lesser(lesser(calibration_due, watch_due), lesser(early_due, profile_due));
         if (life_first_thread_gone()) {
             if (life_only_our_threads_remain()) {
                 /* What libc does when the last thread ends; ours must not keep the process up. */
@@ -115,6 +145,29 @@ bool reporter_print_now(void) {
     return true;
 }
 
+bool reporter_with_profile(profile_user *use, void *data) {
+    if (!LOAD(running)) {
+        return false;
+    }
+    collector_flush(NULL, deadline_in(PRINT_WORK_NS));
+    struct request own = {.use = use, .data = data};
+    uint64_t deadline = deadline_in(PRINT_NS);
+    for (bool posted = false;;) {
+        uint32_t seen = LOAD(requests_done);
+        struct request *expected = posted ? &own : NULL;
+        if (LOAD(own.done)) {
+            return own.served;
+        }
+        if (!posted && (posted = atomic_compare_exchange_strong(&request, &expected, &own))) {
+            reporter_wake();
+        } else if (deadline_passed(deadline) &&
+                   (!posted || atomic_compare_exchange_strong(&request, &expected, NULL))) {
+            return false;
+        }
+        wait_while_equal(&requests_done, seen, deadline_in(100 * MS_NS));
+    }
+}
+
 void reporter_name_ending(const char *how) {
     const char *none = NULL;
     atomic_compare_exchange_strong(&ending, &none, how);
@@ -140,5 +193,6 @@ static void reset_after_fork(void) {
     STORE(finished, 0);
     STORE(prints_wanted, 0);
     STORE(prints_done, 0);
+    STORE(request, NULL);
 }
 AFTER_FORK(reset_after_fork);

@@ -3,6 +3,7 @@
 #ifndef PROCESS_REPORTER_H
 #define PROCESS_REPORTER_H
 
+#include "process/output.h"
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -10,6 +11,10 @@ bool reporter_start(void);
 
 /* Has the summary and the files written now, and waits for that. False if they were not. */
 bool reporter_print_now(void);
+
+/* Has a fresh profile taken and handed to `use`, on the reporter's thread, and waits for that.
+ * False if `use` was not called. Any other thread. */
+bool reporter_with_profile(profile_user *use, void *data);
 
 /* The rest are async-signal-safe. */
 void reporter_wake(void);

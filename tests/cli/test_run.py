@@ -1,4 +1,4 @@
-"""gputime run, the help, and the man page."""
+"""gputime run, and the help."""
 
 import re
 import shutil
@@ -15,7 +15,6 @@ SETTINGS = re.findall(
     (harness.ROOT / "src/base/settings.h").read_text(),
     re.MULTILINE,
 )
-MAN_PAGE = harness.ROOT / "docs/gputime.1"
 
 
 def preloading(*libraries, **values):
@@ -75,7 +74,7 @@ def test_the_exit_status_arguments_and_input_are_the_commands():
     )
     assert result.stdout == "in\n--dir -h\n"
     assert "No such file" in gputime("run", "./absent", status=127).stderr
-    assert "Permission denied" in gputime("run", MAN_PAGE, status=126).stderr
+    assert "Permission denied" in gputime("run", harness.ROOT / "README.md", status=126).stderr
 
 
 @pytest.mark.parametrize(("trap", "status"), [("", -signal.SIGTERM), ("trap 'exit 9' TERM;", 9)])
@@ -92,35 +91,15 @@ def test_the_version_is_the_projects():
     assert gputime("--version").stdout == f"gputime {version}\n"
 
 
-def man_options(subcommand):
-    section = MAN_PAGE.read_text().replace("\\-", "-").split(f".SH {subcommand.upper()}\n")[1]
-    entries = section.split(".SH")[0].split(".TP\n")[1:]
-    return {
-        flag: entry for entry in entries for flag in re.findall(r"--[a-z-]+", entry.split("\n")[0])
-    }
-
-
 @pytest.mark.parametrize("subcommand", ["run", "report", "diff"])
-def test_help_has_an_example_and_the_manuals_have_its_options(subcommand):
+def test_help_has_an_example_and_the_manual_has_its_options(subcommand):
     text = gputime(subcommand, "--help").stdout
     assert re.search(rf"Examples?:\n  gputime {subcommand} ", text)
     assert all(len(line) <= 100 for line in text.splitlines())
     assert f"  {subcommand} " in gputime("--help").stdout
     flags = set(re.findall(r"^  (--[a-z-]+)", text, re.MULTILINE)) - {"--help"}
-    assert man_options(subcommand).keys() == flags
     manual = (harness.ROOT / "docs/command.md").read_text()
     assert subcommand == "run" or [flag for flag in flags if f"`{flag}" not in manual] == []
-
-
-def test_the_man_page_has_each_default_and_renders_cleanly():
-    entries = man_options("run")
-    for name, default in SETTINGS:
-        stated = re.search(r"Default: (\S+)\.", entries["--" + name.lower().replace("_", "-")])
-        assert (stated[1] if stated else "") == default
-    groff = subprocess.run(
-        ["groff", "-man", "-ww", "-z", MAN_PAGE], capture_output=True, check=True
-    )
-    assert groff.stderr == b""
 
 
 def test_the_library_has_none_of_the_commands_code():

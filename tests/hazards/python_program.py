@@ -69,5 +69,22 @@ def workers():
         assert worker.exitcode == 0
 
 
+def work_as_rank(rank, when):
+    if when == "before":
+        os.environ.update(RANK=str(rank), WORLD_SIZE="2")
+    work(rank + 1)
+    if when == "after":
+        os.environ.update(RANK=str(rank), WORLD_SIZE="2")
+
+
+def ranked_workers(method, when):
+    print(os.getpid(), flush=True)
+    for rank in (0, 1):
+        worker = multiprocessing.get_context(method).Process(target=work_as_rank, args=[rank, when])
+        worker.start()
+        worker.join()
+        assert worker.exitcode == 0
+
+
 if __name__ == "__main__":
-    globals()[sys.argv[1]]()
+    globals()[sys.argv[1]](*sys.argv[2:])

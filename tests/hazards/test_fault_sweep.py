@@ -88,9 +88,11 @@ def test_no_failed_allocation_thread_or_write_changes_the_program(tour, settings
         result = tour(FAULT=fault, **settings)
         assert result.stdout == alone.stdout
         assert list((result.folder / "profiles").glob(".*")) == []
-        if not result.profiles or set(untimed(result.profile)) - {"budget"}:
+        # On a slow machine, an early profile may be there although the last one failed.
+        reported = any(profile["complete"] for profile in result.profiles)
+        if not reported or set(untimed(result.profile)) - {"budget"}:
             harmed.add(fault.partition(":")[0])
-        if result.profiles:
+        if reported:
             assert result.totals["launches"] == alone.ledger["launches"]
         else:
             assert "gputime: " in result.stderr or fault.startswith("write")

@@ -31,11 +31,16 @@ def test_periodic_profile_includes_open_regions(start, interval):
     assert len(list((result.folder / "profiles").iterdir())) == 1
 
 
-@pytest.mark.parametrize("interval", [None, "2m", "30"])
-def test_no_profile_is_written_before_the_interval(start, interval):
-    program = start(WAITING, GPUTIME_INTERVAL=interval).ready()
-    time.sleep(0.2)
-    assert program.end(signal.SIGKILL).profiles == []
+@pytest.mark.parametrize("interval", [None, "2m"])
+def test_first_profiles_come_early_at_growing_intervals(start, interval):
+    program = start(WAITING, GPUTIME_INTERVAL=interval, GPUTIME_PROMETHEUS="metrics").ready()
+    walls = [0]
+    for _ in range(3):
+        later = program.profile(lambda profile: profile["totals"]["wall_ns"] > walls[-1])
+        walls.append(later["totals"]["wall_ns"])
+    assert walls[1] >= 500 * MS and 2000 * MS <= walls[3] < 10_000 * MS
+    assert not (program.folder / "metrics").exists()
+    assert program.end(signal.SIGKILL).totals["launches"] == 3
 
 
 def test_files_are_written_off_the_programs_threads(start):

@@ -12,6 +12,11 @@ SHAPE(process_shape,
     SAME(rank, NUMBER, FIRST, IF(FLAG, ranked)),
     SAME(world_size, OPTIONAL, MAX),
     SAME(job, TEXT, FIRST),
-    SAME(master, TEXT, FIRST));
+    SAME(master, TEXT, FIRST),
+    SAME(parent_pid, OPTIONAL, FIRST),
+    SAME(worker, FLAG, FIRST),
+    SAME(rank_inherited, FLAG, FIRST),
+    SAME(place, TEXT, FIRST),
+    SAME(start_ticks, OPTIONAL, FIRST));
 #undef ROW
 /* clang-format on */

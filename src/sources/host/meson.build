@@ -1,2 +1,2 @@
-core_sources += files()
+core_sources += files('../../base/proc.c', '../../profile/liveness.c')
 library_sources += files()
