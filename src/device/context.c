@@ -58,7 +58,45 @@ CUresult context_create_events(const struct context *context, CUevent *events, s
     return result;
 }
 
-static void name_device(CUdevice index) {
+static bool read_attribute(int *value, CUdevice_attribute attribute, CUdevice index) {
+    return DRIVER(device_attribute, value, attribute, index) == CUDA_SUCCESS;
+}
+
+static void read_compute_capability(struct device *device, CUdevice index) {
+    int major;
+    int minor;
+    if (read_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, index) &&
+        read_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, index)) {
+        device->compute_capability = major * 10 + minor;
+    }
+}
+
+static void read_uuid(struct device *device, CUdevice index) {
+    CUuuid uuid;
+    if (DRIVER(device_uuid, &uuid, index) != CUDA_SUCCESS) {
+        return;
+    }
+    size_t length = (size_t)snprintf(device->uuid, sizeof device->uuid, "GPU");
+    for (size_t i = 0; i < sizeof uuid.bytes; i++) {
+        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        length += (size_t)snprintf(device->uuid + length, sizeof device->uuid - length, "%s%02x",
+                                   starts_group ? "-" : "", (unsigned char)uuid.bytes[i]);
+    }
+}
+
+static void read_bus_id(struct device *device, CUdevice index) {
+    int domain;
+    int bus;
+    int slot;
+    if (read_attribute(&domain, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, index) &&
+        read_attribute(&bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, index) &&
+        read_attribute(&slot, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, index)) {
+        snprintf(device->bus_id, sizeof device->bus_id, "%08X:%02X:%02X.0", (unsigned)domain,
+                 (unsigned char)bus, (unsigned char)slot);
+    }
+}
+
+static void describe_device(CUdevice index) {
     struct device *device = &devices[index];
     if (atomic_exchange(&device->claimed, true)) {
         return;
@@ -66,6 +104,9 @@ static void name_device(CUdevice index) {
     if (DRIVER(device_name, device->name, (int)sizeof device->name - 1, index) != CUDA_SUCCESS) {
         snprintf(device->name, sizeof device->name, "unnamed GPU");
     }
+    read_compute_capability(device, index);
+    read_uuid(device, index);
+    read_bus_id(device, index);
     STORE(device->seen, true);
 }
 
@@ -89,7 +130,7 @@ SLOW_PATH static struct context *add(CUcontext handle) {
     if (result != CUDA_SUCCESS || device < 0 || device >= DEVICE_LIMIT) {
         return NULL;
     }
-    name_device(device);
+    describe_device(device);
 
     pthread_mutex_lock(&adding);
     struct context *context = find(handle);

@@ -20,8 +20,12 @@ struct device {
     _Atomic(CUcontext) primary;
     _Atomic int primary_retains;
     _Atomic bool claimed;
-    _Atomic bool seen; /* the name is ready */
+    _Atomic bool seen; /* the rest is ready */
     char name[128];
+    int compute_capability; /* major * 10 + minor; 0 if unknown */
+    /* As nvidia-smi prints them; empty if unknown. They outlast CUDA_VISIBLE_DEVICES. */
+    char uuid[sizeof "GPU-00000000-0000-0000-0000-000000000000"];
+    char bus_id[sizeof "00000000:00:00.0"];
 };
 
 extern struct context contexts[CONTEXT_LIMIT];
