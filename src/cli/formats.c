@@ -33,6 +33,7 @@ static void write_text(struct profile *profile, const struct view *view, struct 
         summary_heading(profile, page);
     }
     write_findings(profile, page);
+    page->brief = page->brief && !view->order && !profile->focus;
 
     struct pool pool = {0};
     struct profile_kernel **by_gpu_time = profile->kernels;

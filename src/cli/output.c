@@ -45,14 +45,13 @@ struct page page_open(struct layout layout, const struct profile *profile, const
     if (out.fd < 0) {
         fail("can't write %s: %s", path, strerror(errno));
     }
-    struct settings defaults;
-    settings_read(&defaults, NULL);
-    size_t top = profile && profile->summary_top ? profile->summary_top : defaults.top;
+    size_t top = layout.top ? layout.top : profile ? profile->summary_top : 0;
     return (struct page){.out = &out,
                          .scratch = &scratch,
                          .unit =
                              layout.unit_chosen || !profile ? layout.unit : profile->summary_unit,
-                         .top = layout.top ? layout.top : top};
+                         .top = top ? top : USUAL_ROWS_PER_TABLE,
+                         .brief = !top && !layout.full};
 }
 
 void page_close(struct page *page, const char *path) {

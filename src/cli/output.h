@@ -9,6 +9,7 @@ struct layout {
     bool unit_chosen;
     enum time_unit unit;
     size_t top; /* 0 if not chosen */
+    bool full;  /* every table, whatever the run printed */
 };
 
 /* From the options' values, or where those are NULL, from GPUTIME_UNIT and GPUTIME_TOP. */

@@ -9,6 +9,7 @@
 #include "profile/parts/launches.h"
 #include "profile/parts/members.h"
 #include "profile/parts/process.h"
+#include "profile/parts/stacks.h"
 #include "profile/parts/steps.h"
 #include "profile/parts/timers.h"
 #include "profile/parts/waits.h"
@@ -52,6 +53,11 @@ struct profile {
     size_t wait_count;
     struct profile_gap **gaps; /* the most idle time first */
     size_t gap_count;
+    struct profile_finding **findings; /* the largest gain first */
+    size_t finding_count;
+    struct profile_stack **idle_stacks; /* the most idle time first */
+    size_t idle_stack_count;
+    struct profile_judged judged;
     struct profile_device *devices;
     size_t device_count;
     struct profile_timer *timers;

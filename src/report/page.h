@@ -8,6 +8,9 @@
 
 #define PAGE_COLUMNS 100
 #define GRID_MAX_CELLS 7
+/* Rows per table where none were asked for: in the short summary, and elsewhere. */
+#define BRIEF_ROWS 5
+#define USUAL_ROWS_PER_TABLE 10
 
 struct profile_region;
 
@@ -15,7 +18,8 @@ struct page {
     struct out *out;
     struct arena *scratch;
     enum time_unit unit;
-    size_t top; /* rows per table */
+    size_t top; /* rows per table; 0 asks summary_write for the short summary */
+    bool brief; /* the short summary, which leaves most tables out */
     /* What regions are ranked by; NULL for the longer of their wall time and GPU time. */
     uint64_t (*region_weight)(const struct profile_region *region);
 };

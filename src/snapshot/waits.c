@@ -110,8 +110,8 @@ static const struct profile_region *region_or_root(const struct snapshot *snapsh
 
 static struct profile_stuck_thread describe_thread(const struct snapshot *snapshot,
                                                    const struct thread_state *state) {
-    struct profile_stuck_thread thread = {LOAD(state->tid),
-                                          region_or_root(snapshot, LOAD(state->current)), NULL, 0};
+    struct profile_stuck_thread thread = {.tid = LOAD(state->tid),
+                                          .region = region_or_root(snapshot, LOAD(state->current))};
     uint64_t since_ns = LOAD(state->call_since_ns);
     enum wait_kind kind = LOAD(state->call_kind);
     uint64_t polled_ns = LOAD(state->polled_until_ns);

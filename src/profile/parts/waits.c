@@ -39,7 +39,8 @@ static SHAPE(stuck_thread_shape,
     SAME(tid, NUMBER, FIRST),
     SAME(region, REGION, FIRST),
     SAME(in, TEXT, FIRST),
-    SAME(in_ns, NUMBER, FIRST, IF(TEXT, in)));
+    SAME(in_ns, NUMBER, FIRST, IF(TEXT, in)),
+    SAME(frames, LIST, FIRST, ROWS(frame_shape, frame_count)));
 #undef ROW
 
 #define ROW struct profile_hang

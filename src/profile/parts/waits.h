@@ -3,6 +3,7 @@
 #define PROFILE_PARTS_WAITS_H
 
 #include "profile/parts/kernels.h"
+#include "profile/parts/stacks.h"
 
 struct profile_wait {
     const struct profile_region *region; /* the innermost one; the root if there was none */
@@ -40,6 +41,8 @@ struct profile_stuck_thread {
     const struct profile_region *region;
     const char *in; /* such as "stream sync" or "launch"; NULL outside the calls that are seen */
     uint64_t in_ns;
+    struct profile_frame *frames; /* its stack, the outermost first */
+    size_t frame_count;
 };
 
 /* Empty unless GPUTIME_HANG is set and the process is stuck at the time of the profile. */

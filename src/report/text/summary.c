@@ -1,5 +1,6 @@
 #include "report/text/summary.h"
 
+#include "analysis/verdict.h"
 #include "report/text/conclusion.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -55,7 +56,35 @@ void summary_conclusion(const struct profile *profile, struct page *page) {
     }
 }
 
+/* A table that the conclusion sends the reader to is shown too. */
+static void write_brief_tables(const struct profile *profile, struct page *page) {
+    enum verdict verdict = verdict_find(profile).verdict;
+    summary_steps(profile, page);
+    summary_regions(profile, page);
+    struct page uncut = *page;
+    uncut.top = USUAL_ROWS_PER_TABLE;
+    summary_timers(profile, &uncut);
+    summary_kernels(profile, page);
+    if (verdict == VERDICT_COPY_BOUND || profile->launches.calls == 0) {
+        summary_copies(profile, page);
+    }
+    if (verdict == VERDICT_SYNC_STALLED && profile->finding_count == 0) {
+        summary_waits(profile, page);
+    }
+    summary_coverage(profile, page);
+    if (profile->launches.calls > 0) {
+        page_sentence(page, "For every table, use `gputime report --full` or set GPUTIME_TOP.");
+    }
+}
+
 void summary_tables(const struct profile *profile, struct page *page) {
+    summary_findings(profile, page);
+    if (page->brief) {
+        struct page cut = *page;
+        cut.top = BRIEF_ROWS;
+        write_brief_tables(profile, &cut);
+        return;
+    }
     summary_steps(profile, page);
     summary_regions(profile, page);
     summary_timers(profile, page);
@@ -67,6 +96,10 @@ void summary_tables(const struct profile *profile, struct page *page) {
 }
 
 void summary_write(const struct profile *profile, struct page *page) {
+    if (page->top == 0) {
+        page->top = USUAL_ROWS_PER_TABLE;
+        page->brief = true;
+    }
     summary_heading(profile, page);
     summary_hang(profile, page);
     summary_conclusion(profile, page);

@@ -11,6 +11,7 @@ void summary_write(const struct profile *profile, struct page *page);
 void summary_heading(const struct profile *profile, struct page *page);
 void summary_hang(const struct profile *profile, struct page *page);
 void summary_conclusion(const struct profile *profile, struct page *page);
+void summary_findings(const struct profile *profile, struct page *page);
 void summary_tables(const struct profile *profile, struct page *page); /* all of those below */
 void summary_steps(const struct profile *profile, struct page *page);
 void summary_timers(const struct profile *profile, struct page *page);
@@ -33,6 +34,16 @@ struct path_text summary_work(struct profile_work work, size_t columns, struct a
 /* With "~" before an estimate. */
 struct figure summary_gpu_time(const struct profile *profile, const struct launches *launches,
                                enum time_unit unit);
+
+/* "train.py:41 in main", or "solve in app" for native code whose line is not known. */
+struct path_text summary_frame(const struct profile_frame *frame);
+
+/* Such as "train.py:41 in main, waiting for the DataLoader". */
+struct path_text summary_finding(const struct profile *profile,
+                                 const struct profile_finding *finding);
+
+/* "a 4-byte" or "a 1.20 MB". */
+struct figure summary_size(uint64_t bytes);
 
 /* Such as "(12 more kernels)". */
 struct figure summary_more(size_t count, const char *noun);

@@ -1,7 +1,10 @@
 /* What is stuck, and where each thread is. */
+#include "base/text.h"
 #include "report/text/summary.h"
 #include <inttypes.h>
 #include <stdio.h>
+
+#define FRAMES_AT_EACH_END 8
 
 static struct figure stream_name(uint64_t stream) {
     struct figure name = {"the default stream"};
@@ -17,9 +20,24 @@ static const char *in_region(const struct profile_region *region) {
     return region->parent ? "in " : "outside any region";
 }
 
+/* The innermost frames tell what waits, and the outermost where in the program that is. */
+static void write_stack(const struct profile_stuck_thread *thread, struct page *page) {
+    size_t count = thread->frame_count;
+    for (size_t i = 0; i < count; i++) {
+        char shown[TEXT_BYTES(PAGE_COLUMNS)];
+        if (i < FRAMES_AT_EACH_END || i + FRAMES_AT_EACH_END >= count) {
+            struct path_text frame = summary_frame(&thread->frames[count - 1 - i]);
+            out_format(page->out, "    %s\n", text_display(shown, frame.text, PAGE_COLUMNS - 4));
+        } else if (i == FRAMES_AT_EACH_END) {
+            out_format(page->out, "    %s\n", summary_more(count - 2 * i, "frame").text);
+        }
+    }
+}
+
 void summary_hang(const struct profile *profile, struct page *page) {
     const struct profile_hang *hang = &profile->hang;
-    for (size_t i = 0; i < hang->work_count && i < page->top; i++) {
+    size_t top = page->top ? page->top : USUAL_ROWS_PER_TABLE;
+    for (size_t i = 0; i < hang->work_count && i < top; i++) {
         const struct profile_stuck_work *stuck = &hang->work[i];
         if (stuck->stream == 0) {
             page_sentence(page,
@@ -36,21 +54,23 @@ void summary_hang(const struct profile *profile, struct page *page) {
                       summary_path(stuck->region).text);
     }
     size_t shown = 0;
-    for (size_t i = 0; i < hang->thread_count && shown < page->top; i++) {
+    for (size_t i = 0; i < hang->thread_count && shown < top; i++) {
         const struct profile_stuck_thread *thread = &hang->threads[i];
         if (thread->in) {
             page_sentence(page, "Thread %" PRIu64 " has been waiting in %s for %s, %s%s.",
                           thread->tid, thread->in, figure_time(thread->in_ns, page->unit).text,
                           in_region(thread->region), summary_path(thread->region).text);
+            write_stack(thread, page);
             shown++;
         }
     }
-    for (size_t i = 0; i < hang->thread_count && shown < page->top; i++) {
+    for (size_t i = 0; i < hang->thread_count && shown < top; i++) {
         const struct profile_stuck_thread *thread = &hang->threads[i];
         if (!thread->in) {
             page_sentence(page, "Thread %" PRIu64 " is not waiting for the GPU; it is %s%s.",
                           thread->tid, in_region(thread->region),
                           summary_path(thread->region).text);
+            write_stack(thread, page);
             shown++;
         }
     }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/kernel_label.h"
 #include "report/text/summary.h"
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,6 +33,34 @@ struct path_text summary_path(const struct profile_region *region) {
     snprintf(path.text + length, sizeof path.text - length, "%s%.*s", length ? "/" : "",
              (int)text_clip(name, sizeof path.text / 2 - 2), name);
     return path;
+}
+
+struct path_text summary_frame(const struct profile_frame *frame) {
+    const char *file = frame->file ? frame->file : "?";
+    const char *function = frame->function ? frame->function : "?";
+    int file_bytes = (int)text_clip(file, 200);
+    int function_bytes = (int)text_clip(function, 200);
+    struct path_text text;
+    if (frame->line == 0) {
+        snprintf(text.text, sizeof text.text, "%.*s in %.*s", function_bytes, function, file_bytes,
+                 file);
+    } else {
+        bool top_level = strcmp(function, "<module>") == 0;
+        snprintf(text.text, sizeof text.text, "%.*s:%" PRIu64 "%s%.*s", file_bytes, file,
+                 frame->line, top_level ? "" : " in ", top_level ? 0 : function_bytes, function);
+    }
+    return text;
+}
+
+struct figure summary_size(uint64_t bytes) {
+    struct figure size;
+    bool vowel = bytes == 8 || bytes == 11 || bytes == 18 || bytes / 10 == 8 || bytes / 100 == 8;
+    if (bytes >= 1000) {
+        snprintf(size.text, sizeof size.text, "a %.20s", figure_bytes(bytes).text);
+    } else {
+        snprintf(size.text, sizeof size.text, "a%s %u-byte", vowel ? "n" : "", (unsigned)bytes);
+    }
+    return size;
 }
 
 struct figure summary_more(size_t count, const char *noun) {

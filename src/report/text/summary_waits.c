@@ -21,13 +21,8 @@ static void add_wait(struct grid *grid, const char *name, const struct profile_w
 static struct path_text describe_work(const struct profile_wait *wait, struct arena *scratch) {
     uint64_t bytes = wait->calls ? wait->bytes / wait->calls : 0;
     struct path_text text = summary_work(wait->after, WORK_COLUMNS, scratch);
-    if (!wait->after.kernel && bytes >= 1000) {
-        snprintf(text.text, sizeof text.text, "a %s %s", figure_bytes(bytes).text,
-                 copy_labels[wait->after.copy].words);
-    } else if (!wait->after.kernel && bytes > 0) {
-        bool vowel =
-            bytes == 8 || bytes == 11 || bytes == 18 || bytes / 10 == 8 || bytes / 100 == 8;
-        snprintf(text.text, sizeof text.text, "a%s %u-byte %s", vowel ? "n" : "", (unsigned)bytes,
+    if (!wait->after.kernel && bytes > 0 && wait->after.copy != COPY_KIND_COUNT) {
+        snprintf(text.text, sizeof text.text, "%s %s", summary_size(bytes).text,
                  copy_labels[wait->after.copy].words);
     }
     return text;

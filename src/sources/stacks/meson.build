@@ -1,2 +1,5 @@
-core_sources += files()
+core_sources += files(
+  '../../profile/parts/stacks.c',
+  '../../report/text/summary_findings.c',
+)
 library_sources += files()
