@@ -1,11 +1,15 @@
 #include "analysis/verdict.h"
 
+#include <string.h>
+
 #define GPU_BOUND_PERCENT 80
 #define EXPOSED_PERCENT 30
 #define IDLE_PERCENT 20
 #define CAUSE_PERCENT 50
 #define REGION_PERCENT 20
 #define LEAST_RUN_PERCENT 1
+/* A device with less than this of the busiest one's work has no say. */
+#define USED_PERCENT 5
 /* Events have "a resolution of around 0.5 microseconds", says cuda.h. */
 #define SHORT_KERNEL_NS 2000
 
@@ -25,9 +29,28 @@ static void add_device(struct profile_device *sum, const struct profile_device *
     }
 }
 
+static uint64_t scaled(uint64_t ns, uint64_t part, uint64_t whole) {
+    return whole ? (uint64_t)((unsigned __int128)ns * part / whole) : 0;
+}
+
+const char *verdict_name(enum verdict verdict) {
+    static const char *const names[] = {
+        [VERDICT_NONE] = "",
+        [VERDICT_GPU_BOUND] = "GPU-bound",
+        [VERDICT_CPU_STARVED] = "Starved by CPU work",
+        [VERDICT_LAUNCH_BOUND] = "Launch-bound",
+        [VERDICT_SYNC_STALLED] = "Stalled by synchronisations",
+        [VERDICT_COPY_BOUND] = "Copy-bound",
+        [VERDICT_COMMUNICATION_BOUND] = "Communication-bound",
+        [VERDICT_NO_WORK] = "Waiting for work",
+        [VERDICT_OTHER_STAGE] = "Waiting for another stage",
+    };
+    return names[verdict];
+}
+
 /* Idle time is judged as it would be without the profiler's part; busy time against all of it. So
  * the profiler's cost never tips a run into a verdict. */
-static enum verdict judge(const struct profile_device *gpu) {
+static enum verdict judge(const struct profile_device *gpu, uint64_t mixed_ns) {
     uint64_t span_ns = gpu->busy_ns + gpu->idle_ns;
     uint64_t idle_ns = excess(gpu->idle_ns, gpu->idle_causes_ns[IDLE_PROFILER]);
     bool by_copies = gpu->copy_only_ns > gpu->collective_only_ns;
@@ -35,7 +58,7 @@ static enum verdict judge(const struct profile_device *gpu) {
     if (reaches(exposed_ns, EXPOSED_PERCENT, span_ns) && exposed_ns >= idle_ns) {
         return by_copies ? VERDICT_COPY_BOUND : VERDICT_COMMUNICATION_BOUND;
     }
-    if (reaches(excess(gpu->busy_ns, gpu->copy_only_ns + gpu->collective_only_ns),
+    if (reaches(excess(gpu->busy_ns, gpu->copy_only_ns + gpu->collective_only_ns + mixed_ns),
                 GPU_BOUND_PERCENT, span_ns)) {
         return VERDICT_GPU_BOUND;
     }
@@ -43,27 +66,150 @@ static enum verdict judge(const struct profile_device *gpu) {
         return VERDICT_NONE;
     }
     const uint64_t *causes_ns = gpu->idle_causes_ns;
-    return reaches(causes_ns[IDLE_CPU], CAUSE_PERCENT, idle_ns)      ? VERDICT_CPU_STARVED
-           : reaches(causes_ns[IDLE_STALL], CAUSE_PERCENT, idle_ns)  ? VERDICT_SYNC_STALLED
-           : reaches(causes_ns[IDLE_LAUNCH], CAUSE_PERCENT, idle_ns) ? VERDICT_LAUNCH_BOUND
-                                                                     : VERDICT_NONE;
+    if (reaches(causes_ns[IDLE_STALL], CAUSE_PERCENT, idle_ns)) {
+        return VERDICT_SYNC_STALLED;
+    }
+    if (!reaches(causes_ns[IDLE_CPU] + causes_ns[IDLE_LAUNCH], CAUSE_PERCENT, idle_ns)) {
+        return VERDICT_NONE;
+    }
+    return causes_ns[IDLE_CPU] >= causes_ns[IDLE_LAUNCH] ? VERDICT_CPU_STARVED
+                                                         : VERDICT_LAUNCH_BOUND;
 }
 
-static const struct profile_region *idlest_child(const struct profile_region *parent) {
-    const struct profile_region *best = parent->first_child;
-    for (const struct profile_region *child = best; child; child = child->next_sibling) {
-        best = child->idle_ns > best->idle_ns ? child : best;
+static bool has_steady_steps(const struct profile *profile) {
+    return profile->steps.steady_count > 0 && profile->steps.gpu_known;
+}
+
+static struct profile_device in_judged_time(const struct profile *profile,
+                                            const struct profile_device *device) {
+    struct profile_device gpu = *device;
+    if (has_steady_steps(profile)) {
+        gpu.busy_ns = device->in_steps.busy_ns;
+        gpu.idle_ns = device->in_steps.idle_ns;
+        gpu.copy_only_ns = device->in_steps.copy_only_ns;
+        gpu.collective_only_ns = device->in_steps.collective_only_ns;
+        memcpy(gpu.idle_causes_ns, device->in_steps.idle_causes_ns, sizeof gpu.idle_causes_ns);
+    }
+    return gpu;
+}
+
+/* A framework's time per operation lies between its launch calls, and shows as short gaps. */
+static void count_short_gaps_as_launching(struct profile_device *gpu, uint64_t short_ns,
+                                          uint64_t cpu_ns) {
+    uint64_t moved_ns = scaled(gpu->idle_causes_ns[IDLE_CPU], lesser(short_ns, cpu_ns), cpu_ns);
+    gpu->idle_causes_ns[IDLE_CPU] -= moved_ns;
+    gpu->idle_causes_ns[IDLE_LAUNCH] += moved_ns;
+}
+
+/* A device counts all of a graph that holds a collective as communication. Leaves only what is
+ * known to be, and returns what may be either. */
+static uint64_t split_graphs(const struct profile *profile, struct profile_device *gpu) {
+    uint64_t collective_ns = 0;
+    uint64_t mixed_ns = 0;
+    uint64_t counted_ns = 0;
+    for (size_t i = 0; i < profile->kernel_count; i++) {
+        const struct profile_kernel *kernel = profile->kernels[i];
+        if (kernel->collective || kernel->holds_collective) {
+            struct time_split split = kernel_time_split(kernel, kernel->launches.gpu_ns);
+            collective_ns += split.collective_ns;
+            mixed_ns += split.mixed_ns;
+            counted_ns += kernel->launches.gpu_ns;
+        }
+    }
+    uint64_t alone_ns = gpu->collective_only_ns;
+    gpu->collective_only_ns = counted_ns ? scaled(alone_ns, collective_ns, counted_ns) : alone_ns;
+    return scaled(alone_ns, mixed_ns, counted_ns);
+}
+
+static bool has_a_say(const struct profile_device *gpu, const struct findings *findings) {
+    return gpu->measured && reaches(gpu->busy_ns, USED_PERCENT, findings->gpu.busy_ns);
+}
+
+enum verdict verdict_of_device(const struct profile *profile, const struct findings *findings,
+                               const struct profile_device *device,
+                               struct profile_device *figures) {
+    *figures = in_judged_time(profile, device);
+    count_short_gaps_as_launching(figures, profile->judged.short_gaps_ns, profile->judged.cpu_ns);
+    uint64_t mixed_ns = split_graphs(profile, figures);
+    if (!findings->can_judge || !has_a_say(figures, findings)) {
+        return VERDICT_NONE;
+    }
+    if (reaches(profile->judged.no_work_ns, IDLE_PERCENT, profile->judged.span_ns)) {
+        return VERDICT_NO_WORK;
+    }
+    enum verdict verdict = judge(figures, mixed_ns);
+    const uint64_t *causes_ns = figures->idle_causes_ns;
+    bool waits = reaches(figures->idle_ns, IDLE_PERCENT, figures->busy_ns + figures->idle_ns) &&
+                 reaches(causes_ns[IDLE_STALL] + causes_ns[IDLE_QUEUED], CAUSE_PERCENT,
+                         figures->idle_ns);
+    return findings->in_stages && waits ? VERDICT_OTHER_STAGE : verdict;
+}
+
+/* Steps may or may not hold the silences, so the CPU's other idle time is taken in proportion to
+ * the busy time. */
+static void judge_working_time(const struct profile *profile, const struct profile_device *device,
+                               struct findings *findings) {
+    const struct profile_judged *judged = &profile->judged;
+    struct profile_device *gpu = &findings->working;
+    *gpu = in_judged_time(profile, device);
+    uint64_t other_ns = excess(judged->cpu_ns, judged->no_work_ns);
+    uint64_t cpu_ns = scaled(other_ns, gpu->busy_ns, excess(judged->span_ns, judged->idle_ns));
+    gpu->idle_ns = excess(gpu->idle_ns, gpu->idle_causes_ns[IDLE_CPU]) + cpu_ns;
+    gpu->idle_causes_ns[IDLE_CPU] = cpu_ns;
+    count_short_gaps_as_launching(gpu, judged->short_gaps_ns, other_ns);
+    uint64_t mixed_ns = split_graphs(profile, gpu);
+    findings->working_verdict = judge(gpu, mixed_ns);
+}
+
+/* Devices take turns if their work, laid end to end, would fill the time. */
+static void judge_devices(const struct profile *profile, struct findings *findings) {
+    const struct profile_device *busiest = NULL;
+    for (size_t i = 0; i < profile->device_count; i++) {
+        struct profile_device gpu = in_judged_time(profile, &profile->devices[i]);
+        if (gpu.measured && (!busiest || gpu.busy_ns > findings->gpu.busy_ns)) {
+            busiest = &profile->devices[i];
+            findings->gpu = gpu;
+        }
+    }
+    if (!busiest) {
+        return;
+    }
+    uint64_t work_ns = 0;
+    for (size_t i = 0; i < profile->device_count; i++) {
+        struct profile_device gpu = in_judged_time(profile, &profile->devices[i]);
+        findings->used_count += has_a_say(&gpu, findings);
+        work_ns += has_a_say(&gpu, findings) ? gpu.busy_ns : 0;
+    }
+    findings->in_stages =
+        findings->used_count > 1 &&
+        reaches(work_ns, GPU_BOUND_PERCENT, findings->gpu.busy_ns + findings->gpu.idle_ns);
+    struct profile_device figures;
+    findings->verdict = verdict_of_device(profile, findings, busiest, &figures);
+    findings->gpu = figures;
+    if (findings->verdict == VERDICT_NO_WORK) {
+        judge_working_time(profile, busiest, findings);
+    }
+}
+
+/* A region that is known to have been open only outside the steps is part of start-up. */
+static const struct profile_region *idlest_child(const struct profile_region *parent,
+                                                 bool of_steps) {
+    const struct profile_region *best = NULL;
+    for (const struct profile_region *child = parent->first_child; child;
+         child = child->next_sibling) {
+        bool counts = !of_steps || profile_region_in_steps(child).calls > 0;
+        best = counts && (!best || child->idle_ns > best->idle_ns) ? child : best;
     }
     return best;
 }
 
 static const struct profile_region *find_idle_region(const struct profile *profile,
-                                                     uint64_t idle_ns) {
+                                                     const struct findings *findings) {
     const struct profile_region *found = NULL;
-    for (const struct profile_region *region = idlest_child(&profile->root);
-         region && reaches(region->idle_ns, REGION_PERCENT, idle_ns) &&
+    for (const struct profile_region *region = idlest_child(&profile->root, findings->of_steps);
+         region && reaches(region->idle_ns, REGION_PERCENT, findings->gpu.idle_ns) &&
          (!found || reaches(region->idle_ns, EXPOSED_PERCENT, found->idle_ns));
-         region = idlest_child(region)) {
+         region = idlest_child(region, findings->of_steps)) {
         found = region;
     }
     return found;
@@ -104,8 +250,9 @@ struct findings verdict_find(const struct profile *profile) {
     }
     for (size_t i = 0; i < profile->kernel_count; i++) {
         const struct profile_kernel *kernel = profile->kernels[i];
-        findings.collective_ns +=
-            symbol_is_collective(kernel->symbol) ? kernel->launches.gpu_ns : 0;
+        struct time_split split = kernel_time_split(kernel, kernel->launches.gpu_ns);
+        findings.collective_ns += split.collective_ns;
+        findings.mixed_ns += split.mixed_ns;
     }
     find_main_wait(profile, &findings);
     uint64_t gpu_ns =
@@ -118,10 +265,12 @@ struct findings verdict_find(const struct profile *profile) {
     bool is_whole = !cut_short && !is_sliver;
     findings.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
     /* A launch that blocks hides where its call ends and its kernel begins. */
-    bool judged = is_whole && profile->notes[NOTE_BLOCKING] == 0;
-    findings.verdict = judged ? judge(&findings.devices) : VERDICT_NONE;
+    findings.of_steps = has_steady_steps(profile);
+    findings.can_judge = !cut_short && (!is_sliver || findings.of_steps) &&
+                         profile->notes[NOTE_BLOCKING] == 0;
+    judge_devices(profile, &findings);
     if (profile_idle_known(profile)) {
-        findings.idle_region = find_idle_region(profile, findings.devices.idle_ns);
+        findings.idle_region = find_idle_region(profile, &findings);
     }
     return findings;
 }

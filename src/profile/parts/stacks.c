@@ -51,9 +51,11 @@ SHAPE(finding_shape,
 #define ROW struct profile_judged
 SHAPE(judged_shape,
     SAME(span_ns, NUMBER, SUM),
+    SAME(idle_ns, NUMBER, SUM),
     SAME(cpu_ns, NUMBER, SUM),
     SAME(short_gaps_ns, NUMBER, SUM),
-    SAME(no_work_ns, NUMBER, SUM));
+    SAME(no_work_ns, NUMBER, SUM),
+    FIELD("activities", activities_ns, COUNTS, SUM, LABELS(activity_labels)));
 #undef ROW
 /* clang-format on */
 

@@ -17,6 +17,7 @@
     X(ACTIVITY_GARBAGE, "garbage_collection", "garbage collection")  \
     X(ACTIVITY_LOGGING, "logging", "logging")                        \
     X(ACTIVITY_PEERS, "peers", "a Gloo or MPI wait")                 \
+    X(ACTIVITY_BACKWARD, "backward", "in the backward pass") \
     X(ACTIVITY_IMPORT, "import", "importing")                        \
     X(ACTIVITY_REQUEST, "request", "waiting for a request")          \
     X(ACTIVITY_SOCKET, "socket", "waiting on a socket")              \
@@ -76,9 +77,11 @@ struct profile_finding {
 /* The time over which findings are judged: from the first steady step, where there are steps. */
 struct profile_judged {
     uint64_t span_ns;
-    uint64_t cpu_ns;        /* idle for the CPU's work */
-    uint64_t short_gaps_ns; /* of that, in gaps under 1 ms */
-    uint64_t no_work_ns;    /* of that, waiting for work */
+    uint64_t idle_ns;
+    uint64_t cpu_ns;        /* of that, for the CPU's work */
+    uint64_t short_gaps_ns; /* of cpu_ns, in gaps under 1 ms */
+    uint64_t no_work_ns;    /* of cpu_ns, waiting for work */
+    uint64_t activities_ns[ACTIVITY_COUNT]; /* of idle_ns, in longer gaps whose stack is known */
 };
 
 #define FINDINGS_SHOWN 5

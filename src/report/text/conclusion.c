@@ -8,22 +8,18 @@
 
 /* Idle time under this part of the run, and a cause under this part of it, are not worth words. */
 #define NEGLIGIBLE 20
+#define OTHER_DEVICES_SHOWN 8
 
-static const struct {
-    const char *name;
-    const char *advice;
-} verdicts[] = {
-    [VERDICT_NONE] = {"", ""},
-    [VERDICT_GPU_BOUND] = {"GPU-bound: ", "To go faster, start with the top kernels."},
-    [VERDICT_CPU_STARVED] = {"Starved by CPU work: ",
-                             "Shorten that work, or overlap it with the GPU's."},
-    [VERDICT_LAUNCH_BOUND] = {"Launch-bound: ",
-                              "Fuse the small kernels, or replay them as a graph."},
-    [VERDICT_SYNC_STALLED] = {"Stalled by synchronisations: ",
-                              "Remove the most frequent waits below."},
-    [VERDICT_COPY_BOUND] = {"Copy-bound: ", "Copy less, or from pinned memory on a second stream."},
-    [VERDICT_COMMUNICATION_BOUND] = {"Communication-bound: ",
-                                     "Overlap them, or look for a slow rank."},
+static const char *const advice[] = {
+    [VERDICT_NONE] = "",
+    [VERDICT_GPU_BOUND] = " To go faster, start with the top kernels.",
+    [VERDICT_CPU_STARVED] = " Speed that code up, or overlap it with the GPU's work.",
+    [VERDICT_LAUNCH_BOUND] = " Use CUDA graphs, torch.compile or larger batches.",
+    [VERDICT_SYNC_STALLED] = " Remove the most frequent waits below.",
+    [VERDICT_COPY_BOUND] = " Copy less, or from pinned memory on a second stream.",
+    [VERDICT_COMMUNICATION_BOUND] = " Overlap them, or look for a slow rank.",
+    [VERDICT_NO_WORK] = "",
+    [VERDICT_OTHER_STAGE] = " The devices take turns; micro-batches would let them overlap.",
 };
 
 struct draft {
@@ -54,37 +50,97 @@ static bool idle_matters(const struct profile_device *gpu) {
     return gpu->idle_ns > (gpu->busy_ns + gpu->idle_ns) / NEGLIGIBLE;
 }
 
-static void say_busy(struct draft *draft) {
-    const struct findings *findings = &draft->findings;
-    const struct profile_device *gpu = &findings->devices;
-    uint64_t span_ns = gpu->busy_ns + gpu->idle_ns;
-    say(draft, "%sGPU busy %s of %s", verdicts[findings->verdict].name,
-        figure_percent(gpu->busy_ns, span_ns).text, TIME(span_ns / findings->device_count));
-    if (findings->device_count > 1) {
-        say(draft, ", on average over %s devices", figure_count(findings->device_count).text);
-    }
-    say(draft, gpu->estimated ? " (estimated)." : ".");
-    if (findings->verdict == VERDICT_COPY_BOUND) {
+static void say_verdict(struct draft *draft, enum verdict verdict,
+                        const struct profile_device *gpu) {
+    say(draft, "%s%sGPU busy %s", verdict_name(verdict), verdict == VERDICT_NONE ? "" : ": ",
+        figure_percent(gpu->busy_ns, gpu->busy_ns + gpu->idle_ns).text);
+}
+
+static void say_exposed(struct draft *draft, enum verdict verdict,
+                        const struct profile_device *gpu) {
+    if (verdict == VERDICT_COPY_BOUND) {
         say(draft, " For %s only copies ran.", TIME(gpu->copy_only_ns));
-    } else if (findings->verdict == VERDICT_COMMUNICATION_BOUND) {
-        say(draft, " For %s only NCCL's kernels ran.", TIME(gpu->collective_only_ns));
-    } else if (idle_matters(gpu) && findings->idle_region) {
+    } else if (verdict == VERDICT_COMMUNICATION_BOUND) {
+        say(draft, " For %s only collectives ran.", TIME(gpu->collective_only_ns));
+    }
+}
+
+/* The gaps are those of the whole run, so one that only start-up had must not be named. */
+static const struct profile_gap *main_gap(const struct draft *draft) {
+    const struct profile *profile = draft->profile;
+    uint64_t idle_ns = draft->findings.gpu.idle_ns;
+    bool mostly_judged = draft->findings.devices.idle_ns <= idle_ns + idle_ns / 5;
+    return profile->gap_count > 0 && mostly_judged && profile->gaps[0]->idle_ns > idle_ns / 5
+               ? profile->gaps[0]
+               : NULL;
+}
+
+/* Findings say better than the kernels on either side where the time went. */
+static void say_where(struct draft *draft) {
+    const struct findings *findings = &draft->findings;
+    const struct profile_gap *gap = main_gap(draft);
+    if (findings->idle_region) {
         say(draft, " %s of the idle time fell in %s.", TIME(findings->idle_region->idle_ns),
             summary_path(findings->idle_region).text);
-    } else if (idle_matters(gpu) && draft->profile->gap_count > 0 &&
-               draft->profile->gaps[0]->idle_ns > gpu->idle_ns / 5) {
-        const struct profile_gap *gap = draft->profile->gaps[0];
+    } else if (gap && draft->profile->finding_count == 0) {
         say(draft, " %s of the idle time fell between %s and %s.", TIME(gap->idle_ns),
             summary_work(gap->before, 40, draft->scratch).text,
             summary_work(gap->after, 40, draft->scratch).text);
     }
-    if (findings->verdict != VERDICT_NONE) {
-        say(draft, " %s", verdicts[findings->verdict].advice);
+}
+
+static void say_busy(struct draft *draft) {
+    const struct findings *findings = &draft->findings;
+    const struct profile_device *gpu = &findings->gpu;
+    enum verdict verdict = findings->verdict;
+    say_verdict(draft, verdict, gpu);
+    say(draft, " of %s%s", TIME(gpu->busy_ns + gpu->idle_ns),
+        findings->of_steps ? " in steps" : "");
+    if (findings->device_count > 1 && draft->profile->member_count == 0) {
+        say(draft, " on device %d", gpu->index);
+    }
+    say(draft, gpu->estimated ? " (estimated)." : ".");
+    say_exposed(draft, verdict, gpu);
+    if (verdict != VERDICT_COPY_BOUND && verdict != VERDICT_COMMUNICATION_BOUND &&
+        verdict != VERDICT_OTHER_STAGE && idle_matters(gpu)) {
+        say_where(draft);
+    }
+    say(draft, "%s", advice[verdict]);
+}
+
+static void say_no_work(struct draft *draft) {
+    const struct findings *findings = &draft->findings;
+    const struct profile_judged *judged = &draft->profile->judged;
+    struct profile_device gpu = {.busy_ns = excess(judged->span_ns, judged->idle_ns),
+                                 .idle_ns = judged->idle_ns};
+    say_verdict(draft, VERDICT_NO_WORK, &gpu);
+    say(draft, " of %s. For %s the program slept until work came.", TIME(judged->span_ns),
+        TIME(judged->no_work_ns));
+    end_line(draft);
+    say(draft, "While it works: ");
+    say_verdict(draft, findings->working_verdict, &findings->working);
+    say(draft, ".");
+    say_exposed(draft, findings->working_verdict, &findings->working);
+    say(draft, "%s", advice[findings->working_verdict]);
+}
+
+/* Those that differ from the busiest get their own verdict. */
+static void say_other_devices(struct draft *draft) {
+    const struct findings *findings = &draft->findings;
+    size_t said = 0;
+    for (size_t i = 0; i < draft->profile->device_count && said < OTHER_DEVICES_SHOWN; i++) {
+        struct profile_device gpu;
+        enum verdict verdict =
+            verdict_of_device(draft->profile, findings, &draft->profile->devices[i], &gpu);
+        if (verdict != VERDICT_NONE && verdict != findings->verdict) {
+            say(draft, "%sDevice %d: ", said++ ? " " : "", gpu.index);
+            say_verdict(draft, verdict, &gpu);
+            say(draft, ".");
+        }
     }
 }
 
-static void say_causes(struct draft *draft) {
-    const struct profile_device *gpu = &draft->findings.devices;
+static void say_causes(struct draft *draft, const struct profile_device *gpu) {
     uint64_t left_ns[IDLE_CAUSE_COUNT];
     memcpy(left_ns, gpu->idle_causes_ns, sizeof left_ns);
     say(draft, "Idle %s", TIME(gpu->idle_ns));
@@ -97,7 +153,7 @@ static void say_causes(struct draft *draft) {
             break;
         }
         say(draft, "%s %s %s", joint, figure_percent(left_ns[top], gpu->idle_ns).text,
-            idle_labels[top].words);
+            top == IDLE_LAUNCH ? "launching kernels" : idle_labels[top].words);
         left_ns[top] = 0;
     }
     say(draft, ".");
@@ -122,25 +178,39 @@ static void say_totals(struct draft *draft) {
 
 static void say_collectives(struct draft *draft) {
     const struct findings *findings = &draft->findings;
-    say(draft, "NCCL's kernels took %s", TIME(findings->collective_ns));
-    if (findings->devices.measured && profile_overlap_known(draft->profile)) {
-        say(draft, "; for %s no other kernel overlapped them",
-            TIME(findings->devices.collective_only_ns));
+    if (findings->collective_ns > 0) {
+        say(draft, "Collectives took %s", TIME(findings->collective_ns));
+        if (findings->devices.measured && profile_overlap_known(draft->profile) &&
+            findings->mixed_ns == 0) {
+            say(draft, "; for %s no other kernel overlapped them",
+                TIME(lesser(findings->devices.collective_only_ns, findings->collective_ns)));
+        }
+        say(draft, findings->mixed_ns > 0 ? ". " : ".");
     }
-    say(draft, ".");
+    if (findings->mixed_ns > 0) {
+        say(draft,
+            "Graphs that hold collectives took %s; gputime can't tell how much of that is "
+            "communication without GPUTIME_BACKEND=cupti.",
+            TIME(findings->mixed_ns));
+    }
 }
 
 void conclusion_draw(struct conclusion *conclusion, const struct profile *profile,
                      enum time_unit unit, struct arena *scratch) {
     *conclusion = (struct conclusion){.count = 0};
     struct draft draft = {conclusion, profile, verdict_find(profile), unit, scratch};
-    const struct profile_device *gpu = &draft.findings.devices;
-    if (gpu->busy_ns + gpu->idle_ns > 0) {
+    bool no_work = draft.findings.verdict == VERDICT_NO_WORK;
+    const struct profile_device *gpu = no_work ? &draft.findings.working : &draft.findings.gpu;
+    if (no_work) {
+        say_no_work(&draft);
+    } else if (gpu->busy_ns + gpu->idle_ns > 0) {
         say_busy(&draft);
-        end_line(&draft);
     }
-    if (idle_matters(gpu)) {
-        say_causes(&draft);
+    end_line(&draft);
+    say_other_devices(&draft);
+    end_line(&draft);
+    if (idle_matters(gpu) && draft.findings.verdict != VERDICT_OTHER_STAGE) {
+        say_causes(&draft, gpu);
         end_line(&draft);
     }
     bool waited = profile->syncs > 0 || profile->sync_ns > 0;
@@ -148,8 +218,6 @@ void conclusion_draw(struct conclusion *conclusion, const struct profile *profil
         say_totals(&draft);
         end_line(&draft);
     }
-    if (draft.findings.collective_ns > 0) {
-        say_collectives(&draft);
-        end_line(&draft);
-    }
+    say_collectives(&draft);
+    end_line(&draft);
 }

@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-#define CONCLUSION_LINES 5
+#define CONCLUSION_LINES 7
 
 struct conclusion {
     size_t count;

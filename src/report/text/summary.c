@@ -23,6 +23,13 @@ static void describe_devices(const struct profile *profile, char *text, size_t s
     }
 }
 
+static const char *unfinished_words(enum liveness liveness) {
+    return liveness == LIVENESS_GONE
+               ? "The program ended without a last report; these figures are from before that."
+           : liveness == LIVENESS_RUNNING ? "The program is still running."
+                                          : "The program was still running when this was written.";
+}
+
 void summary_heading(const struct profile *profile, struct page *page) {
     char devices[160];
     describe_devices(profile, devices, sizeof devices);
@@ -34,7 +41,7 @@ void summary_heading(const struct profile *profile, struct page *page) {
                   profile->process.command, profile->process.host, profile->process.pid, rank,
                   devices, figure_time(profile->wall_ns, page->unit).text);
     if (!profile->complete) {
-        page_sentence(page, "The program is still running.");
+        page_sentence(page, "%s", unfinished_words(profile->process.liveness));
     } else if (profile->ended && strcmp(profile->ended, "exit") != 0) {
         page_sentence(page, "The run was ended by %.40s.", profile->ended);
     }

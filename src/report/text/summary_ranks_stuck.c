@@ -50,7 +50,7 @@ static void write_groups(const struct groups *groups, struct page *page, const c
 }
 
 static bool is_collective(const struct profile_kernel *kernel) {
-    return kernel && symbol_is_collective(kernel->symbol);
+    return kernel && (kernel->collective || kernel->holds_collective);
 }
 
 /* Work on other streams queues up behind a collective, so that is the one to name. */
