@@ -11,6 +11,7 @@ VERDICTS = {
     "collectives": "Communication-bound",
     None: "GPU-bound",
 }
+OTHER_VERDICTS = ["Waiting for work", "Waiting for another stage"]
 MACHINES = {
     "plain": {"GPUSIM_LAUNCH_NS": 6 * US, "GPUSIM_RECORD_NS": 1400},
     "H100": {"GPUSIM_MODEL": "h100", "GPUSIM_LAUNCH_NS": 6 * US, "GPUSIM_COPY_BYTES_PER_US": 10000},
@@ -19,7 +20,7 @@ MACHINES = {
 
 def verdicts(result):
     """They must open the summary, on the line after the heading."""
-    found = [words for words in VERDICTS.values() if words in result.prose]
+    found = [words for words in [*VERDICTS.values(), *OTHER_VERDICTS] if words in result.prose]
     assert all(result.stderr.splitlines()[1].startswith(words) for words in found)
     return found
 
@@ -53,7 +54,7 @@ def test_own_cost_is_a_share_of_the_whole_run_where_gpu_work_is_a_sliver(run):
 @pytest.mark.parametrize("syncs", [1, 3])
 def test_waiting_for_another_device_is_no_cpu_work(run, syncs):
     result = run(scenario("causes/two_stages", syncs), GPUSIM_DEVICES=2)
-    assert verdicts(result) == ["Stalled by synchronisations"]
+    assert verdicts(result) == ["Waiting for another stage"]
     assert "CPU work" not in result.prose
 
 

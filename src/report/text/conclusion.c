@@ -75,14 +75,16 @@ static const struct profile_gap *main_gap(const struct draft *draft) {
                : NULL;
 }
 
-/* Findings say better than the kernels on either side where the time went. */
+/* A finding that names the line says it better than the kernels on either side. */
 static void say_where(struct draft *draft) {
     const struct findings *findings = &draft->findings;
     const struct profile_gap *gap = main_gap(draft);
+    bool has_line = draft->profile->finding_count > 0 &&
+ draft->profile->findings[0]->kind != FINDING_BEFORE;
     if (findings->idle_region) {
         say(draft, " %s of the idle time fell in %s.", TIME(findings->idle_region->idle_ns),
             summary_path(findings->idle_region).text);
-    } else if (gap && draft->profile->finding_count == 0) {
+    } else if (gap && !has_line) {
         say(draft, " %s of the idle time fell between %s and %s.", TIME(gap->idle_ns),
             summary_work(gap->before, 40, draft->scratch).text,
             summary_work(gap->after, 40, draft->scratch).text);

@@ -2,6 +2,7 @@
 
 #include "analysis/verdict.h"
 #include "report/text/conclusion.h"
+#include "report/text/summary_sensors.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,7 @@ void summary_conclusion(const struct profile *profile, struct page *page) {
 static void write_brief_tables(const struct profile *profile, struct page *page) {
     enum verdict verdict = verdict_find(profile).verdict;
     summary_steps(profile, page);
+    summary_sensors(profile, page);
     summary_regions(profile, page);
     struct page uncut = *page;
     uncut.top = USUAL_ROWS_PER_TABLE;
@@ -93,6 +95,7 @@ void summary_tables(const struct profile *profile, struct page *page) {
         return;
     }
     summary_steps(profile, page);
+    summary_sensors(profile, page);
     summary_regions(profile, page);
     summary_timers(profile, page);
     summary_kernels(profile, page);
@@ -100,6 +103,11 @@ void summary_tables(const struct profile *profile, struct page *page) {
     summary_waits(profile, page);
     summary_idle(profile, page);
     summary_coverage(profile, page);
+    for (size_t i = 0; i < profile->device_count; i++) {
+        if (profile->devices[i].uuid || profile->devices[i].bus_id) {
+            page_sentence(page, "GPU: %s.", device_identity_words(&profile->devices[i]).text);
+        }
+    }
 }
 
 void summary_write(const struct profile *profile, struct page *page) {
