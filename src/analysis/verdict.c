@@ -139,9 +139,9 @@ enum verdict verdict_of_device(const struct profile *profile, const struct findi
     }
     enum verdict verdict = judge(figures, mixed_ns);
     const uint64_t *causes_ns = figures->idle_causes_ns;
-    bool waits = reaches(figures->idle_ns, IDLE_PERCENT, figures->busy_ns + figures->idle_ns) &&
-                 reaches(causes_ns[IDLE_STALL] + causes_ns[IDLE_QUEUED], CAUSE_PERCENT,
-                         figures->idle_ns);
+    bool waits =
+        reaches(figures->idle_ns, IDLE_PERCENT, figures->busy_ns + figures->idle_ns) &&
+        reaches(causes_ns[IDLE_STALL] + causes_ns[IDLE_QUEUED], CAUSE_PERCENT, figures->idle_ns);
     return findings->in_stages && waits ? VERDICT_OTHER_STAGE : verdict;
 }
 
@@ -266,8 +266,8 @@ struct findings verdict_find(const struct profile *profile) {
     findings.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
     /* A launch that blocks hides where its call ends and its kernel begins. */
     findings.of_steps = has_steady_steps(profile);
-    findings.can_judge = !cut_short && (!is_sliver || findings.of_steps) &&
-                         profile->notes[NOTE_BLOCKING] == 0;
+    findings.can_judge =
+        !cut_short && (!is_sliver || findings.of_steps) && profile->notes[NOTE_BLOCKING] == 0;
     judge_devices(profile, &findings);
     if (profile_idle_known(profile)) {
         findings.idle_region = find_idle_region(profile, &findings);

@@ -34,7 +34,7 @@ struct findings {
     /* The deepest region that holds a large part of the idle time, or NULL. */
     const struct profile_region *idle_region;
     uint64_t collective_ns;
-    uint64_t mixed_ns; /* in graphs that both compute and communicate, in unknown shares */
+    uint64_t mixed_ns;        /* in graphs that both compute and communicate, in unknown shares */
     enum wait_kind main_wait; /* the kind with most of sync_ns */
     uint64_t main_wait_ns;
     uint64_t run_ns;      /* from first work to last if that is known, else the wall time */

@@ -132,7 +132,7 @@ def test_what_a_file_does_not_say_stays_unknown(tmp_path, full_rank):
         full["copies"] = [{"kind": "htod", "pageable": {"calls": 3, "bytes": 4, "gpu_ns": 5}}]
         save(folder / f"{full_rank}.json", full)
     text = gputime("report", folder).stdout
-    assert "NCCL's kernels took 100.00 ms." in text
+    assert "Collectives took 100.00 ms." in text
     assert not [word for word in ("pinned", "pageable", "own cost") if word in text]
     assert row(text, "copy to the device")[0][0] == ("2" if full_rank is None else "5")
     assert row(text, "(no region)")[0][-1] == "-"

@@ -119,7 +119,7 @@ def test_nccl_time_that_nothing_overlaps(run, in_line, exposed_ns):
     result = run(scenario("causes/collectives", in_line))
     assert device(result)["collective_only_ns"] == pytest.approx(exposed_ns, abs=2000)
     assert [row["collective"] for row in result.profile["kernels"]] == [False, True]
-    assert "NCCL's kernels took 160.00 ms" in result.prose
+    assert "Collectives took 160.00 ms" in result.prose
 
 
 def test_pinning_and_freeing_are_not_cpu_work(run):

@@ -9,25 +9,25 @@
 #include <stdint.h>
 
 /* A row is: constant, JSON key, words in the summary. stacks/activity.c tells them by frames. */
-#define ACTIVITIES(X)                                                \
-    X(ACTIVITY_NONE, "none", "")                                     \
-    X(ACTIVITY_LOADER, "data_loader", "loading data")                \
-    X(ACTIVITY_CHECKPOINT, "checkpoint", "saving a checkpoint")      \
-    X(ACTIVITY_COMPILE, "compile", "compiling")                      \
-    X(ACTIVITY_GARBAGE, "garbage_collection", "garbage collection")  \
-    X(ACTIVITY_LOGGING, "logging", "logging")                        \
-    X(ACTIVITY_PEERS, "peers", "a Gloo or MPI wait")                 \
-    X(ACTIVITY_BACKWARD, "backward", "in the backward pass") \
-    X(ACTIVITY_IMPORT, "import", "importing")                        \
-    X(ACTIVITY_REQUEST, "request", "waiting for a request")          \
-    X(ACTIVITY_SOCKET, "socket", "waiting on a socket")              \
+#define ACTIVITIES(X)                                               \
+    X(ACTIVITY_NONE, "none", "")                                    \
+    X(ACTIVITY_LOADER, "data_loader", "loading data")               \
+    X(ACTIVITY_CHECKPOINT, "checkpoint", "saving a checkpoint")     \
+    X(ACTIVITY_COMPILE, "compile", "compiling")                     \
+    X(ACTIVITY_GARBAGE, "garbage_collection", "garbage collection") \
+    X(ACTIVITY_LOGGING, "logging", "logging")                       \
+    X(ACTIVITY_PEERS, "peers", "a Gloo or MPI wait")                \
+    X(ACTIVITY_BACKWARD, "backward", "in the backward pass")        \
+    X(ACTIVITY_IMPORT, "import", "importing")                       \
+    X(ACTIVITY_REQUEST, "request", "waiting for a request")         \
+    X(ACTIVITY_SOCKET, "socket", "waiting on a socket")             \
     X(ACTIVITY_THREAD, "thread", "waiting for a thread or a process")
 
-#define FINDING_KINDS(X)                                           \
-    X(FINDING_CPU, "cpu", "CPU work")                              \
+#define FINDING_KINDS(X)                                            \
+    X(FINDING_CPU, "cpu", "CPU work")                               \
     X(FINDING_BEFORE, "before_launch", "CPU time before this line") \
-    X(FINDING_LAUNCHES, "launches", "launching small kernels")     \
-    X(FINDING_WAIT, "wait", "a wait")                              \
+    X(FINDING_LAUNCHES, "launches", "launching small kernels")      \
+    X(FINDING_WAIT, "wait", "a wait")                               \
     X(FINDING_DRIVER, "driver", "a call to the driver")
 
 #define ENUM_CONSTANT(constant, key, words) constant,
@@ -78,9 +78,9 @@ struct profile_finding {
 struct profile_judged {
     uint64_t span_ns;
     uint64_t idle_ns;
-    uint64_t cpu_ns;        /* of that, for the CPU's work */
-    uint64_t short_gaps_ns; /* of cpu_ns, in gaps under 1 ms */
-    uint64_t no_work_ns;    /* of cpu_ns, waiting for work */
+    uint64_t cpu_ns;                        /* of that, for the CPU's work */
+    uint64_t short_gaps_ns;                 /* of cpu_ns, in gaps under 1 ms */
+    uint64_t no_work_ns;                    /* of cpu_ns, waiting for work */
     uint64_t activities_ns[ACTIVITY_COUNT]; /* of idle_ns, in longer gaps whose stack is known */
 };
 

@@ -79,8 +79,8 @@ static const struct profile_gap *main_gap(const struct draft *draft) {
 static void say_where(struct draft *draft) {
     const struct findings *findings = &draft->findings;
     const struct profile_gap *gap = main_gap(draft);
-    bool has_line = draft->profile->finding_count > 0 &&
- draft->profile->findings[0]->kind != FINDING_BEFORE;
+    bool has_line =
+        draft->profile->finding_count > 0 && draft->profile->findings[0]->kind != FINDING_BEFORE;
     if (findings->idle_region) {
         say(draft, " %s of the idle time fell in %s.", TIME(findings->idle_region->idle_ns),
             summary_path(findings->idle_region).text);
