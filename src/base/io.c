@@ -11,26 +11,61 @@
 /* Far above what a program that has just closed all its descriptors is given next, and within the
  * usual limit of 1,024. */
 #define DISTANT_DESCRIPTOR 900
+#define USUAL_DESCRIPTOR_LIMIT 1024
 
-static struct {
-    bool open;
-    dev_t device;
-    ino_t inode;
-} original[3];
+struct file_id {
+    _Atomic bool known;
+    _Atomic dev_t device;
+    _Atomic ino_t inode;
+};
 
-void io_remember_standard_streams(void) {
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        struct stat status = {0};
-        original[fd].open = fstat(fd, &status) == 0;
-        original[fd].device = status.st_dev;
-        original[fd].inode = status.st_ino;
-    }
+static struct file_id original[3];
+static struct file_id redirected[3];
+
+static void remember(struct file_id *file, int fd) {
+    int saved_errno = errno;
+    struct stat status = {0};
+    bool known = fstat(fd, &status) == 0;
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    file->known = known;
+    errno = saved_errno;
 }
 
-bool io_stream_is_original(int fd) {
+static bool is_open_at(const struct file_id *file, int fd) {
     struct stat status;
-    return original[fd].open && fstat(fd, &status) == 0 && status.st_dev == original[fd].device &&
-           status.st_ino == original[fd].inode;
+    return file->known && fstat(fd, &status) == 0 && status.st_dev == file->device &&
+           status.st_ino == file->inode;
+}
+
+void io_remember_standard_streams(void) {
+    remember(&original[STDOUT_FILENO], STDOUT_FILENO);
+    remember(&original[STDERR_FILENO], STDERR_FILENO);
+}
+
+void io_stream_redirected(int fd) {
+    remember(&redirected[fd], fd);
+}
+
+bool io_stream_is_intended(int fd) {
+    return is_open_at(&original[fd], fd) || is_open_at(&redirected[fd], fd);
+}
+
+static int find_descriptor(const struct file_id *file, bool for_reading) {
+    for (int fd = STDERR_FILENO + 1; fd < USUAL_DESCRIPTOR_LIMIT; fd++) {
+        if (is_open_at(file, fd) && ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) == for_reading) {
+            return fd;
+        }
+    }
+    return -1;
+}
+
+int io_stream_behind_own_pipe(int fd) {
+    struct stat status;
+    bool captured = is_open_at(&redirected[fd], fd) && !is_open_at(&original[fd], fd) &&
+                    fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) &&
+                    find_descriptor(&redirected[fd], true) >= 0;
+    return captured ? find_descriptor(&original[fd], false) : -1;
 }
 
 static int write_all(int fd, const char *bytes, size_t length) {

@@ -8,8 +8,15 @@
 /* Notes which files stdout and stderr are. Call it before the program runs. */
 void io_remember_standard_streams(void);
 
-/* False once the program has closed descriptor 1 or 2, or put a file of its own there. */
-bool io_stream_is_original(int fd);
+/* The program has pointed descriptor 1 or 2 at another file on purpose. Async-signal-safe. */
+void io_stream_redirected(int fd);
+
+/* False once the program has closed descriptor 1 or 2, even if a file has since got that number. */
+bool io_stream_is_intended(int fd);
+
+/* Where a program has pointed 1 or 2 at a pipe that it reads itself, as Jupyter does: the copy that
+ * it keeps of the original stream. Otherwise -1. */
+int io_stream_behind_own_pipe(int fd);
 
 /* Writes it all, or returns false with errno set. Raises neither SIGPIPE nor SIGXFSZ. */
 bool io_write(int fd, const char *bytes, size_t length);

@@ -21,7 +21,7 @@ void log_warning(const char *format, ...) {
     va_end(arguments);
     length = strlen(text_display(line, raw, LOG_COLUMNS));
     line[length] = '\n';
-    if (io_stream_is_original(STDERR_FILENO)) {
+    if (io_stream_is_intended(STDERR_FILENO)) {
         io_write(STDERR_FILENO, line, length + 1);
     }
     errno = saved_errno;

@@ -1,4 +1,4 @@
-/* One-line warnings on the stderr that the program started with. Any thread; errno is kept. */
+/* One-line warnings on the program's stderr. Any thread; errno is kept. */
 #ifndef BASE_LOG_H
 #define BASE_LOG_H
 

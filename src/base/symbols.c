@@ -16,9 +16,7 @@
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _etext[] __attribute__((visibility("hidden")));
 
-/* A sanitizer calls dlsym while it is not yet ready for instrumented code. */
-__attribute__((no_sanitize("address", "thread", "undefined"))) dlsym_function
-symbols_real_dlsym(void) {
+EARLY dlsym_function symbols_real_dlsym(void) {
     static dlsym_function cached;
     dlsym_function real = __atomic_load_n(&cached, __ATOMIC_RELAXED);
     if (!real) {
@@ -38,8 +36,7 @@ void *symbols_find(void *handle, const char *name) {
     return symbols_is_ours(found) ? NULL : found;
 }
 
-__attribute__((no_sanitize("address", "thread", "undefined"))) void *
-symbols_find_next(const char *name) {
+EARLY void *symbols_find_next(const char *name) {
     void *found = symbols_real_dlsym()(RTLD_NEXT, name);
     __asm__ volatile("" : "+r"(found)); /* a tail call would change who is asking */
     return found;
@@ -54,4 +51,12 @@ void *symbols_open_loaded(const char *file) {
 void *symbols_open_owner(const void *address) {
     Dl_info owner;
     return dladdr(address, &owner) ? symbols_open_loaded(owner.dli_fname) : NULL;
+}
+
+/* A name that sanitizers, which come before us and pass calls on, leave alone. */
+bool symbols_ahead_of_libc(void) {
+    void *program = symbols_open_loaded(NULL);
+    bool ahead = program && symbols_is_ours(symbols_real_dlsym()(program, "siginterrupt"));
+    dlerror();
+    return ahead;
 }

@@ -4,9 +4,13 @@
 
 #include <stdbool.h>
 
+/* For code that a sanitizer may call while it is not yet ready for instrumented code. */
+#define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
+
 typedef void *(*dlsym_function)(void *handle, const char *name);
 
-/* The next dlsym after ours. Works before any constructor has run, and allocates nothing. */
+/* libc's dlsym, past any other library's. Works before any constructor has run, and allocates
+ * nothing. */
 dlsym_function symbols_real_dlsym(void);
 
 /* The definition after ours. It too works before any constructor. */
@@ -20,5 +24,9 @@ void *symbols_open_loaded(const char *file);
 void *symbols_open_owner(const void *address);
 
 bool symbols_is_ours(const void *address);
+
+/* Whether the program's calls of libc come through our exports: not if the library was opened with
+ * dlopen. */
+bool symbols_ahead_of_libc(void);
 
 #endif

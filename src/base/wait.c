@@ -9,7 +9,31 @@
 #include <time.h>
 #include <unistd.h>
 
+#define OWN_THREAD_LIMIT 16
+
+static struct own_thread {
+    void *(*run)(void *);
+    _Atomic bool taken;
+    _Atomic int id;
+    /* libc allocates a table of thread-local storage for each thread, and keeps only a pointer past
+     * its first entry. For a thread that still runs at exit, valgrind calls that a leak of the
+     * program's, unless something points at the table's start. */
+    const char *volatile storage_table;
+} own_threads[OWN_THREAD_LIMIT];
 static _Atomic unsigned spawned;
+static THREAD_LOCAL struct own_thread *this_own_thread;
+
+/* The ELF ABI fixes where the thread control block has that pointer. The table moves as it grows.
+ */
+static void point_at_storage_table(struct own_thread *thread) {
+    const char *table;
+#if defined(__x86_64__)
+    __asm__ volatile("mov %%fs:8, %0" : "=r"(table));
+#else
+    table = *(const char *const *)__builtin_thread_pointer();
+#endif
+    thread->storage_table = table - 2 * sizeof(void *);
+}
 
 uint64_t deadline_in(uint64_t ns) {
     struct timespec now = {0};
@@ -24,6 +48,9 @@ bool deadline_passed(uint64_t deadline) {
 bool wait_while_equal(wait_word *word, uint32_t value, uint64_t deadline) {
     int saved_errno = errno;
     uint64_t left;
+    if (this_own_thread) {
+        point_at_storage_table(this_own_thread);
+    }
     while (atomic_load(word) == value && (left = excess(deadline, deadline_in(0))) > 0) {
         struct timespec span = {(time_t)(left / SECOND_NS), (long)(left % SECOND_NS)};
         syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &span, NULL, 0);
@@ -44,13 +71,31 @@ void wait_bump(wait_word *word) {
     errno = saved_errno;
 }
 
+static void *run_own_thread(void *data) {
+    struct own_thread *thread = this_own_thread = data;
+    STORE(thread->id, (int)syscall(SYS_gettid));
+    point_at_storage_table(thread);
+    thread->run(NULL);
+    atomic_fetch_sub(&spawned, 1);
+    STORE(thread->id, 0);
+    STORE(thread->taken, false);
+    return NULL;
+}
+
 bool thread_spawn(void *(*run)(void *), const char *name) {
+    struct own_thread *own = own_threads;
+    while (atomic_exchange(&own->taken, true)) {
+        if (++own == own_threads + OWN_THREAD_LIMIT) {
+            return false;
+        }
+    }
+    own->run = run;
     sigset_t all;
     sigset_t before;
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
+    bool started = pthread_create(&thread, NULL, run_own_thread, own) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started) {
         atomic_fetch_add(&spawned, 1);
@@ -59,6 +104,8 @@ bool thread_spawn(void *(*run)(void *), const char *name) {
         pthread_setname_np(thread, name);
         pthread_setcancelstate(cancel_state, NULL);
         pthread_detach(thread);
+    } else {
+        STORE(own->taken, false);
     }
     return started;
 }
@@ -67,6 +114,19 @@ unsigned threads_spawned(void) {
     return LOAD(spawned);
 }
 
+bool thread_is_ours(int id) {
+    for (size_t i = 0; i < OWN_THREAD_LIMIT; i++) {
+        if (LOAD(own_threads[i].id) == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void threads_forget(void) {
+    for (size_t i = 0; i < OWN_THREAD_LIMIT; i++) {
+        STORE(own_threads[i].id, 0);
+        STORE(own_threads[i].taken, false);
+    }
     STORE(spawned, 0);
 }

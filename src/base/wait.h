@@ -20,7 +20,8 @@ void wait_bump(wait_word *word);
 
 /* Starts a detached thread that blocks all signals, so that the program's threads receive them. */
 bool thread_spawn(void *(*run)(void *), const char *name);
-unsigned threads_spawned(void);
+unsigned threads_spawned(void); /* those that still run */
+bool thread_is_ours(int id);
 void threads_forget(void); /* in the child of a fork */
 
 #endif

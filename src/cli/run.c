@@ -1,13 +1,17 @@
 /* gputime run */
 #include "base/counter.h"
+#include "base/pool.h"
 #include "cli/options.h"
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
+#include <glob.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #define LIBRARY_NAME "libgputime.so"
@@ -90,7 +94,8 @@ static bool library_in(const char *folder, const char *then, char found[PATH_MAX
  */
 static void find_library(char found[PATH_MAX]) {
     char self[PATH_MAX] = "";
-    const char *folder = realpath("/proc/self/exe", self) ? dirname(self) : GPUTIME_LIBDIR;
+    const char *started_as = (const char *)getauxval(AT_EXECFN);
+    const char *folder = started_as && realpath(started_as, self) ? dirname(self) : GPUTIME_LIBDIR;
     if (!library_in(folder, ".", found) && !library_in(folder, GPUTIME_LIBDIR_FROM_BINDIR, found) &&
         !library_in(GPUTIME_LIBDIR, ".", found)) {
         fail("can't find " LIBRARY_NAME " in %s, %s/%s or %s; name it with --library", folder,
@@ -98,35 +103,78 @@ static void find_library(char found[PATH_MAX]) {
     }
 }
 
-/* Two copies would each count every call. */
-static bool is_preloaded(const char *list) {
-    for (const char *at = strstr(list, LIBRARY_NAME); at; at = strstr(at + 1, LIBRARY_NAME)) {
-        if ((at == list || strchr("/: ", at[-1])) && strchr(": ", at[strlen(LIBRARY_NAME)])) {
-            return true;
-        }
-    }
-    return false;
+/* Joins two lists, of which either may be missing. */
+static void set_list(const char *variable, const char *first, const char *second) {
+    first = first ? first : "";
+    second = second ? second : "";
+    set_variable(variable, "%s%s%s", first, *first && *second ? ":" : "", second);
 }
 
-static void append_to(const char *variable, const char *item) {
-    const char *list = getenv(variable);
-    set_variable(variable, "%s%s%s", list ? list : "", list && *list ? ":" : "", item);
+/* A program linked with musl can't load the library, and exits if it tries. But musl's loader
+ * passes over a file that it can't open, and only glibc's expands $LIB. So where there may be such
+ * programs, the path gets a detour that only glibc can follow. */
+static const char *detour(void) {
+    glob_t loaders;
+    bool has_musl = glob("/lib/ld-musl-*.so.1", 0, NULL, &loaders) == 0;
+    globfree(&loaders);
+    return has_musl ? "/$LIB/../../../.." : "";
 }
 
-/* Last, since a sanitizer's runtime must stay first. */
-static void preload(char library[PATH_MAX]) {
-    char *name = strrchr(library, '/') + 1;
-    if (strchr(library, ':') || strchr(name, ' ') ||
-        (strchr(library, ' ') && strchr(library, ';'))) {
+/* What to put in LD_PRELOAD for the library at that absolute path. */
+static const char *entry_for(const char *library) {
+    static char entry[PATH_MAX + 32];
+    snprintf(entry, sizeof entry, "%s%s", detour(), library);
+    char *name = strrchr(entry, '/') + 1;
+    if (strchr(entry, ':') || strchr(name, ' ') || (strchr(entry, ' ') && strchr(entry, ';'))) {
         fail("%s can't be preloaded, since the loader splits its path; move it", library);
     }
-    if (strchr(library, ' ')) {
-        /* LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not. */
-        name[-1] = '\0';
-        append_to("LD_LIBRARY_PATH", library);
-        library = name;
+    if (!strchr(entry, ' ')) {
+        return entry;
     }
-    append_to("LD_PRELOAD", library);
+    /* LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not. */
+    name[-1] = '\0';
+    set_list("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"), entry);
+    return name;
+}
+
+static bool is_sanitizer(const char *name) {
+    return fnmatch("lib*san.so*", name, 0) == 0 || fnmatch("libclang_rt.*", name, 0) == 0;
+}
+
+/* Another library that replaces dlsym seldom passes look-ups on to the next one. Ours does, so it
+ * goes first, after only a sanitizer's runtime. It is listed once: two copies would each count
+ * every call. */
+static void preload(const char *chosen) {
+    const char *before = getenv("LD_PRELOAD");
+    struct pool pool = {0};
+    char *list = pool_text(&pool, before ? before : "");
+    char *others = pool_alloc(&pool, strlen(list) + 2, 1);
+    const char *ours = NULL;
+    unsetenv("LD_PRELOAD");
+    for (const char *entry; (entry = strsep(&list, ": "));) {
+        const char *name = strrchr(entry, '/') ? strrchr(entry, '/') + 1 : entry;
+        if (strcmp(name, LIBRARY_NAME) == 0) {
+            ours = ours ? ours : entry;
+        } else if (is_sanitizer(name)) {
+            set_list("LD_PRELOAD", getenv("LD_PRELOAD"), entry);
+        } else if (*entry) {
+            sprintf(others + strlen(others), "%s%s", *others ? ":" : "", entry);
+        }
+    }
+    char library[PATH_MAX];
+    if (chosen && !realpath(chosen, library)) {
+        fail("--library %s: %s", chosen, strerror(errno));
+    } else if (chosen && ours) {
+        fail("--library can't be used while LD_PRELOAD already names " LIBRARY_NAME);
+    } else if (!chosen && !ours) {
+        find_library(library);
+    }
+    set_list("LD_PRELOAD", getenv("LD_PRELOAD"), ours ? ours : entry_for(library));
+    set_list("LD_PRELOAD", getenv("LD_PRELOAD"), others);
+    pool_release(&pool);
+    /* A program built with AddressSanitizer exits unless its runtime is the first library, for fear
+     * that another hides its malloc. Ours has none, and passes on each call that both wrap. */
+    set_list("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
 }
 
 /* It becomes the command, so signals, the terminal and the exit status need no passing on. */
@@ -139,19 +187,7 @@ static int run(const char *const *values, char **operands, size_t count) {
             export_setting(i, values[i]);
         }
     }
-    char library[PATH_MAX];
-    if (values[LIBRARY] && !realpath(values[LIBRARY], library)) {
-        fail("--library %s: %s", values[LIBRARY], strerror(errno));
-    }
-    const char *preloaded = getenv("LD_PRELOAD");
-    if (!preloaded || !is_preloaded(preloaded)) {
-        if (!values[LIBRARY]) {
-            find_library(library);
-        }
-        preload(library);
-    } else if (values[LIBRARY]) {
-        fail("--library can't be used while LD_PRELOAD already names " LIBRARY_NAME);
-    }
+    preload(values[LIBRARY]);
     execvp(operands[0], operands);
     int error = errno;
     warn_user("can't run %s: %s", operands[0], strerror(error));

@@ -9,45 +9,38 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+/* The next in the chain: libc's, or that of another preloaded library, such as one that shares a
+ * GPU between jobs. */
+static dlsym_function next_dlsym;
+
 /* A definition that precedes ours is the program's own choice; ours stands for what it hides. */
-static void *find_real(void *handle, const char *symbol, const void *caller) {
-    void *found = handle == RTLD_NEXT ? NULL : symbols_real_dlsym()(handle, symbol);
-    if (handle != RTLD_NEXT && !symbols_is_ours(found) && (found || handle != RTLD_DEFAULT)) {
+static void *find_real(dlsym_function next, void *handle, const char *symbol, const void *caller) {
+    void *found = next(handle, symbol);
+    if (!symbols_is_ours(found) && (found || (handle != RTLD_DEFAULT && handle != RTLD_NEXT))) {
         return found;
     }
     found = binding_in_scope(symbol, handle == RTLD_DEFAULT ? caller : NULL);
-    if (!found) {
-        /* Fails again, this time leaving a text for dlerror. */
-        found = symbols_real_dlsym()(RTLD_NEXT, symbol);
-        __asm__ volatile("" : "+r"(found)); /* a tail call would change who is asking */
-    }
-    return found;
+    /* Fails again, this time leaving a text for dlerror. */
+    return found ? found : symbols_find_next(symbol);
 }
 
-__attribute__((noinline)) static struct dlsym_route route_ours(void *handle, const char *symbol,
-                                                               const void *caller) {
+__attribute__((noinline)) static struct dlsym_route
+route_ours(dlsym_function next, void *handle, const char *symbol, const void *caller) {
     const struct entry *entry = look_up_symbol(symbol);
-    if (!entry) {
-        return (struct dlsym_route){.next = symbols_real_dlsym()};
-    }
-    /* From after us RTLD_NEXT can't find us; from before us it finds ours if there is a real one.
-     */
-    if (handle == RTLD_NEXT && !binding_precedes_us(caller)) {
-        return (struct dlsym_route){.next = symbols_real_dlsym()};
+    /* From after us, RTLD_NEXT can't find us. */
+    if (!entry || (handle == RTLD_NEXT && !binding_precedes_us(caller))) {
+        return (struct dlsym_route){.next = next};
     }
     int saved_errno = errno;
     bool enabled = life_enabled();
-    void *real = find_real(handle, symbol, caller);
+    void *real = find_real(next, handle, symbol, caller);
     errno = saved_errno;
-    if (real && handle == RTLD_NEXT) {
-        return (struct dlsym_route){.next = symbols_real_dlsym()};
+    /* From before us, libc finds ours, or that of a library between the caller and us. */
+    if (real && handle == RTLD_NEXT && next == symbols_real_dlsym()) {
+        return (struct dlsym_route){.next = next};
     }
     return (struct dlsym_route){.answer = real && enabled ? look_up_wrapper(entry, real) : real};
 }
-
-static dlsym_function next_dlsym;
-
-#define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
 
 EARLY static inline bool may_be_ours(const char *symbol) {
     const char *rest = symbol[0] == '_' && symbol[1] == '_' ? symbol + 2 : symbol;
@@ -56,12 +49,15 @@ EARLY static inline bool may_be_ours(const char *symbol) {
 
 EARLY __attribute__((noinline)) static struct dlsym_route
 route_slowly(void *handle, const char *symbol, const void *caller) {
-    dlsym_function next = symbols_real_dlsym();
-    __atomic_store_n(&next_dlsym, next, __ATOMIC_RELAXED);
+    dlsym_function next = __atomic_load_n(&next_dlsym, __ATOMIC_RELAXED);
+    if (!next) {
+        next = (dlsym_function)symbols_find_next("dlsym");
+        __atomic_store_n(&next_dlsym, next, __ATOMIC_RELAXED);
+    }
     if (atomic_load_explicit(&binding_epoch, memory_order_relaxed) % 2) {
         atomic_fetch_add_explicit(&binding_epoch, 1, memory_order_relaxed);
     }
-    return may_be_ours(symbol) ? route_ours(handle, symbol, caller)
+    return may_be_ours(symbol) ? route_ours(next, handle, symbol, caller)
                                : (struct dlsym_route){.next = next};
 }
 

@@ -7,9 +7,6 @@
 #include "interpose/entry.h"
 #include <dlfcn.h>
 
-/* A sanitizer may call such an export while it is not yet ready for instrumented code. */
-#define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
-
 /* Defines next_NAME(), which returns the function. It is found at load, since many are called from
  * signal handlers and after vfork; or at its first call, if another constructor makes that. */
 #define DECLARE_NEXT(name, result, ...)                               \

@@ -4,21 +4,22 @@
 #include "base/hooks.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "base/proc.h"
 #include "base/settings.h"
 #include "base/wait.h"
 #include "calls/launch.h"
 #include "collect/collector.h"
+#include "device/driver.h"
 #include "process/ending.h"
 #include "process/identity.h"
+#include "process/last_thread.h"
 #include "process/reporter.h"
 #include "process/signals.h"
 #include "state/trace.h"
+#include "timers/timers.h"
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Of the 64 MiB that the library promises to stay under, these leave 7 for its tables' slots, its
@@ -31,43 +32,33 @@ _Atomic bool life_exit_hooked;
 pid_t life_pid;
 uint64_t life_start_ns;
 
-static _Atomic bool first_thread_gone;
-static pthread_key_t first_thread_key;
-static bool has_first_thread_key;
-
-static void note_first_thread_gone(void *unused) {
-    (void)unused;
-    STORE(first_thread_gone, true);
-    reporter_wake();
-}
-
 static void begin_process(void) {
     life_pid = getpid();
     life_start_ns = clock_now_ns();
-    STORE(first_thread_gone, false);
 }
 
-/* Any thread may dlopen the library, and that thread's end says nothing about the process. */
-static void watch_first_thread(void) {
-    if (has_first_thread_key && syscall(SYS_gettid) == getpid()) {
-        pthread_setspecific(first_thread_key, &first_thread_key);
-    }
-}
-
-/* The child has none of our threads, and must not repeat the parent's figures. */
+/* The child has none of our threads, and must not repeat the parent's figures. Any lock may have
+ * been held by a thread that it lacks. The hooks renew them all, but touch so much memory that a
+ * shell's forks are spared them. Without the driver or recording, only timers take a lock. */
 static void start_afresh_in_child(void) {
     int saved_errno = errno;
-    if (LOAD(life_stage) == LIFE_ACTIVE) {
+    if (LOAD(life_stage) == LIFE_ACTIVE || LOAD(driver.loaded)) {
         signals_uninstall();
         RUN_HOOKS(after_fork);
         threads_forget();
+    } else {
+        timers_renew_locks();
+    }
+    if (LOAD(life_stage) == LIFE_ACTIVE) {
         settings.complaints[0] = '\0';
         STORE(life_exit_hooked, false);
         STORE(life_stage, LIFE_DORMANT);
     }
-    identity_become_worker(life_pid);
-    begin_process();
-    watch_first_thread();
+    if (settings.enable) {
+        identity_become_worker(life_pid);
+        begin_process();
+        first_thread_watch();
+    }
     errno = saved_errno;
 }
 
@@ -135,29 +126,16 @@ bool life_owes_report(void) {
     return LOAD(life_stage) == LIFE_ACTIVE && getpid() == life_pid;
 }
 
-bool life_first_thread_gone(void) {
-    return LOAD(first_thread_gone);
-}
-
-/* The first thread stays in the kernel's count after it has ended. Ours are counted first, so that
- * one which starts meanwhile is not mistaken for the program's last. */
-bool life_only_our_threads_remain(void) {
-    unsigned ours = threads_spawned();
-    struct proc_status status;
-    return proc_read_status(0, &status) && status.threads == 1 + ours;
-}
-
 static void on_quick_exit(void) {
     ending_by_immediate_exit("quick_exit");
 }
 
 /* glibc hands constructors the program's arguments. */
 __attribute__((constructor)) static void on_load(int count, char **arguments) {
+    pthread_atfork(NULL, NULL, start_afresh_in_child);
     if (life_enabled()) {
         identity_read_arguments(count, arguments);
-        has_first_thread_key = pthread_key_create(&first_thread_key, note_first_thread_gone) == 0;
-        watch_first_thread();
-        pthread_atfork(NULL, NULL, start_afresh_in_child);
+        first_thread_watch();
         /* libc's own call to _exit passes our wrapper by. The first handler runs last. */
         at_quick_exit(on_quick_exit);
     }

@@ -49,8 +49,4 @@ static inline void life_driver_in_use(void) {
  * Async-signal-safe. */
 bool life_owes_report(void);
 
-/* Whether the program's threads have all ended, the first by pthread_exit. */
-bool life_only_our_threads_remain(void);
-bool life_first_thread_gone(void);
-
 #endif

@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/symbols.h"
+#include "process/bypass.h"
 #include "process/identity.h"
 #include "process/life.h"
 #include "process/metrics_file.h"
@@ -86,7 +87,7 @@ static void save_metrics(const struct profile *profile) {
     }
 }
 
-static void save_files(const struct profile *profile) {
+void output_save_files(const struct profile *profile) {
     if (settings.dir[0]) {
         save_profile(profile);
     }
@@ -137,9 +138,14 @@ static void deliver_summary(const struct profile *profile) {
         (place == SUMMARY_FILE && append_summary(profile, settings.summary.path))) {
         return;
     }
-    int fd = place == SUMMARY_STDOUT && io_stream_is_original(STDOUT_FILENO) ? STDOUT_FILENO
+    int fd = place == SUMMARY_STDOUT && io_stream_is_intended(STDOUT_FILENO) ? STDOUT_FILENO
                                                                              : STDERR_FILENO;
-    if (io_stream_is_original(fd)) {
+    if (io_stream_is_intended(fd)) {
+        /* The thread that would have read such a pipe may be gone by the end. */
+        int behind = profile->complete ? io_stream_behind_own_pipe(fd) : -1;
+        if (behind >= 0) {
+            write_summary(profile, summary_write, behind);
+        }
         write_summary(profile, summary_write, fd);
     }
 }
@@ -152,6 +158,12 @@ static bool used_gpu(const struct profile *profile) {
     return used;
 }
 
+static bool saw_no_driver_launch(const struct profile *profile) {
+    return used_gpu(profile) &&
+           profile->launches.calls == profile->untimed[UNTIMED_NO_DRIVER_CALL] &&
+           profile->resets == 0 && profile->paused_ns == 0;
+}
+
 /* Each rank, or each of a data loader's workers, would bury the one summary that matters. */
 static bool prints_at_exit(const struct profile *profile) {
     return settings.summary.chosen ||
@@ -162,9 +174,12 @@ static bool prints_at_exit(const struct profile *profile) {
 static void report(const char *ended, bool summary_asked) {
     struct profile profile;
     if (take_profile(&profile, ended)) {
-        save_files(&profile);
+        output_save_files(&profile);
         if (summary_asked || (ended && prints_at_exit(&profile))) {
             deliver_summary(&profile);
+        }
+        if (ended && saw_no_driver_launch(&profile)) {
+            bypass_warn();
         }
         if (ended) {
             save_trace(&profile);
@@ -189,9 +204,9 @@ void output_early_profile(void) {
 void output_hang(void) {
     struct profile profile;
     if (take_profile(&profile, NULL) && profile.hang.work_count > 0) {
-        save_files(&profile);
+        output_save_files(&profile);
         save_trace(&profile);
-        if (io_stream_is_original(STDERR_FILENO)) {
+        if (io_stream_is_intended(STDERR_FILENO)) {
             write_summary(&profile, write_alarm, STDERR_FILENO);
         }
     }

@@ -8,6 +8,9 @@
 /* The profile and what is taken from `scratch` last until it returns. */
 typedef void profile_user(const struct profile *profile, struct arena *scratch, void *data);
 
+/* The profile and the metrics, as the settings ask. For a profile_user. */
+void output_save_files(const struct profile *profile);
+
 /* False if there was no memory for the profile. */
 bool output_to_user(profile_user *use, void *data);
 

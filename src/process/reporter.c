@@ -5,7 +5,7 @@
 #include "base/wait.h"
 #include "collect/collector.h"
 #include "collect/hang.h"
-#include "process/life.h"
+#include "process/last_thread.h"
 #include "process/output.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -104,8 +104,8 @@ static void *report(void *unused) {
             watch_due = watch_for_hang(&stuck);
         }
         uint64_t due = lesser(lesser(calibration_due, watch_due), lesser(early_due, profile_due));
-        if (life_first_thread_gone()) {
-            if (life_only_our_threads_remain()) {
+        if (first_thread_is_gone()) {
+            if (only_our_threads_remain()) {
                 /* What libc does when the last thread ends; ours must not keep the process up. */
                 STORE(running, false);
                 exit(0);
@@ -145,13 +145,11 @@ bool reporter_print_now(void) {
     return true;
 }
 
-bool reporter_with_profile(profile_user *use, void *data) {
+bool reporter_with_profile(profile_user *use, void *data, uint64_t deadline) {
     if (!LOAD(running)) {
         return false;
     }
-    collector_flush(NULL, deadline_in(PRINT_WORK_NS));
     struct request own = {.use = use, .data = data};
-    uint64_t deadline = deadline_in(PRINT_NS);
     for (bool posted = false;;) {
         uint32_t seen = LOAD(requests_done);
         struct request *expected = posted ? &own : NULL;
@@ -164,7 +162,7 @@ bool reporter_with_profile(profile_user *use, void *data) {
                    (!posted || atomic_compare_exchange_strong(&request, &expected, NULL))) {
             return false;
         }
-        wait_while_equal(&requests_done, seen, deadline_in(100 * MS_NS));
+        wait_while_equal(&requests_done, seen, greater(deadline, deadline_in(10 * MS_NS)));
     }
 }
 

@@ -13,8 +13,9 @@ bool reporter_start(void);
 bool reporter_print_now(void);
 
 /* Has a fresh profile taken and handed to `use`, on the reporter's thread, and waits for that.
- * False if `use` was not called. Any other thread. */
-bool reporter_with_profile(profile_user *use, void *data);
+ * False if `use` was not called, as when the reporter had not begun by the deadline. Any other
+ * thread. It does not flush the collector. */
+bool reporter_with_profile(profile_user *use, void *data, uint64_t deadline);
 
 /* The rest are async-signal-safe. */
 void reporter_wake(void);

@@ -1,21 +1,26 @@
 #include "process/signals.h"
 
 #include "base/settings.h"
+#include "base/symbols.h"
 #include "process/ending.h"
 #include "process/life.h"
+#include "process/signal_actions.h"
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* SIGQUIT and SIGALRM are left out. They are what ends a stuck process, and a handler can't run on
+ * a thread that is stuck in the kernel. */
 static const struct {
     int number;
     const char *name;
-} fatal[] = {{SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"}, {SIGABRT, "SIGABRT"}, {SIGHUP, "SIGHUP"}};
+    bool only_if_hidden; /* libraries claim these if they find them free */
+} fatal[] = {{SIGTERM, "SIGTERM", false}, {SIGINT, "SIGINT", false},  {SIGABRT, "SIGABRT", false},
+             {SIGHUP, "SIGHUP", false},   {SIGUSR1, "SIGUSR1", true}, {SIGUSR2, "SIGUSR2", true},
+             {SIGPIPE, "SIGPIPE", true}};
 
-static _Atomic bool installed;
 /* The first signal to arrive. Without us, no later one would have been seen. */
 static _Atomic int cause_of_death;
 
@@ -28,15 +33,6 @@ static const char *name_of(int number) {
     return NULL;
 }
 
-static bool action_is(int number, void (*handler)(int)) {
-    struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == handler;
-}
-
-static void restore_default(int number) {
-    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-}
-
 static void unblock(int number) {
     sigset_t set;
     sigemptyset(&set);
@@ -44,35 +40,22 @@ static void unblock(int number) {
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-static void on_signal(int number) {
+static void report_and_die(int number) {
     int saved_errno = errno;
-    /* Otherwise the program's own handler has chained to this one, and will decide what follows. */
-    if (action_is(number, on_signal)) {
-        int earlier = 0;
-        int cause =
-            atomic_compare_exchange_strong(&cause_of_death, &earlier, number) ? number : earlier;
-        ending_by_signal(name_of(cause));
-        restore_default(cause);
-        /* An abort's signal arrives as this handler returns, so that the core dump shows the
-         * program's own stack. The others can't wait: ppoll and sigsuspend block them again. */
-        if (cause != SIGABRT || number != SIGABRT) {
-            unblock(cause);
-        }
-        syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), cause);
+    int cause = number;
+    int earlier = 0;
+    if (life_owes_report() && !atomic_compare_exchange_strong(&cause_of_death, &earlier, number)) {
+        cause = earlier;
     }
+    ending_by_signal(name_of(cause));
+    actions_give_up(cause);
+    /* An abort's signal arrives as this handler returns, so that the core dump shows the program's
+     * own stack. The others can't wait: ppoll and sigsuspend block them again. */
+    if (cause != SIGABRT || number != SIGABRT) {
+        unblock(cause);
+    }
+    syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), cause);
     errno = saved_errno;
-}
-
-static void catch_if_default(int number) {
-    struct sigaction ours = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    struct sigaction replaced;
-    /* None of the program's handlers may run on a thread that should be dead already. */
-    sigfillset(&ours.sa_mask);
-    /* The second look is for a handler that another thread has put in since the first. */
-    if (action_is(number, SIG_DFL) && sigaction(number, &ours, &replaced) == 0 &&
-        replaced.sa_handler != SIG_DFL) {
-        sigaction(number, &replaced, NULL);
-    }
 }
 
 void signals_install(void) {
@@ -80,20 +63,18 @@ void signals_install(void) {
     if (!settings.signals || getpid() == 1) {
         return;
     }
+    bool hidden = symbols_ahead_of_libc();
+    actions_start(report_and_die, hidden);
     for (size_t i = 0; i < LENGTH(fatal); i++) {
-        catch_if_default(fatal[i].number);
+        if (hidden || !fatal[i].only_if_hidden) {
+            actions_watch(fatal[i].number);
+        }
     }
-    STORE(installed, true);
 }
 
 void signals_uninstall(void) {
-    STORE(installed, false);
     STORE(cause_of_death, 0);
-    for (size_t i = 0; i < LENGTH(fatal); i++) {
-        if (action_is(fatal[i].number, on_signal)) {
-            restore_default(fatal[i].number);
-        }
-    }
+    actions_stop();
 }
 
 static bool is_blocked(int number) {
@@ -101,22 +82,40 @@ static bool is_blocked(int number) {
     return pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 && sigismember(&blocked, number) == 1;
 }
 
+/* A crash handler's stack may have no room for the kernel to start a second handler on it. */
+static bool is_on_alternate_stack(void) {
+    stack_t stack;
+    return sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+}
+
+static void report_without_handler(int number) {
+    ending_by_signal(name_of(number));
+    actions_give_up(number);
+}
+
 void signals_before_self_signal(int number) {
+    if (!actions_is_watched(number) || !life_owes_report()) {
+        return;
+    }
     int saved_errno = errno;
-    if (LOAD(installed) && name_of(number) && life_owes_report() && action_is(number, SIG_DFL)) {
-        /* A blocked signal may go to sigwait and end nothing, so the report waits for its delivery.
-         * SIGABRT can't: abort would put the default action back over our handler. */
-        if (is_blocked(number) && number != SIGABRT) {
-            catch_if_default(number);
-        } else {
-            ending_by_signal(name_of(number));
-        }
+    enum action_held held = actions_held(number);
+    /* A blocked signal may go to sigwait and end nothing, so the report waits for its delivery. */
+    if (held == HELD_DEFAULT && is_blocked(number)) {
+        actions_watch(number);
+    } else if (held == HELD_DEFAULT ||
+               (held == HELD_OURS && is_on_alternate_stack() && !is_blocked(number))) {
+        report_without_handler(number);
     }
     errno = saved_errno;
 }
 
 void signals_before_abort(void) {
-    if (LOAD(installed) && !action_is(SIGABRT, on_signal)) {
+    if (!actions_is_watched(SIGABRT) || !life_owes_report()) {
+        return;
+    }
+    if (actions_held(SIGABRT) != HELD_OURS) {
         ending_by_signal(name_of(SIGABRT));
+    } else if (is_on_alternate_stack()) {
+        report_without_handler(SIGABRT);
     }
 }

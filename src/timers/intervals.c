@@ -2,6 +2,7 @@
 
 #include "base/hooks.h"
 #include "base/log.h"
+#include "base/wait.h"
 #include "collect/collector.h"
 #include "device/visit.h"
 #include "state/kernel.h"
@@ -14,6 +15,8 @@
 #define HELP_EVERY 64
 #define SEARCH_LIMIT 16
 #define BUSY_STREAM_LIMIT 16
+#define LOCK_PATIENCE_NS (10 * MS_NS)
+#define RETRY_NS (50 * US_NS)
 
 struct interval {
     struct interval *older;
@@ -24,12 +27,11 @@ struct interval {
     uint64_t all_laps_ns;
     struct interval_claim claim;
     uint32_t epoch;
-    bool being_read;
+    _Atomic bool being_read;
 };
 
 static struct arena memory = {.quota_bytes = MIB};
 static uint32_t made;
-static pthread_cond_t one_was_read = PTHREAD_COND_INITIALIZER;
 static struct interval *spares;
 static struct interval *oldest;
 static struct interval *newest;
@@ -87,20 +89,42 @@ static void settle(struct interval *interval, bool measured, uint64_t ns) {
     interval_drop(interval);
 }
 
+/* A signal that ends the process may have stopped a thread that holds the lock. The collector must
+ * then get on to its last pass, so it gives up and leaves the intervals for another time. */
+static bool lock(bool as_collector) {
+    if (!as_collector) {
+        return pthread_mutex_lock(&timers_lock) == 0;
+    }
+    for (uint64_t deadline = 0; pthread_mutex_trylock(&timers_lock) != 0;) {
+        deadline = deadline ? deadline : deadline_in(LOCK_PATIENCE_NS);
+        if (deadline_passed(deadline)) {
+            return false;
+        }
+        wait_until(deadline_in(RETRY_NS));
+    }
+    return true;
+}
+
+enum reader {
+    COLLECTOR,
+    HELPER,
+    OWNER /* it alone waits for the events */
+};
+
 /* Lets go of the lock meanwhile; the interval stays in the list, and so keeps the walker's place.
- */
-static CUresult read_events(struct interval *interval, bool waits, uint64_t *ns) {
+ * Returns whether it has the lock again. */
+static bool read_events(struct interval *interval, enum reader reader, CUresult *result,
+                        uint64_t *ns) {
     const struct timer_stream *where = &interval->where;
-    interval->being_read = true;
+    STORE(interval->being_read, true);
     pthread_mutex_unlock(&timers_lock);
-    CUresult result =
+    *result =
         timer_stream_is_alive(where)
-            ? timer_stream_elapsed_ns(where, interval->start, interval->end, waits, ns)
+            ? timer_stream_elapsed_ns(where, interval->start, interval->end, reader == OWNER, ns)
             : CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    pthread_mutex_lock(&timers_lock);
-    interval->being_read = false;
-    pthread_cond_broadcast(&one_was_read);
-    return result;
+    bool locked = lock(reader == COLLECTOR);
+    STORE(interval->being_read, false);
+    return locked;
 }
 
 static bool is_listed(const CUstream *streams, size_t count, CUstream stream) {
@@ -114,7 +138,9 @@ static bool is_listed(const CUstream *streams, size_t count, CUstream stream) {
 static void read_finished(bool as_collector) {
     CUstream busy[BUSY_STREAM_LIMIT];
     size_t busy_count = 0;
-    pthread_mutex_lock(&timers_lock);
+    if (!lock(as_collector)) {
+        return;
+    }
     uint32_t left = LOAD(pending);
     for (struct interval *interval = oldest, *next;
          interval && left-- > 0 && busy_count < LENGTH(busy); interval = next) {
@@ -124,7 +150,9 @@ static void read_finished(bool as_collector) {
             if (as_collector) {
                 visit_announce(&contexts[interval->where.serial % CONTEXT_LIMIT]);
             }
-            result = read_events(interval, false, &ns);
+            if (!read_events(interval, as_collector ? COLLECTOR : HELPER, &result, &ns)) {
+                return;
+            }
             busy[busy_count] = interval->where.stream;
             busy_count += result == CUDA_ERROR_NOT_READY;
         }
@@ -143,11 +171,14 @@ void intervals_read_for(struct timer_sums *sums) {
         if (interval->claim.sums != sums) {
             interval = interval->older;
         } else if (interval->being_read) {
-            pthread_cond_wait(&one_was_read, &timers_lock);
+            pthread_mutex_unlock(&timers_lock);
+            wait_until(deadline_in(RETRY_NS));
+            pthread_mutex_lock(&timers_lock);
             interval = newest;
         } else {
             uint64_t ns = 0;
-            CUresult result = read_events(interval, true, &ns);
+            CUresult result;
+            read_events(interval, OWNER, &result, &ns);
             struct interval *older = interval->older;
             settle(interval, result == CUDA_SUCCESS, ns);
             interval = older;
@@ -267,7 +298,6 @@ bool interval_lap(struct interval *interval, uint64_t *ns) {
 }
 
 static void reset_after_fork(void) {
-    pthread_cond_init(&one_was_read, NULL);
     spares = oldest = newest = NULL;
     made = 0;
     STORE(pending, 0);

@@ -380,6 +380,12 @@ void group_free(gputime_group *group) {
     group->heap.release(group);
 }
 
+/* Each timer renews its own when it sees the new number. */
+void timers_renew_locks(void) {
+    pthread_mutex_init(&timers_lock, NULL);
+    timers_process++;
+}
+
 static void reset_after_fork(void) {
     running_timers = NULL;
 }

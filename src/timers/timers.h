@@ -30,4 +30,7 @@ gputime_timer *group_find(gputime_group *group, const char *name, bool adds);
 /* In order of first use. Start from NULL. */
 gputime_timer *group_next(gputime_group *group, gputime_timer *timer);
 
+/* In the child of a fork in which the AFTER_FORK hooks are not run. */
+void timers_renew_locks(void);
+
 #endif

@@ -1,5 +1,6 @@
 """gputime run, and the help."""
 
+import os
 import re
 import shutil
 import signal
@@ -51,10 +52,35 @@ def test_a_path_holds_wherever_the_workers_start(tmp_path):
     assert found["GPUTIME_SUMMARY"] == str(tmp_path / "log")
 
 
-def test_the_library_joins_what_is_preloaded_and_only_once():
-    expected = preloading("libm.so.6", harness.LIBRARY.resolve())
-    assert variables(env=preloading("libm.so.6"))["LD_PRELOAD"] == expected["LD_PRELOAD"]
-    assert variables(env=expected)["LD_PRELOAD"] == expected["LD_PRELOAD"]
+def preloaded(env):
+    return [os.path.basename(entry) for entry in variables(env=env)["LD_PRELOAD"].split(":")]
+
+
+def test_the_library_goes_before_what_is_preloaded_and_only_once():
+    sanitizer = [os.path.basename(path) for path in harness.sanitizer_runtime()]
+    for libraries in (["libm.so.6"], ["libm.so.6", harness.LIBRARY, harness.LIBRARY]):
+        assert preloaded(preloading(*libraries)) == [*sanitizer, "libgputime.so", "libm.so.6"]
+
+
+@harness.unsanitized("two sanitizers can't share a process")
+def test_a_program_built_with_addresssanitizer_runs_and_is_profiled(tmp_path):
+    source = harness.ROOT / "tests/routes/programs/markers.c"
+    command = ["cc", "-fsanitize=address", "-I", harness.ROOT / "include", source]
+    subprocess.run([*command, "-o", tmp_path / "program"], check=True)
+    result = gputime("run", "--dir", tmp_path, tmp_path / "program", env=plain_environment())
+    assert "Sanitizer" not in result.stderr
+    assert profiles_in(tmp_path)[0]["regions"][0]["calls"] == 3
+
+
+@harness.unsanitized("a sanitizer's runtime needs glibc")
+@pytest.mark.skipif(not shutil.which("musl-gcc"), reason="musl-tools is not installed")
+def test_a_child_linked_with_musl_runs_and_its_own_children_are_profiled(tmp_path):
+    source = "#include <unistd.h>\nint main(int n, char **words) { execv(words[1], words + 1); }"
+    command = ["musl-gcc", "-xc", "-", "-o", tmp_path / "wrapper"]
+    subprocess.run(command, input=source, text=True, check=True)
+    env = plain_environment(LD_LIBRARY_PATH=harness.SIMULATOR, JOB_STEPS=3)
+    gputime("run", "--dir", tmp_path, "env", tmp_path / "wrapper", JOB, "train", env=env)
+    assert profiles_in(tmp_path)[0]["totals"]["launches"] == 9
 
 
 def test_a_copy_in_a_folder_with_a_space_uses_the_library_beside_it(tmp_path):

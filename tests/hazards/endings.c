@@ -198,11 +198,8 @@ SCENARIO(ppoll) {
 static void list_caught_signals(const char *when) {
     printf("%s:", when);
     for (int number = 1; number < 32; number++) {
-        struct sigaction action;
         /* A sanitizer catches the faults. */
-        if (number != SIGSEGV && number != SIGBUS && number != SIGFPE &&
-            sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-            action.sa_handler != SIG_IGN) {
+        if (number != SIGSEGV && number != SIGBUS && number != SIGFPE && is_caught(number)) {
             printf(" %d", number);
         }
     }

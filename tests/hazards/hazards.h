@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -42,6 +43,13 @@ static inline void say_ready(void) {
 static inline void await_test(void) {
     while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 10) <= 0) {
     }
+}
+
+/* Asks the kernel, since libc's calls don't show the library's handlers. */
+static inline bool is_caught(int number) {
+    sighandler_t action[4];
+    EXPECT(syscall(SYS_rt_sigaction, number, NULL, action, 8) == 0);
+    return action[0] != SIG_DFL && action[0] != SIG_IGN;
 }
 
 static inline pthread_t start_thread(void *(*run)(void *), void *data) {

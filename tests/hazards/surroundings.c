@@ -113,10 +113,8 @@ SCENARIO(waits_in_a_region) {
 }
 
 SCENARIO(prints_its_sigterm_action) {
-    struct sigaction action;
     do_some_work();
-    CHECK(sigaction(SIGTERM, NULL, &action));
-    say(action.sa_handler == SIG_DFL ? "default" : "caught");
+    say(is_caught(SIGTERM) ? "caught" : "default");
 }
 
 /* Joins its arguments into one title, as setproctitle does. */

@@ -2,7 +2,7 @@ import fcntl
 import os
 import random
 import time
-from signal import SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGTERM
+from signal import SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGUSR1, SIGUSR2
 
 import pytest
 
@@ -70,7 +70,7 @@ def test_kernel_that_never_ends_is_reported_as_unfinished(start, how, status, en
 
 
 @pytest.mark.any_driver
-@pytest.mark.parametrize("number", [SIGTERM, SIGINT, SIGHUP], ids=lambda number: number.name)
+@pytest.mark.parametrize("number", [SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE], ids=lambda number: number.name)
 def test_signal_gives_the_report_and_keeps_the_status(start, number):
     result = end_within_two_seconds(lambda: start(hazard("endings/idle")).ready(), number)
     assert_reported(result, -number, number.name)
@@ -233,7 +233,8 @@ def test_signal_let_in_only_during_a_poll_still_ends_the_program(start):
 
 def test_handlers_go_in_at_the_first_launch(start):
     result = start(hazard("endings/dispositions")).end()
-    assert result.stdout == f"before:\nafter: {SIGHUP} {SIGINT} {SIGABRT} {SIGTERM}\n"
+    watched = [SIGHUP, SIGINT, SIGABRT, SIGUSR1, SIGUSR2, SIGPIPE, SIGTERM]
+    assert result.stdout == f"before:\nafter: {' '.join(str(int(n)) for n in watched)}\n"
 
 
 def test_signals_can_be_left_alone(start):
