@@ -13,7 +13,7 @@ pthread_mutex_t timers_lock = PTHREAD_MUTEX_INITIALIZER;
 uint32_t timers_process;
 
 static struct table timer_rows = TABLE_OF(struct timer_row, TIMER_ROW_LIMIT, 5 * MIB / 16);
-static struct table tracker_rows = TABLE_OF(struct tracker_row, TRACKER_ROW_LIMIT, MIB / 12);
+static struct table tracker_rows = TABLE_OF(struct tracker_row, TRACKER_ROW_LIMIT, MIB / 8);
 static struct timer_row other_timers = {.key = OTHERS};
 static struct tracker_row other_trackers = {.key = OTHERS};
 static struct arena buckets = {.quota_bytes = MIB / 4};
@@ -56,8 +56,19 @@ void tracker_row_renew(struct tracker_row *row) {
             histogram_clear(&row->phases[phase]);
         }
         STORE(row->samples, 0);
+        STORE(row->steady_samples, 0);
+        STORE(row->steady_ns, 0);
+        row->pace = (struct pace){0};
         STORE(row->epoch, epoch);
     }
+}
+
+void tracker_row_add_iteration(struct tracker_row *row, uint64_t samples, enum company company) {
+    counter_add_own(&row->samples, samples);
+    pace_add(&row->pace, LOAD(row->last_ns[PHASE_ITER]), samples, company);
+    struct iterations steady = pace_steady(&row->pace);
+    STORE(row->steady_samples, steady.samples);
+    STORE(row->steady_ns, steady.ns);
 }
 
 void row_add(struct histogram *histogram, uint64_t ns) {
@@ -102,6 +113,8 @@ static bool take_tracker(struct profile *profile, const struct tracker_row *row,
     uint64_t eta_ns = LOAD(row->eta_ns);
     struct profile_tracker tracker = {.name = row->key.text,
                                       .samples = LOAD(row->samples),
+                                      .steady_samples = LOAD(row->steady_samples),
+                                      .steady_ns = LOAD(row->steady_ns),
                                       .done = LOAD(row->done),
                                       .total = LOAD(row->total),
                                       .eta_known = eta_ns > 0,

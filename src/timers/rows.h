@@ -7,6 +7,7 @@
 #include "base/table.h"
 #include "profile/profile.h"
 #include "state/control.h"
+#include "timers/pace.h"
 #include <pthread.h>
 
 #define TIMER_NAME_LIMIT 256
@@ -34,7 +35,10 @@ struct tracker_row {
     counter samples;
     counter done;
     counter total;
-    counter eta_ns; /* one more than that time; 0 if it is not known */
+    counter eta_ns;   /* one more than that time; 0 if it is not known */
+    struct pace pace; /* under the lock; a snapshot reads its result, below */
+    counter steady_samples;
+    counter steady_ns;
 };
 
 /* Past the limit on names these give the row of "(others)". Neither needs the lock. */
@@ -44,6 +48,9 @@ struct tracker_row *tracker_row_named(const char *name);
 /* Clear the row if the profile was reset since it was last written. */
 void timer_row_renew(struct timer_row *row);
 void tracker_row_renew(struct tracker_row *row);
+
+/* After the iteration's time has been added. */
+void tracker_row_add_iteration(struct tracker_row *row, uint64_t samples, enum company company);
 
 void row_add(struct histogram *histogram, uint64_t ns);
 

@@ -20,6 +20,12 @@ enum stage {
     STAGE_STEP
 };
 
+/* How many marks a thread has made, on trackers that don't train and on those that do. */
+struct mark_counts {
+    uint64_t by_training[2];
+};
+static THREAD_LOCAL struct mark_counts thread_marks;
+
 /* All of it is under timers_lock. */
 struct gputime_tracker {
     void (*release)(void *);
@@ -32,14 +38,17 @@ struct gputime_tracker {
     uint64_t given_total;
     uint64_t total;
     uint64_t done;
-    uint64_t paced; /* the iterations behind the ETA, and their time */
-    uint64_t paced_ns;
+    struct pace pace;                 /* outside training, of this epoch alone */
+    struct iterations earlier_epochs; /* their steady iterations, for the rate */
+    const struct mark_counts *thread; /* of its latest mark, and the counts after that */
+    struct mark_counts marks_seen;
 
     enum stage stage;
     bool has_origin; /* of the iteration */
     bool in_epoch;
     bool had_epoch;
     uint64_t open_samples;
+    enum company company;
     struct moment epoch_start;
     struct moment iteration_start;
     struct moment step_start;
@@ -111,6 +120,7 @@ static void begin_iteration(gputime_tracker *tracker, struct moment now, bool en
     tracker->iteration_start = now;
     tracker->has_origin = true;
     tracker->open_samples = 0;
+    tracker->company = COMPANY_NONE;
     tracker->stage = stage;
 }
 
@@ -145,14 +155,13 @@ static void mark_iteration(gputime_tracker *tracker, struct moment now, uint64_t
     if (ended && tracker->has_origin) {
         samples += tracker->open_samples;
         if (add_phase(tracker, PHASE_ITER, tracker->iteration_start, now)) {
-            counter_add_own(&tracker->row->samples, samples);
+            tracker_row_add_iteration(tracker->row, samples, tracker->company);
         }
         if (feeds_steps(tracker)) {
             steps_add_samples(tracker, samples);
         }
         tracker->samples += samples;
-        tracker->paced++;
-        tracker->paced_ns += tracker->phases[PHASE_ITER].last_ns;
+        pace_add(&tracker->pace, tracker->phases[PHASE_ITER].last_ns, samples, tracker->company);
     }
     begin_iteration(tracker, now, ended && tracker->has_origin, STAGE_ITER);
 }
@@ -172,7 +181,9 @@ static void end_epoch(gputime_tracker *tracker, struct moment now) {
 static void begin_epoch(gputime_tracker *tracker, struct moment now, uint64_t iterations) {
     if (!tracker->training) {
         tracker->done = tracker->had_epoch ? 0 : tracker->done;
-        tracker->paced = tracker->paced_ns = 0;
+        tracker->earlier_epochs =
+            iterations_sum(tracker->earlier_epochs, pace_steady(&tracker->pace));
+        tracker->pace = (struct pace){0};
     }
     if (tracker->given_total == 0) {
         tracker->total = iterations > 0 ? tracker->done + iterations : 0;
@@ -185,10 +196,27 @@ static void begin_epoch(gputime_tracker *tracker, struct moment now, uint64_t it
 /* Negative if it is not known. */
 static double eta_ns(const gputime_tracker *tracker) {
     uint64_t left = excess(tracker->total, tracker->done);
-    if (tracker->total == 0 || (tracker->paced == 0 && left > 0)) {
-        return -1;
+    if (left == 0) {
+        return tracker->total == 0 ? -1 : 0;
     }
-    return left == 0 ? 0 : (double)tracker->paced_ns / (double)tracker->paced * (double)left;
+    struct iterations steady = pace_steady(&tracker->pace);
+    return steady.count == 0 ? -1 : (double)steady.ns / (double)steady.count * (double)left;
+}
+
+/* Another thread's loop runs beside this one, and doesn't interrupt it. */
+static void notice_other_trackers(gputime_tracker *tracker) {
+    const uint64_t *now = thread_marks.by_training;
+    const uint64_t *before = tracker->marks_seen.by_training;
+    bool ours = tracker->training;
+    if (tracker->thread == &thread_marks) {
+        enum company company = now[!ours] != before[!ours] ? COMPANY_OTHER
+                               : now[ours] != before[ours] ? COMPANY_ALIKE
+                                                           : COMPANY_NONE;
+        tracker->company = company > tracker->company ? company : tracker->company;
+    }
+    thread_marks.by_training[ours]++;
+    tracker->thread = &thread_marks;
+    tracker->marks_seen = thread_marks;
 }
 
 static void publish(const gputime_tracker *tracker) {
@@ -208,6 +236,7 @@ void tracker_mark(gputime_tracker *tracker, enum gputime_mark mark, uint64_t cou
     if (profiled) {
         tracker_row_renew(tracker->row);
     }
+    notice_other_trackers(tracker);
     if (mark == GPUTIME_MARK_ITER) {
         mark_iteration(tracker, now, count);
     } else if (mark == GPUTIME_MARK_DATA) {
@@ -254,7 +283,8 @@ void tracker_read(gputime_tracker *tracker, struct gputime_progress *progress) {
                                   .total = tracker->total,
                                   .samples = tracker->samples,
                                   .eta = ns < 0 ? GPUTIME_UNMEASURED : ns / (double)SECOND_NS};
+    struct iterations steady = iterations_sum(tracker->earlier_epochs, pace_steady(&tracker->pace));
     pthread_mutex_unlock(&timers_lock);
-    double seconds = progress->iter.sum;
-    progress->samples_per_second = seconds > 0 ? (double)progress->samples / seconds : 0;
+    double seconds = (double)steady.ns / (double)SECOND_NS;
+    progress->samples_per_second = seconds > 0 ? (double)steady.samples / seconds : 0;
 }

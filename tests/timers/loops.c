@@ -159,3 +159,48 @@ SCENARIO(mmengine) {
     say("done", (double)progress().done);
     say("eta", progress().eta);
 }
+
+static void iterate(gputime_tracker *loop, uint64_t count, uint64_t ms, uint64_t samples) {
+    for (uint64_t i = 0; i < count; i++) {
+        CHECK(gputime_tracker_mark(loop, GPUTIME_MARK_DATA, 0));
+        gpusim_spend(ms * MS);
+        CHECK(gputime_tracker_mark(loop, GPUTIME_MARK_ITER, samples));
+    }
+}
+
+static void say_pace(void) {
+    say("rate", progress().samples_per_second);
+    say("eta", progress().eta);
+    say("longest", progress().iter.max);
+}
+
+/* Arguments: the first iterations in ms. The rest of 50 take 0.2 s, and 4,950 are then left. */
+SCENARIO(slow_start) {
+    CHECK(gputime_tracker_new(&tracker, NULL, GPUTIME_TRAIN, 5000, 0));
+    mark(GPUTIME_MARK_EPOCH_BEGIN, 0, 0);
+    for (int i = 0; i < 50; i++) {
+        iterate(tracker, 1, argument(i, 200), 64);
+    }
+    say_pace();
+}
+
+/* Arguments: the inner loop's mode, after how many iterations it runs, and whether it marks its
+ * epochs. 100 iterations of 0.1 s are done and 100 left; the inner loop has 30 of 0.05 s. */
+SCENARIO(interrupted) {
+    gputime_tracker *inner;
+    CHECK(gputime_tracker_new(&tracker, NULL, GPUTIME_TRAIN, 200, 0));
+    CHECK(gputime_tracker_new(&inner, "inner", (enum gputime_mode)argument(0, 0), 0, 0));
+    mark(GPUTIME_MARK_EPOCH_BEGIN, 0, 0);
+    for (uint64_t i = 1; i <= 100; i++) {
+        if (i % argument(1, 1) == 0) {
+            CHECK(argument(2, 0) && gputime_tracker_mark(inner, GPUTIME_MARK_EPOCH_BEGIN, 0));
+            iterate(inner, 30, 50, 8);
+            CHECK(argument(2, 0) && gputime_tracker_mark(inner, GPUTIME_MARK_EPOCH_END, 0));
+        }
+        iterate(tracker, 1, 100, 32);
+    }
+    say_pace();
+    struct gputime_progress now;
+    gputime_tracker_read(inner, &now);
+    say("inner_rate", now.samples_per_second);
+}

@@ -19,6 +19,10 @@ struct profile_tracker {
     struct histogram *phases[TRACKER_PHASE_COUNT];
     uint64_t last_ns[TRACKER_PHASE_COUNT];
     uint64_t samples;
+    /* Without start-up and the iterations in which another loop ran. */
+    uint64_t steady_samples;
+    uint64_t steady_ns;
+    bool steady_unknown;
     uint64_t done;
     uint64_t total; /* 0 if not given */
     bool eta_known;

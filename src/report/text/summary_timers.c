@@ -147,8 +147,11 @@ static void write_tracker(const struct profile_tracker *tracker, struct page *pa
         snprintf(total, sizeof total, " of %s", figure_count(tracker->total).text);
     }
     if (tracker->samples > 0) {
-        snprintf(samples, sizeof samples, ", %s samples/s",
-                 figure_rate(tracker->samples, total_of(tracker->phases[PHASE_ITER]).ns).text);
+        struct figure rate =
+            tracker->steady_unknown
+                ? figure_rate(tracker->samples, total_of(tracker->phases[PHASE_ITER]).ns)
+                : figure_rate(tracker->steady_samples, tracker->steady_ns);
+        snprintf(samples, sizeof samples, ", %s samples/s", rate.text);
     }
     if (tracker->eta_known && tracker->done < tracker->total) {
         snprintf(eta, sizeof eta, ", ETA %s", figure_time(tracker->eta_ns, page->unit).text);
