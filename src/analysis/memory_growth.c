@@ -9,6 +9,8 @@
 #define LEAST_GROWTH_BYTES (32e6)
 /* How far the rate between two neighbouring parts may lie from that of the whole. */
 #define RATE_FACTOR 2
+/* Growth whose later half is slower than this, against its earlier half, is levelling off. */
+#define LEAST_LATER_RATE 0.85
 
 struct level {
     double ns;
@@ -48,7 +50,9 @@ static double steady_rate(const struct sensor_point *points, size_t count) {
             return 0;
         }
     }
-    return levels[PARTS - 1].bytes - levels[0].bytes >= LEAST_GROWTH_BYTES ? rate : 0;
+    double later = rate_between(levels[PARTS / 2], levels[PARTS - 1]);
+    bool lasts = later >= LEAST_LATER_RATE * rate_between(levels[0], levels[PARTS / 2]);
+    return lasts && levels[PARTS - 1].bytes - levels[0].bytes >= LEAST_GROWTH_BYTES ? later : 0;
 }
 
 /* Half of the growth must lie above all earlier levels, or it may be a cycle's rising side. */

@@ -11,10 +11,12 @@
 #include <string.h>
 
 #define VALUE_BYTES 200
+/* NVML is read once a second, so an older reading means that it has stopped answering. */
+#define READING_LIFE_NS (10 * SECOND_NS)
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 
 /* node_exporter drops a metric whose help differs between files, so a row that has been released
- * keeps its text. A name that ends in _total is a counter, and one with _seconds_ is given in ns.
+ * keeps its text. A name that ends in _total is a counter. See is_in_billionths for the units.
  */
 /* clang-format off */
 #define METRICS(X)                                                                                 \
@@ -22,6 +24,9 @@
     X(UPDATED, "update_timestamp_seconds", "When these figures were written.")                     \
     X(EXPIRY, "expiry_timestamp_seconds", "After this time the process is dead or frozen.")        \
     X(RECORDED, "recorded_seconds_total", "Wall time, without pauses.")                            \
+    X(SLOWDOWN, "profiler_slowdown_ratio", "How much longer gputime has made the run.")            \
+    X(STEP_SOURCE, "steps_info", "Whether the steps were marked or found; always 1.")              \
+    X(STARTUP, "startup_seconds", "Wall time before the first steady step.")                       \
     X(STEPS, "steps_total", "Steps finished.")                                                     \
     X(STEP_TIME, "step_seconds_total", "Wall time in steps.")                                      \
     X(DATA_TIME, "step_data_seconds_total", "Time that steps waited for their data.")              \
@@ -38,6 +43,14 @@
     X(IDLE, "device_idle_seconds_total", "Time between the process's work on the device.")         \
     X(IDLE_CAUSE, "device_idle_cause_seconds_total", "Idle time by its cause.")                    \
     X(EXPOSED, "device_collective_seconds_total", "Time in which only NCCL kernels ran.")          \
+    X(DEVICE, "device_info", "Which GPU a device is; always 1.")                                   \
+    X(CLOCK, "device_clock_hertz", "The clock of the device's multiprocessors.")                   \
+    X(POWER, "device_power_watts", "The power that the device draws.")                             \
+    X(TEMPERATURE, "device_temperature_celsius", "The temperature of the device.")                 \
+    X(MEMORY, "device_memory_used_bytes", "Device memory in use by all processes.")                \
+    X(MEMORY_LIMIT, "device_memory_limit_bytes", "Device memory, used and free.")                  \
+    X(OTHERS, "device_other_processes", "Other processes with a context on the device.")           \
+    X(THROTTLED, "device_throttled", "1 while the clock is held down for that reason.")            \
     X(REGION_CALLS, "region_calls_total", "Calls of a top region.")                                \
     X(REGION_WALL, "region_wall_seconds_total", "Wall time of a top region.")                      \
     X(REGION_GPU, "region_gpu_seconds_total", "GPU time launched in a top region.")                \
@@ -123,6 +136,12 @@ static uint64_t never_less(struct writer *writer, uint64_t series, uint64_t valu
     return value;
 }
 
+/* Whether the value is given in billionths of the unit that the name states. */
+static bool is_in_billionths(const char *name) {
+    return (strstr(name, "_seconds") && !strstr(name, "_timestamp")) || strstr(name, "_ratio") ||
+           strstr(name, "_watts");
+}
+
 /* A metric's samples must follow one another. */
 static void sample(struct writer *writer, enum metric metric, const struct labels *labels,
                    uint64_t value) {
@@ -138,7 +157,7 @@ static void sample(struct writer *writer, enum metric metric, const struct label
         value = never_less(writer, hash_text(hash_text(HASH_START, family->key), more), value);
     }
     out_format(writer->out, "gputime_%s{%s%s} ", family->key, writer->process.text + 1, more);
-    if (strstr(family->key, "_seconds_")) {
+    if (is_in_billionths(family->key)) {
         out_format(writer->out, "%" PRIu64 ".%09" PRIu64 "\n", value / SECOND_NS,
                    value % SECOND_NS);
     } else {
@@ -157,6 +176,17 @@ static void write_totals(struct writer *writer) {
     const struct profile *profile = writer->profile;
     const struct profile_steps *steps = &profile->steps;
     sample(writer, METRIC_RECORDED, NULL, profile->wall_ns);
+    if (!profile->slowdown_unknown) {
+        sample(writer, METRIC_SLOWDOWN, NULL, profile->slowdown_ppm * 1000);
+    }
+    if (steps->source) {
+        struct labels labels = {""};
+        add_label(&labels, "source", steps->source);
+        sample(writer, METRIC_STEP_SOURCE, &labels, 1);
+    }
+    if (steps->steady_count > 0) {
+        sample(writer, METRIC_STARTUP, NULL, steps->startup_ns);
+    }
     sample(writer, METRIC_STEPS, NULL, steps->wall ? LOAD(steps->wall->count) : 0);
     sample(writer, METRIC_STEP_TIME, NULL, steps->wall ? LOAD(steps->wall->sum_ns) : 0);
     if (steps->data_known) {
@@ -215,11 +245,49 @@ static void write_device(struct writer *writer, enum metric metric,
     }
 }
 
+static void write_reading(struct writer *writer, enum metric metric, const struct labels *labels,
+                          const struct profile_sensors *sensors) {
+    const struct sensor_point *latest = &sensors->latest;
+    if (metric == METRIC_THROTTLED) {
+        for (size_t reason = 0; latest->throttled_known && reason < THROTTLE_COUNT; reason++) {
+            struct labels with_reason = *labels;
+            add_label(&with_reason, "reason", throttle_labels[reason].key);
+            sample(writer, metric, &with_reason, latest->throttled[reason]);
+        }
+        return;
+    }
+    const uint64_t values[] = {latest->clock_mhz * 1000000, latest->power_mw * 1000000,
+                               latest->temperature_c,       latest->memory_bytes,
+                               sensors->memory_limit_bytes, latest->other_processes};
+    uint64_t value = values[metric - METRIC_CLOCK];
+    if (metric == METRIC_OTHERS ? latest->processes_known : value > 0) {
+        sample(writer, metric, labels, value);
+    }
+}
+
+static void write_sensors(struct writer *writer, enum metric metric,
+                          const struct profile_device *device) {
+    const struct profile *profile = writer->profile;
+    uint64_t age_ns = excess(profile->wall_ns + profile->paused_ns, device->sensors.latest.last_ns);
+    struct labels labels = {""};
+    add_number(&labels, "device", "%" PRIu64, (uint64_t)device->index);
+    if (metric == METRIC_DEVICE) {
+        add_label(&labels, "name", device->name);
+        add_label(&labels, "uuid", device->uuid ? device->uuid : "");
+        add_label(&labels, "bus_id", device->bus_id ? device->bus_id : "");
+        sample(writer, metric, &labels, 1);
+    } else if (device->sensors.point_count > 0 && age_ns <= READING_LIFE_NS) {
+        write_reading(writer, metric, &labels, &device->sensors);
+    }
+}
+
 static void write_devices(struct writer *writer) {
     const struct profile *profile = writer->profile;
-    for (enum metric metric = METRIC_BUSY; metric <= METRIC_EXPOSED; metric++) {
+    for (enum metric metric = METRIC_BUSY; metric <= METRIC_THROTTLED; metric++) {
         for (size_t i = 0; i < profile->device_count && i < PROMETHEUS_DEVICES; i++) {
-            if (profile->devices[i].measured) {
+            if (metric >= METRIC_DEVICE) {
+                write_sensors(writer, metric, &profile->devices[i]);
+            } else if (profile->devices[i].measured) {
                 write_device(writer, metric, &profile->devices[i]);
             }
         }

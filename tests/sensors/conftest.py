@@ -1,0 +1,1 @@
+from hazards.conftest import start  # noqa: F401
