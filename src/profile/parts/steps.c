@@ -17,6 +17,7 @@ static const struct label part_ids[HISTORY_PARTS] = {{.key = "0"}, {.key = "1"},
     SAME(collective_ns, NUMBER, rule),                                       \
     SAME(copy_ns, NUMBER, rule),                                             \
     SAME(wait_ns, NUMBER, rule),                                             \
+    SAME(launch_ns, NUMBER, rule),                                           \
     SAME(launches, NUMBER, rule)
 SHAPE(step_figures_shape, FIGURES(SUM));
 static SHAPE(deviation_shape, FIGURES(MAX));
@@ -43,6 +44,10 @@ SHAPE(step_bucket_shape,
     SAME(steps, NUMBER, FIRST),
     SAME(start_ns, NUMBER, FIRST),
     SAME(max_ns, NUMBER, FIRST),
+    SAME(slow_steps, NUMBER, FIRST),
+    SAME(usual_ns, NUMBER, FIRST),
+    SAME(sample_step, NUMBER, FIRST),
+    SAME(sample_collective_ns, NUMBER, FIRST),
     SAME(mean, OBJECT, FIRST, .inner = &step_figures_shape),
     SAME(parts_ns, COUNTS, FIRST, LABELS(part_ids)));
 #undef ROW
@@ -74,6 +79,7 @@ SHAPE(steps_shape,
     SAME(deviation, OBJECT, MAX, .inner = &deviation_shape),
     SAME(startup_ns, NUMBER, SUM),
     SAME(other_ns, NUMBER, SUM),
+    SAME(lost_count, NUMBER, SUM),
     SAME(inner_repeats, OPTIONAL, MAX),
     SAME(parts, LIST, FIRST, ROWS(part_shape, part_count)),
     SAME(events, LIST, FIRST, ROWS(event_shape, event_count)),

@@ -21,6 +21,7 @@ struct step_figures {
     uint64_t collective_ns;
     uint64_t copy_ns;
     uint64_t wait_ns; /* in synchronisations and blocking copies, over all threads */
+    uint64_t launch_ns; /* in the calls that launch or copy without blocking */
     uint64_t launches;
 };
 
@@ -39,12 +40,17 @@ struct step_part {
     bool is_region;
 };
 
-/* Consecutive steady steps. */
+/* Consecutive steady steps. Buckets end at multiples of a power of two. */
 struct step_bucket {
     uint64_t first_step; /* from 1; the steps of start-up and warm-up have numbers too */
     uint64_t steps;
     uint64_t start_ns; /* since the start of the profile's wall time, with any pauses */
     uint64_t max_ns;   /* the longest step */
+    uint64_t slow_steps; /* those that stood out from their neighbours */
+    uint64_t usual_ns;   /* the mean length of the others */
+    /* One of them, chosen by its number alone, so that all ranks of a job keep the same one. */
+    uint64_t sample_step;
+    uint64_t sample_collective_ns;
     struct step_figures mean;
     uint64_t parts_ns[HISTORY_PARTS]; /* the mean for each of `parts` */
 };
@@ -73,11 +79,12 @@ struct profile_steps {
 
     /* The steady steps are those after start-up. While there are none, all that follows is 0. */
     uint64_t steady_count;
-    bool gpu_known;                /* else their figures hold only wall_ns, wait_ns and launches */
+    bool gpu_known;                /* else their figures hold nothing about the GPU */
     struct step_figures steady;    /* the sum */
     struct step_figures deviation; /* the standard deviation between them */
     uint64_t startup_ns;           /* from the start of the wall time to the first of them */
-    uint64_t other_ns;             /* between them and in no step, such as validation */
+    uint64_t other_ns;             /* after start-up and in no step, such as validation */
+    uint64_t lost_count; /* steps whose calls were lost: in `count`, but in no other figure */
     uint64_t inner_repeats;        /* how often a shorter loop runs in each step, or 0 */
     /* A merged profile has the first process's lists, which say nothing about the job. */
     struct step_bucket *history; /* by first_step */
