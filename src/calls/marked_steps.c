@@ -186,6 +186,11 @@ bool steps_have_clear_edges(void) {
     return has_steps() && !LOAD(steps.iteration_before);
 }
 
+struct step_totals steps_so_far(void) {
+    return has_steps() ? (struct step_totals){LOAD(steps.wall.count), LOAD(steps.wall.sum_ns)}
+                       : steps_found_so_far();
+}
+
 bool steps_snapshot(struct profile *profile, struct arena *scratch, uint64_t now_ns) {
     (void)now_ns;
     struct profile_steps *into = &profile->steps;

@@ -4,6 +4,7 @@
 
 #include "profile/profile.h"
 #include "state/control.h"
+#include "steps/steady.h"
 
 /* gputime_step. From its first call on, it alone says where steps end. */
 void step_mark(void);
@@ -20,6 +21,9 @@ void steps_enter(const void *tracker);
 /* Whether there are steps, and all that `count` includes lies in them. A loop that marks the end
  * of its body has an iteration before the first mark, which can't be told from start-up. */
 bool steps_have_clear_edges(void);
+
+/* The steps that have ended: the marked ones if there are any, else those found. */
+struct step_totals steps_so_far(void);
 
 /* As in snapshot.h. */
 bool steps_snapshot(struct profile *profile, struct arena *memory, uint64_t now_ns);

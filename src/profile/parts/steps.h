@@ -20,7 +20,7 @@ struct step_figures {
     uint64_t kernel_ns; /* GPU time of kernels and graphs, with the collectives */
     uint64_t collective_ns;
     uint64_t copy_ns;
-    uint64_t wait_ns; /* in synchronisations and blocking copies, over all threads */
+    uint64_t wait_ns;   /* in synchronisations and blocking copies, over all threads */
     uint64_t launch_ns; /* in the calls that launch or copy without blocking */
     uint64_t launches;
 };
@@ -44,8 +44,8 @@ struct step_part {
 struct step_bucket {
     uint64_t first_step; /* from 1; the steps of start-up and warm-up have numbers too */
     uint64_t steps;
-    uint64_t start_ns; /* since the start of the profile's wall time, with any pauses */
-    uint64_t max_ns;   /* the longest step */
+    uint64_t start_ns;   /* since the start of the profile's wall time, with any pauses */
+    uint64_t max_ns;     /* the longest step */
     uint64_t slow_steps; /* those that stood out from their neighbours */
     uint64_t usual_ns;   /* the mean length of the others */
     /* One of them, chosen by its number alone, so that all ranks of a job keep the same one. */
@@ -84,8 +84,8 @@ struct profile_steps {
     struct step_figures deviation; /* the standard deviation between them */
     uint64_t startup_ns;           /* from the start of the wall time to the first of them */
     uint64_t other_ns;             /* after start-up and in no step, such as validation */
-    uint64_t lost_count; /* steps whose calls were lost: in `count`, but in no other figure */
-    uint64_t inner_repeats;        /* how often a shorter loop runs in each step, or 0 */
+    uint64_t lost_count;    /* steps whose calls were lost: in `count`, but in no other figure */
+    uint64_t inner_repeats; /* how often a shorter loop runs in each step, or 0 */
     /* A merged profile has the first process's lists, which say nothing about the job. */
     struct step_bucket *history; /* by first_step */
     size_t history_count;
