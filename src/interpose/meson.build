@@ -4,6 +4,7 @@ library_sources += files(
   'kinds.c',
   'libc_endings.c',
   'libc_environment.c',
+  'libc_exec.c',
   'libc_signals.c',
   'libc_streams.c',
   'look_up.c',

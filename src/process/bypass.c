@@ -17,11 +17,11 @@ static pid_t loaded_in;
  * destructor runs before the driver shuts down. */
 extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *data, void *library);
 
-/* A process in which we saw nothing has no report to say it in. */
+/* A process in which we saw no GPU work may have no report to say it in. */
 static void warn_if_driver_used(void *unused) {
     (void)unused;
     int saved_errno = errno;
-    bool unseen = LOAD(life_stage) == LIFE_DORMANT && getpid() == loaded_in;
+    bool unseen = life_enabled() && !LOAD(life_exit_hooked) && getpid() == loaded_in;
     void *library = unseen ? symbols_open_loaded("libcuda.so.1") : NULL;
     CUresult (*ask)(CUcontext *) = library ? symbols_find(library, "cuCtxGetCurrent") : NULL;
     CUcontext current;
@@ -35,11 +35,11 @@ static void warn_if_driver_used(void *unused) {
 __attribute__((constructor)) static void find_rival(void) {
     int saved_errno = errno;
     static const char *const names[] = {"dlsym", "cuLaunchKernel"};
-    for (size_t i = 0; i < LENGTH(names) && !rival[0]; i++) {
+    void *program = symbols_ahead_of_libc() ? symbols_open_loaded(NULL) : NULL;
+    for (size_t i = 0; program && i < LENGTH(names) && !rival[0]; i++) {
         Dl_info owner;
-        void *first = symbols_find(RTLD_DEFAULT, names[i]);
-        if (first && symbols_ahead_of_libc() && dladdr(first, &owner) &&
-            !strstr(owner.dli_fname, "libcuda.so")) {
+        void *first = symbols_find(program, names[i]);
+        if (first && dladdr(first, &owner) && !strstr(owner.dli_fname, "libcuda.so")) {
             snprintf(rival, sizeof rival, "%s", basename(owner.dli_fname));
             loaded_in = getpid();
             __cxa_thread_atexit_impl(warn_if_driver_used, NULL, rival);

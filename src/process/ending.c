@@ -110,6 +110,16 @@ void ending_by_immediate_exit(const char *call) {
     }
 }
 
+bool ending_has_begun(void) {
+    return LOAD(first_ending) != NULL;
+}
+
+void ending_by_exec(void) {
+    uint64_t deadline = deadline_in(URGENT_REPORT_NS);
+    collector_flush(NULL, deadline_in(IMMEDIATE_EXIT_WORK_NS));
+    reporter_print(output_before_exec, deadline);
+}
+
 void ending_by_signal(const char *name) {
     if (life_owes_report()) {
         STORE(others_wait_until, deadline_in(URGENT_REPORT_NS));

@@ -228,6 +228,20 @@ void output_interim_report(void) {
     report(NULL, true);
 }
 
+void output_before_exec(void) {
+    struct profile profile;
+    if (take_profile(&profile, NULL)) {
+        profile.ended = "exec";
+        if (settings.dir[0]) {
+            save_profile(&profile);
+        }
+        if (prints_at_exit(&profile)) {
+            deliver_summary(&profile);
+        }
+    }
+    snapshot_release(&snapshot_memory);
+}
+
 void output_last_report(const char *how_it_ended) {
     report(how_it_ended, false);
 }

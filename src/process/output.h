@@ -18,6 +18,7 @@ bool output_to_user(profile_user *use, void *data);
 void output_early_profile(void);
 void output_periodic_profile(void);
 void output_interim_report(void);
+void output_before_exec(void);
 void output_hang(void);
 void output_last_report(const char *how_it_ended);
 

@@ -7,6 +7,7 @@
 #include "collect/hang.h"
 #include "process/last_thread.h"
 #include "process/output.h"
+#include "process/signals.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -26,6 +27,7 @@ static wait_word wakes;
 static wait_word finished;
 static _Atomic uint32_t prints_wanted;
 static wait_word prints_done;
+static _Atomic(report_writer) printer;
 
 /* It lies on the asking thread's stack, so whoever takes it out of `request` must see it done. */
 struct request {
@@ -81,7 +83,7 @@ static void *report(void *unused) {
         }
         while (LOAD(prints_done) != LOAD(prints_wanted)) {
             if (!LOAD(finish_begun)) {
-                output_interim_report();
+                LOAD(printer)();
             }
             wait_bump(&prints_done);
         }
@@ -104,6 +106,7 @@ static void *report(void *unused) {
             watch_due = watch_for_hang(&stuck);
         }
         uint64_t due = lesser(lesser(calibration_due, watch_due), lesser(early_due, profile_due));
+        due = lesser(due, signals_watch_again());
         if (first_thread_is_gone()) {
             if (only_our_threads_remain()) {
                 /* What libc does when the last thread ends; ours must not keep the process up. */
@@ -129,12 +132,11 @@ void reporter_wake(void) {
     wait_bump(&wakes);
 }
 
-bool reporter_print_now(void) {
+bool reporter_print(report_writer write_report, uint64_t deadline) {
     if (!LOAD(running)) {
         return false;
     }
-    collector_flush(NULL, deadline_in(PRINT_WORK_NS));
-    uint64_t deadline = deadline_in(PRINT_NS);
+    STORE(printer, write_report);
     uint32_t ticket = atomic_fetch_add(&prints_wanted, 1) + 1;
     reporter_wake();
     for (uint32_t done; (int32_t)((done = LOAD(prints_done)) - ticket) < 0;) {
@@ -143,6 +145,11 @@ bool reporter_print_now(void) {
         }
     }
     return true;
+}
+
+bool reporter_print_now(void) {
+    collector_flush(NULL, deadline_in(PRINT_WORK_NS));
+    return reporter_print(output_interim_report, deadline_in(PRINT_NS));
 }
 
 bool reporter_with_profile(profile_user *use, void *data, uint64_t deadline) {

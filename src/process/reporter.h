@@ -12,6 +12,10 @@ bool reporter_start(void);
 /* Has the summary and the files written now, and waits for that. False if they were not. */
 bool reporter_print_now(void);
 
+/* The same with another of output.h's reports, and without a flush. */
+typedef void (*report_writer)(void);
+bool reporter_print(report_writer write_report, uint64_t deadline);
+
 /* Has a fresh profile taken and handed to `use`, on the reporter's thread, and waits for that.
  * False if `use` was not called, as when the reporter had not begun by the deadline. Any other
  * thread. It does not flush the collector. */

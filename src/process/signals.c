@@ -2,8 +2,10 @@
 
 #include "base/settings.h"
 #include "base/symbols.h"
+#include "base/wait.h"
 #include "process/ending.h"
 #include "process/life.h"
+#include "process/reporter.h"
 #include "process/signal_actions.h"
 #include <errno.h>
 #include <pthread.h>
@@ -21,6 +23,9 @@ static const struct {
              {SIGHUP, "SIGHUP", false},   {SIGUSR1, "SIGUSR1", true}, {SIGUSR2, "SIGUSR2", true},
              {SIGPIPE, "SIGPIPE", true}};
 
+#define WATCH_PERIOD_NS (250 * MS_NS)
+
+static _Atomic bool needs_watching;
 /* The first signal to arrive. Without us, no later one would have been seen. */
 static _Atomic int cause_of_death;
 
@@ -70,9 +75,24 @@ void signals_install(void) {
             actions_watch(fatal[i].number);
         }
     }
+    STORE(needs_watching, !hidden);
+    reporter_wake();
+}
+
+uint64_t signals_watch_again(void) {
+    if (!LOAD(needs_watching) || ending_has_begun()) {
+        return UINT64_MAX;
+    }
+    for (size_t i = 0; i < LENGTH(fatal); i++) {
+        if (actions_is_watched(fatal[i].number) && actions_held(fatal[i].number) == HELD_DEFAULT) {
+            actions_watch(fatal[i].number);
+        }
+    }
+    return deadline_in(WATCH_PERIOD_NS);
 }
 
 void signals_uninstall(void) {
+    STORE(needs_watching, false);
     STORE(cause_of_death, 0);
     actions_stop();
 }

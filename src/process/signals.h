@@ -2,8 +2,14 @@
 #ifndef PROCESS_SIGNALS_H
 #define PROCESS_SIGNALS_H
 
+#include <stdint.h>
+
 void signals_install(void);
 void signals_uninstall(void);
+
+/* Where the library was opened with dlopen, we don't see a default action being put back. So the
+ * reporter looks for that. Returns when it should look again. */
+uint64_t signals_watch_again(void);
 
 /* The rest are async-signal-safe. They are for the endings in which our handler can't run. */
 

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 /* Longer than any wait of the library's, yet harmless on a real GPU. */
@@ -256,12 +257,21 @@ SCENARIO(work_in_an_exit_handler) {
     spin(shared_kernel, NULL, MS);
 }
 
-/* Argument: the program to become, once the test has seen a periodic profile. */
+/* Arguments: the program to become, and by which call. */
 SCENARIO(exec) {
     do_some_work();
     say_ready();
     await_test();
-    execl(text_argument(0), text_argument(0), "dispositions", (char *)NULL);
+    char *path = (char *)text_argument(0);
+    if (argument_is(1, "execlp")) {
+        execlp(path, path, "dispositions", (char *)NULL);
+    } else if (argument_is(1, "execle")) {
+        execle(path, path, "dispositions", (char *)NULL, environ);
+    } else if (argument_is(1, "execvpe")) {
+        execvpe(path, (char *[]){path, "dispositions", NULL}, environ);
+    } else {
+        execl(path, path, "dispositions", (char *)NULL);
+    }
     say("went on");
     do_some_work();
 }
@@ -291,6 +301,70 @@ SCENARIO(threads_stuck_in_a_sync) {
     spin(do_some_work(), NULL, GPUSIM_FOREVER);
     for (int i = 0; i < 3; i++) {
         start_thread(synchronise, use_device(0));
+    }
+    say_ready();
+    await_test();
+}
+
+static void *set_default_for_ever(void *unused) {
+    for (;;) {
+        EXPECT(signal(SIGTERM, SIG_DFL) == SIG_DFL);
+    }
+    return unused;
+}
+
+SCENARIO(setting_the_default) {
+    do_some_work();
+    start_thread(set_default_for_ever, NULL);
+    say_ready();
+    set_default_for_ever(NULL);
+}
+
+static void end_on_small_stack(int number) {
+    (void)number;
+    argument_is(0, "raise") ? (void)raise(SIGABRT) : abort();
+}
+
+/* Arguments: abort or raise, which a crash handler calls; the bytes of that handler's stack. */
+SCENARIO(small_stack) {
+    size_t page = (size_t)getpagesize();
+    stack_t stack = {.ss_size = argument(1, 0)};
+    char *memory = mmap(NULL, page + stack.ss_size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    stack.ss_sp = memory + page;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    CHECK(mprotect(memory, page, PROT_NONE) || sigaltstack(&stack, NULL));
+    struct sigaction action = {.sa_handler = end_on_small_stack, .sa_flags = SA_ONSTACK};
+    CHECK(sigaction(SIGURG, &action, NULL));
+    do_some_work();
+    /* So that the handler's calls are bound already: binding one takes much stack. */
+    EXPECT(!argument_is(0, "") && raise(0) == 0);
+    raise(SIGURG);
+}
+
+static void *hand_over(void *left) {
+    sleep_ms(100);
+    if (left) {
+        start_thread(hand_over, (char *)left - 1);
+    } else {
+        work_alone(NULL);
+    }
+    return NULL;
+}
+
+/* Each thread starts the next and ends. */
+SCENARIO(relay_after_the_first_thread) {
+    do_some_work();
+    start_thread(hand_over, (void *)5);
+    pthread_exit(NULL);
+}
+
+/* Argument: the library. It is opened late, and so can't see the default action being put back. */
+SCENARIO(default_put_back_unseen) {
+    load_library(NULL);
+    signal(SIGTERM, SIG_DFL);
+    while (!is_caught(SIGTERM)) {
+        sleep_ms(1);
     }
     say_ready();
     await_test();

@@ -108,3 +108,45 @@ SCENARIO(daemon) {
     CHECK(daemon(0, 0));
     do_some_work();
 }
+
+static gputime_tracker *tracker;
+static gputime_timer *timer;
+
+static void use_timers(void) {
+    struct gputime_progress progress;
+    struct gputime_reading reading;
+    gputime_tracker_read(tracker, &progress);
+    gputime_timer_read(timer, GPUTIME_CPU | GPUTIME_RESET, &reading);
+    if (argument_is(0, "marks")) {
+        gputime_tracker_mark(tracker, GPUTIME_MARK_ITER, 1);
+        gputime_pause();
+        gputime_resume();
+    }
+}
+
+static void *use_timers_until_stopped(void *unused) {
+    while (!stop) {
+        use_timers();
+    }
+    return unused;
+}
+
+/* Argument: "marks", or it makes only calls that start no recording. */
+SCENARIO(while_a_thread_uses_timers) {
+    gputime_group *group;
+    CHECK(gputime_group_new(&group, GPUTIME_CPU));
+    CHECK(gputime_tracker_new(&tracker, NULL, GPUTIME_TRAIN, 0, 0));
+    timer = gputime_group_timer(group, "timer");
+    pthread_t thread = start_thread(use_timers_until_stopped, NULL);
+    for (int i = 0; i < 40; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(30);
+            use_timers();
+            _exit(0);
+        }
+        CHECK(status_of(child));
+    }
+    stop = true;
+    CHECK(pthread_join(thread, NULL));
+}

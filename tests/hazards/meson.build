@@ -1,5 +1,5 @@
-foreach name : ['captures', 'contexts', 'endings', 'forks', 'locks', 'script']
-  executable(name, name + '.c', dependencies: scenario)
+foreach name : ['captures', 'contexts', 'endings', 'forks', 'locks', 'script', 'signal_script']
+  executable(name, name + '.c', dependencies: scenario, export_dynamic: name == 'locks')
 endforeach
 
 executable('runtime', 'runtime.c', dependencies: scenario, link_with: sim_runtime)

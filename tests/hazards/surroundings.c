@@ -25,6 +25,43 @@ SCENARIO(reuses_descriptor) {
     gputime_end();
 }
 
+/* Arguments: the call by which it points stderr at "log", and whether it does so "before" the first
+ * launch. The stray end asks for a warning. */
+SCENARIO(redirects_stderr) {
+    if (!argument_is(1, "before")) {
+        do_some_work();
+    }
+    if (argument_is(0, "freopen")) {
+        EXPECT(freopen("log", "w", stderr));
+    } else if (argument_is(0, "dup3")) {
+        EXPECT(dup3(create("log"), STDERR_FILENO, 0) == STDERR_FILENO);
+    } else {
+        EXPECT(dup2(create("log"), STDERR_FILENO) == STDERR_FILENO);
+    }
+    /* A child's redirection is its own, although it shares our memory. */
+    int childs = create("childs");
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+    if (vfork() == 0) {
+        _exit(dup2(childs, STDERR_FILENO));
+    }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+    do_some_work();
+    gputime_end();
+}
+
+/* Argument: what it does after pointing stderr at a pipe of its own, which it never reads. */
+SCENARIO(captures_stderr) {
+    int ends[2];
+    int saved = dup(STDERR_FILENO);
+    EXPECT(pipe(ends) == 0 && dup2(ends[1], STDERR_FILENO) == STDERR_FILENO);
+    do_some_work();
+    if (argument_is(0, "restore")) {
+        EXPECT(dup2(saved, STDERR_FILENO) == STDERR_FILENO);
+    } else if (argument_is(0, "close")) {
+        EXPECT(close(saved) == 0 && close(STDERR_FILENO) == 0 && create("data") == STDERR_FILENO);
+    }
+}
+
 static void print_before_a_write(const char *call) {
     for (int fd = 0; fd <= STDERR_FILENO && strcmp(call, "write") == 0; fd++) {
         if (write(fd, "stray", 5) > 0) {

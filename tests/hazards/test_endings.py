@@ -1,12 +1,14 @@
 import fcntl
 import os
 import random
+import shutil
+import subprocess
 import time
 from signal import SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGUSR1, SIGUSR2
 
 import pytest
 
-from harness import LIBRARY, MS, SANITIZER
+from harness import LIBRARY, MS, SANITIZER, unsanitized
 from hazards.programs import PROGRAMS, hazard, untimed, without_tsan
 
 # What a scenario is told to do, its status, and what the report calls it.
@@ -208,7 +210,7 @@ def test_programs_own_handler_decides(start, when, action, status, ended, launch
 @pytest.mark.any_driver
 @pytest.mark.parametrize(
     ("how", "action"),
-    [("abort", "return"), ("abort", "chain"), ("assert", "default"), ("assert", "restore")],
+    [("abort", "return"), ("abort", "chain"), *(("assert", a) for a in ("default", "return"))],
 )
 def test_abort_is_reported_past_the_programs_own_handler(live, how, action):
     result = live(hazard("endings/own_abort_handler", how, action), status=None)
@@ -252,6 +254,31 @@ def test_process_ends_with_its_last_thread(live):
     assert (result.stdout, result.totals["timed"]) == ("worker done\n", 6)
 
 
+@unsanitized("a sanitizer needs /proc")
+def test_process_ends_with_its_last_thread_without_proc(live):
+    hide_proc = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh"]
+    if subprocess.run([*hide_proc, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("this machine allows no mount namespace")
+    result = live([*hide_proc, *hazard("endings/relay_after_the_first_thread")])
+    assert_reported(result, 0, "exit")
+    assert (result.stdout, result.totals["launches"]) == ("worker done\n", 6)
+
+
+@unsanitized("valgrind can't run such a program")
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")
+def test_valgrind_finds_no_leak_of_ours(live):
+    check = ["valgrind", "-q", "--leak-check=full", "--error-exitcode=9"]
+    result = live([*check, *hazard("endings/idle")])
+    assert (result.profile["ended"], result.totals["launches"]) == ("exit", 3)
+
+
+@without_tsan("it keeps a handler of its own in the kernel")
+def test_default_put_back_is_noticed_by_a_library_that_was_opened_late(start):
+    program = start(hazard("endings/default_put_back_unseen", LIBRARY), preload=False)
+    result = program.ready().end(SIGTERM)
+    assert (result.status, result.profile["ended"]) == (-SIGTERM, "SIGTERM")
+
+
 def test_end_of_the_thread_that_loaded_the_library_is_not_the_end(live):
     result = live(hazard("endings/loaded_by_a_passing_thread", LIBRARY), preload=False, status=7)
     assert (result.stdout, result.region("loader")["calls"]) == ("went on\n", 1)
@@ -264,13 +291,13 @@ def test_work_in_a_later_exit_handler_is_counted(live):
     assert result.region("cleanup")["launches"] == 1
 
 
-def test_exec_keeps_the_periodic_profile_and_starts_another(start):
-    program = start(hazard("endings/exec", PROGRAMS / "endings"), GPUTIME_INTERVAL="10ms").ready()
-    program.profile(lambda profile: profile["totals"]["timed"] == 3)
-    result = program.end()
-    assert (result.status, result.stdout.splitlines()[0]) == (0, "before:")
-    found = sorted((p["complete"], p["totals"]["timed"]) for p in result.profiles)
-    assert found == [(False, 3), (True, 3)]
+@pytest.mark.parametrize("call", ["execl", "execlp", "execle", "execvpe"])
+def test_exec_gives_a_report_and_starts_another(live, call):
+    result = live(hazard("endings/exec", PROGRAMS / "endings", call))
+    assert result.stdout.splitlines()[1] == "before:"
+    found = sorted((p["complete"], p["ended"], p["totals"]["launches"]) for p in result.profiles)
+    assert found == [(False, "exec", 3), (True, "exit", 3)]
+    assert result.stderr.count("gputime: endings") == 2
 
 
 def test_failed_exec_changes_nothing(live):

@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from harness import unsanitized
+from harness import ROOT, unsanitized
 from hazards.programs import eventually, hazard, untimed
 
 # ThreadSanitizer ends a child that starts a thread, if its parent had several. AddressSanitizer
@@ -67,3 +69,18 @@ def test_daemon_leaves_its_profile_where_it_was_asked_for(live):
     result = live(hazard("forks/daemon"), GPUTIME_DIR="profiles")
     (profile,) = eventually(lambda: result.profiles)
     assert (profile["totals"]["timed"], result.stderr) == (3, "")
+
+
+@THREADS_IN_CHILD
+@pytest.mark.parametrize(("calls", "enable"), [("marks", 0), ("reads", 1), ("marks", 1)])
+def test_no_child_inherits_a_held_lock(live, calls, enable):
+    live(hazard("forks/while_a_thread_uses_timers", calls), GPUTIME_ENABLE=enable, GPUTIME_DIR=None)
+
+
+def test_every_lock_in_the_source_is_renewed_after_a_fork():
+    locks = {
+        (path.name, name): f"pthread_mutex_init(&{name}, NULL)" in path.read_text()
+        for path in (ROOT / "src").rglob("*.c")
+        for name in re.findall(r"(\w+) = PTHREAD_MUTEX_INITIALIZER", path.read_text())
+    }
+    assert locks and [lock for lock, renewed in locks.items() if not renewed] == []

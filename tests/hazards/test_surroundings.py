@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from cli.command import gputime
 from harness import MS, unsanitized
 from hazards.programs import PROGRAMS, eventually, hazard, library_calls, without_tsan
 
@@ -75,6 +76,12 @@ def test_report_needs_none_of_the_programs_locks(start):
     assert "ended by SIGTERM" in result.prose
 
 
+@unsanitized("the program replaces pthread_mutex_lock")
+def test_signal_on_a_thread_that_holds_the_librarys_lock_costs_no_time(live):
+    result = live(hazard("locks/signal_on_the_holder"), status=-signal.SIGTERM)
+    assert (result.profile["ended"], result.totals["timed"]) == ("SIGTERM", 5)
+
+
 @pytest.mark.parametrize("when", ["before", "after"])
 @pytest.mark.parametrize(("descriptor", "summary"), [(2, "stderr"), (1, "stdout")])
 def test_file_that_takes_a_standard_streams_number_gets_nothing(run, descriptor, summary, when):
@@ -83,6 +90,44 @@ def test_file_that_takes_a_standard_streams_number_gets_nothing(run, descriptor,
     assert (result.folder / "data").read_text() == "mine"
     assert result.profile["complete"]
     assert ("Coverage" in result.stderr) == (descriptor == 1)
+
+
+@without_tsan("it makes a vfork a fork, and the child then has threads to miss")
+@pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.parametrize("call", ["dup2", "dup3", "freopen"])
+def test_summary_and_warnings_follow_a_redirection(run, call, when):
+    result = run(hazard("surroundings/redirects_stderr", call, when))
+    log = (result.folder / "log").read_text()
+    assert "gputime: surroundings" in log and "gputime_end" in log
+    assert result.stderr == (result.folder / "childs").read_text() == ""
+
+
+@pytest.mark.parametrize("then", ["restore", "keep"])
+def test_summary_is_not_lost_in_a_pipe_that_the_program_reads_itself(run, then):
+    result = run(hazard("surroundings/captures_stderr", then))
+    assert result.stderr.count("gputime: surroundings") == 1
+
+
+def test_descriptor_that_is_reused_after_a_redirection_gets_nothing(run):
+    result = run(hazard("surroundings/captures_stderr", "close"))
+    assert (result.folder / "data").read_text() == ""
+
+
+def test_report_tells_a_running_process_from_one_that_was_killed(start):
+    program = start(WAITING).ready()
+    program.profile()
+
+    def heading():
+        return gputime("report", program.folder / "profiles").prose
+
+    assert "is still running" in heading()
+    program.process.kill()
+    eventually(lambda: "ended without a last report" in heading())  # before it is reaped
+    program.end(signal.SIGKILL)
+    assert "ended without a last report" in heading()
+    (path,) = (program.folder / "profiles").glob("*.json")
+    path.write_text(re.sub(r'"place": ?"\w+"', '"place": "another machine"', path.read_text()))
+    assert "was still running when this was written" in heading()
 
 
 @without_tsan("writing to a closed descriptor is a race in itself")

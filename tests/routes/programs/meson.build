@@ -28,6 +28,9 @@ shared_module('driverless_runtime', 'driverless_runtime.c', kwargs: route_option
 shared_module('future_driver', 'future_driver.c', link_args: '-Wl,-Bsymbolic',
               kwargs: route_options)
 
+shared_module('limiter', 'limiter.c', link_args: '-Wl,-Bsymbolic', kwargs: route_options)
+shared_module('pauser', 'pauser.c', kwargs: route_options)
+
 # Unoptimised, so that no call of dlsym becomes a jump.
 foreach name : ['interposer', 'plugin']
   shared_module(name, name + '.c', c_args: ['-O0', '-U_FORTIFY_SOURCE'], kwargs: route_options)
