@@ -37,14 +37,12 @@ static uint64_t unix_ms(void) {
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / MS_NS;
 }
 
-static struct rank read_rank(void) {
-    struct rank found = rank_read();
+static void store_rank(struct rank found) {
     STORE(rank.number, found.number);
     STORE(rank.world_size, found.world_size);
     STORE(rank.job, found.job);
     STORE(rank.master, found.master);
     STORE(rank.launcher, found.launcher);
-    return found;
 }
 
 void identity_remember(void) {
@@ -53,7 +51,8 @@ void identity_remember(void) {
     uname(&machine);
     started_unix_ms = unix_ms();
     parent_pid = getppid();
-    rank_at_start = read_rank();
+    rank_at_start = rank_read();
+    store_rank(rank_at_start);
 }
 
 void identity_read_arguments(int count, char *const *arguments) {
@@ -71,24 +70,26 @@ void identity_read_arguments(int count, char *const *arguments) {
     errno = saved_errno;
 }
 
+/* The environment is not read here: the fork may have caught another thread changing it. */
 void identity_become_worker(int forked_from) {
     parent_pid = is_fork_server ? parent_pid : forked_from;
     is_fork_server = false;
     is_worker = true;
-    rank_at_start = read_rank();
+    rank_at_start = (struct rank){.launcher = LOAD(rank.launcher), .number = LOAD(rank.number)};
     STORE(rank.set_by_program, false);
 }
 
 /* A program that clears its environment keeps the rank that it started with. */
 void identity_settle(void) {
-    if (rank_read().launcher) {
-        read_rank();
+    struct rank found = rank_read();
+    if (found.launcher) {
+        store_rank(found);
     }
 }
 
-/* Any other process that sets RANK after it has begun its work means it for a child. */
+/* A process that is no worker, and sets RANK after it has begun its work, means it for a child. */
 void identity_variable_set(const char *assignment) {
-    if (is_worker && rank_depends_on(assignment)) {
+    if ((is_worker || LOAD(life_stage) == LIFE_DORMANT) && rank_depends_on(assignment)) {
         identity_settle();
         if (strncmp(assignment, "RANK", strlen("RANK")) == 0) {
             STORE(rank.set_by_program, true);

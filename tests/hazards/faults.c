@@ -87,6 +87,10 @@ INJECT(open64, 0, refuse(EROFS))
 INJECT(fcntl64, 0, refuse(EMFILE))
 INJECT(write, c, refuse(ENOSPC))
 INJECT(close, 0, (syscall(SYS_close, a), refuse(EDQUOT)))
+INJECT(read, 0, refuse(EIO))
+INJECT(stat64, 0, refuse(EACCES))
+INJECT(fstat64, 0, refuse(EIO))
+INJECT(uname, 0, refuse(EPERM))
 INJECT(rename, 0, refuse(EIO))
 
 /* The library's only use of malloc is through this. */

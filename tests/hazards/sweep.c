@@ -91,6 +91,10 @@ SCENARIO(tour) {
     }
     capture(kernel, stream);
     copy_there_and_back();
+    SHOW(signal(SIGTERM, SIG_IGN) != SIG_DFL);
+    SHOW(signal(SIGTERM, SIG_DFL) != SIG_IGN);
+    SHOW(dup2(dup(STDERR_FILENO), STDERR_FILENO) != STDERR_FILENO);
+    SHOW(setenv("MASTER_PORT", "29500", 1));
     CHECK(pthread_join(start_thread(work_on_a_thread, kernel), NULL));
     SHOW(cuDevicePrimaryCtxRelease(0));
     exit(7);
