@@ -36,11 +36,12 @@ libdl = cc.find_library('dl', required: false)
 public_include = include_directories('include')
 
 subdir('src')
+release_argument = '-DGPUTIME_RELEASE="@0@"'.format(meson.project_version())
 
 # nodelete: its threads and handlers outlive a dlclose. now: no symbol is bound in a signal
 # handler. Bsymbolic: its own calls can't be taken over by another library.
 libgputime = shared_library('gputime', library_sources, link_with: core,
-  include_directories: source_include, c_args: source_args,
+  include_directories: source_include, c_args: [source_args, release_argument],
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic',
               '-Wl,--version-script=' + meson.project_source_root() / 'src/hidden.map'],
   dependencies: [cuda_headers, threads, libdl], gnu_symbol_visibility: 'hidden',

@@ -217,6 +217,7 @@ struct gputime_api_ {
     void (*call_open)(uint64_t *, const char *, const uint64_t *);
     void (*call_close)(uint64_t *);
     void (*take_nvtx)(void);
+    const struct gputime_binding_ *binding;
 };
 #define GPUTIME_CALL_WORDS_ 8
 

@@ -1,4 +1,5 @@
 /* The functions that include/gputime.h looks up. */
+#include "api/binding.h"
 #include "api/nvtx.h"
 #include "api/timer_lines.h"
 #include "calls/marked_steps.h"
@@ -235,6 +236,7 @@ EXPORTED const struct gputime_api_ *gputime_api(void) {
         .call_open = api_call_open,
         .call_close = api_call_close,
         .take_nvtx = nvtx_take,
+        .binding = &api_binding,
     };
     return &api;
 }

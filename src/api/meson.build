@@ -1,4 +1,5 @@
 library_sources += files(
+  'binding.c',
   'markers.c',
   'nvtx.c',
   'nvtx_names.c',

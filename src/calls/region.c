@@ -6,11 +6,13 @@
 #include "base/settings.h"
 #include "state/region_history.h"
 #include "state/trace.h"
+#include <gputime.h>
 #include <pthread.h>
 
 /* Held while frames move, and while a thread looks for a frame in another's stack. */
 static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t forks;
+static _Atomic(running_call_finder *) find_running_call;
 
 static struct region *main_thread_region(const struct thread_state *state) {
     struct thread_state *main_state = LOAD(main_thread);
@@ -53,10 +55,62 @@ static HOT_PATH bool is_orderly(const struct thread_state *state) {
     return (state->skipped_depth | LOAD(state->has_closed_frames)) == 0;
 }
 
+static bool is_open(const struct region_call *call) {
+    return call && call->region && call->process == forks;
+}
+
+/* The innermost of the thread's regions, leaving out those of tasks other than `running`. */
+static struct region *innermost_beside_tasks(const struct thread_state *state,
+                                             const struct region_call *running) {
+    bool is_own = is_open(running) && running->owner == state;
+    if (is_own && !running->serial) {
+        return running->region;
+    }
+    for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
+        const struct frame *frame = &state->frames[depth];
+        if (!(LOAD(frame->flags) & FRAME_IN_TASK) ||
+            (is_own && LOAD(frame->serial) == running->serial)) {
+            return LOAD(frame->region);
+        }
+    }
+    return NULL;
+}
+
+/* With `of_any_thread`, a task's region also reaches the thread that it handed its work to. */
+__attribute__((noinline)) static struct region *running_region(const struct thread_state *state,
+                                                               bool of_any_thread) {
+    union {
+        uint64_t words[GPUTIME_CALL_WORDS_];
+        struct region_call call;
+    } running;
+    running_call_finder *find = LOAD(find_running_call);
+    if (!find || !find(running.words)) {
+        uint32_t depth = LOAD(state->depth);
+        return depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL;
+    }
+    struct region *region = innermost_beside_tasks(state, &running.call);
+    return !region && of_any_thread && is_open(&running.call) ? running.call.region : region;
+}
+
+void regions_follow(running_call_finder *finder) {
+    STORE(find_running_call, finder);
+}
+
+void region_follow_running_code(struct thread_state *state) {
+    if (UNLIKELY(LOAD(find_running_call)) && state) {
+        tidy(state);
+        struct region *region = running_region(state, true);
+        if (region != LOAD(state->current)) {
+            region_history_note(state, region, clock_now_ns());
+        }
+    }
+}
+
 struct region *region_for_launch(struct thread_state *state) {
     struct region *region = NULL;
     if (LIKELY(state)) {
         tidy(state);
+        region_follow_running_code(state);
         region = LOAD(state->current);
     }
     if (!region && (region = main_thread_region(state)) && state) {
@@ -104,11 +158,11 @@ static HOT_PATH struct child child_of(struct thread_state *state, const struct r
     return look_up_child(state, parent, name);
 }
 
-/* The parent of a region opened above the first `depth` frames. */
-static HOT_PATH struct region *parent_at(struct thread_state *state, uint32_t depth,
-                                         uint32_t *flags) {
-    if (depth > 0) {
-        return LOAD(state->frames[depth - 1].region);
+/* The parent of a new region, given the thread's own innermost one or NULL. */
+static HOT_PATH struct region *parent_from(struct thread_state *state, struct region *innermost,
+                                           uint32_t *flags) {
+    if (innermost) {
+        return innermost;
     }
     struct region *borrowed = UNLIKELY(state->borrowing) ? main_thread_region(state) : NULL;
     STORE(state->borrowed_parent, borrowed);
@@ -148,7 +202,8 @@ __attribute__((noinline)) static void begin_in_any_case(const char *name) {
         return;
     }
     uint32_t flags = 0;
-    struct child child = child_of(state, parent_at(state, depth, &flags), name);
+    struct child child =
+        child_of(state, parent_from(state, running_region(state, false), &flags), name);
     if (LIKELY(child.region)) {
         push(state, child, FRAME_PLAIN, flags);
     } else {
@@ -162,7 +217,7 @@ void region_begin(const char *name) {
     struct region_stats *guess = state && state->last_begun ? state->last_begun->successor : NULL;
     if (UNLIKELY(!guess || !name || strcmp(guess->name, name) != 0 ||
                  guess->parent != LOAD(state->current) || !is_orderly(state) ||
-                 LOAD(state->depth) == REGION_DEPTH_LIMIT ||
+                 LOAD(state->depth) == REGION_DEPTH_LIMIT || LOAD(find_running_call) ||
                  (state->borrowing && !guess->parent))) {
         begin_in_any_case(name);
         return;
@@ -248,10 +303,6 @@ void region_end(void) {
     region_count(stats->region, stats, wall_ns);
 }
 
-static bool is_open(const struct region_call *call) {
-    return call && call->region && call->process == forks;
-}
-
 static void open_call(struct region_call *call, const char *name, uint32_t flags,
                       const struct region_call *task_parent) {
     struct thread_state *state = thread_state();
@@ -261,16 +312,9 @@ static void open_call(struct region_call *call, const char *name, uint32_t flags
         return;
     }
     tidy(state);
-    bool has_parent = is_open(task_parent) && task_parent->owner == state;
-    uint64_t parent_serial = has_parent ? task_parent->serial : 0;
-    uint32_t depth = LOAD(state->depth);
-    while (flags & FRAME_IN_TASK && depth > 0 &&
-           LOAD(state->frames[depth - 1].flags) & FRAME_IN_TASK &&
-           LOAD(state->frames[depth - 1].serial) != parent_serial) {
-        depth--;
-    }
-    struct region *parent =
-        has_parent && !parent_serial ? task_parent->region : parent_at(state, depth, &flags);
+    struct region *innermost = flags & FRAME_IN_TASK ? innermost_beside_tasks(state, task_parent)
+                                                     : running_region(state, false);
+    struct region *parent = parent_from(state, innermost, &flags);
     struct child child = child_of(state, parent, name);
     call->region = child.region;
     call->in_pause = LOAD(control.paused);

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct subcommand *const commands[] = {&run_command, &report_command, &diff_command};
+static const struct subcommand *const commands[] = {&run_command, &report_command, &top_command,
+                                                    &diff_command};
 
 static void print_help(FILE *stream) {
     fputs("Usage: gputime COMMAND [OPTION...]\n"
@@ -15,6 +16,7 @@ static void print_help(FILE *stream) {
     }
     fputs("\nExample:\n"
           "  gputime run --dir today -- python train.py\n"
+          "  gputime top\n"
           "  gputime report today\n"
           "  gputime diff --fail-over 10% last-week today\n\n"
           "gputime COMMAND --help lists the options, and gputime --version prints the version.\n",
@@ -41,7 +43,8 @@ static int dispatch(int argc, char **argv) {
     } else if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
         puts("gputime " GPUTIME_RELEASE);
     } else {
-        fail("\"%.200s\" is not a command (accepted: run, report, diff); see gputime --help", word);
+        fail("\"%.200s\" is not a command (accepted: run, report, top, diff); see gputime --help",
+             word);
     }
     return 0;
 }

@@ -14,13 +14,10 @@ endforeach
 
 cli_reader_sources = files('json_file.c', 'read_fields.c', 'read_profile.c')
 cli_sources = [cli_reader_sources, files('diff.c', 'files.c', 'formats.c', 'jobs.c', 'load.c',
-                                         'main.c', 'options.c', 'output.c', 'report.c', 'run.c')]
-cli_args = ['-DGPUTIME_RELEASE="@0@"'.format(meson.project_version()),
+                                         'main.c', 'options.c', 'output.c', 'report.c', 'run.c'),
+               files('ask.c', 'processes.c', 'running.c', 'top.c')]
+cli_args = [release_argument,
             '-DGPUTIME_LIBDIR="@0@"'.format(libdir),
             '-DGPUTIME_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)]
 cli_dependencies = [declare_dependency(link_with: [web, core]), jansson, threads,
                     cc.find_library('m')]
-
-if jansson.found() and not for_wheel
-  install_man('../../docs/gputime.1')
-endif

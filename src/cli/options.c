@@ -55,8 +55,8 @@ static void print_option(const struct option_row *row) {
 }
 
 static void print_help(const struct subcommand *command) {
-    printf("Usage: gputime %s [OPTION...] %s\n%s.\n\n", command->name, command->operands,
-           command->purpose);
+    printf("Usage: gputime %s [OPTION...]%s%s\n%s.\n\n", command->name,
+           *command->operands ? " " : "", command->operands, command->purpose);
     for (size_t i = 0; i < command->option_count; i++) {
         print_option(&command->options[i]);
     }

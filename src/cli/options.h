@@ -28,6 +28,7 @@ struct subcommand {
 
 extern const struct subcommand run_command;
 extern const struct subcommand report_command;
+extern const struct subcommand top_command;
 extern const struct subcommand diff_command;
 
 /* argv[0] is the subcommand's name. Returns the exit status. */

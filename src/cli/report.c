@@ -1,18 +1,20 @@
 /* gputime report */
 #include "analysis/focus.h"
 #include "analysis/ranks.h"
-#include "base/clock.h"
+#include "base/wait.h"
 #include "cli/formats.h"
 #include "cli/load.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/running.h"
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
+    PID,
     FORMAT,
     OUTPUT,
+    FULL,
     SORT,
     TOP,
     REGION,
@@ -24,8 +26,10 @@ enum {
 };
 
 static const struct option_row options[OPTION_COUNT] = {
+    [PID] = {"pid", "PID", "a running process, or the workers below a launcher, in place of files"},
     [FORMAT] = {"format", "FORMAT", FORMAT_WORDS},
     [OUTPUT] = {"output", "FILE", "write to this file, not to standard output; also -o"},
+    [FULL] = {"full", NULL, "every table, not the short summary"},
     [SORT] = {"sort", "KEY", "order of regions and kernels in text and CSV: " ORDER_WORDS},
     [TOP] = {"top", "N", "rows per table in text and CSV (default: as in the run; all in CSV)"},
     [REGION] = {"region", "NAME", "only this region, such as forward or step/forward"},
@@ -33,7 +37,7 @@ static const struct option_row options[OPTION_COUNT] = {
     [WEIGHT] = {"weight", "TIME", "the time that folded stacks carry: " FOLDED_WEIGHT_WORDS},
     [JOB] = {"job", "N", "which job, if the files are of several (default: the newest); or all"},
     [WATCH] = {"watch", "[=TIME]",
-               "report again whenever the files change, until the job ends; "
+               "report again whenever the figures change, until the job ends; "
                "looks this often (default 1s)"},
 };
 
@@ -50,7 +54,13 @@ struct request {
 static bool has_ended(const struct profile *profile) {
     struct pool pool = {0};
     struct rank_set set = ranks_of(profile, &pool);
-    bool ended = profile->complete && set.count == set.world_size;
+    bool ended = profile->member_count > 0 || profile->complete ||
+                 profile->process.liveness == LIVENESS_GONE;
+    for (size_t i = 0; i < profile->member_count; i++) {
+        const struct profile_member *member = &profile->members[i];
+        ended = ended && (member->complete || member->process.liveness == LIVENESS_GONE);
+    }
+    ended = ended && set.count == set.world_size;
     pool_release(&pool);
     return ended;
 }
@@ -74,6 +84,36 @@ static int report_once(const struct request *request, struct file_list *list, bo
     return status;
 }
 
+static void start_again(const struct request *request, bool first) {
+    fputs(request->redraws ? "\033[H\033[2J" : first || request->output ? "" : "\n", stdout);
+    fflush(stdout);
+}
+
+/* Once if `period_ns` is 0, and else until the process ends. */
+static int report_running(const struct request *request, pid_t pid, uint64_t period_ns) {
+    for (bool first = true;; first = false) {
+        struct pool pool = {0};
+        struct file_list list = running_fetch(pid, &pool);
+        bool ended = false;
+        int status = first ? EXIT_TROUBLE : 0;
+        if (list.count > 0 && period_ns > 0) {
+            start_again(request, first);
+        }
+        if (list.count > 0) {
+            status = report_once(request, &list, &ended);
+        }
+        running_release(&list);
+        pool_release(&pool);
+        if (period_ns == 0 || status != 0) {
+            return status;
+        }
+        wait_until(deadline_in(period_ns));
+        if (running_has_ended(pid)) {
+            return status;
+        }
+    }
+}
+
 static int watch(const struct request *request, char **paths, size_t count, uint64_t period_ns) {
     uint64_t shown = 1;
     for (bool first = true;; first = false) {
@@ -84,11 +124,7 @@ static int watch(const struct request *request, char **paths, size_t count, uint
         if (list.version != shown && list.count == 0) {
             warn_user("waiting for a profile in %s", paths[0]);
         } else if (list.version != shown) {
-            fputs(request->redraws           ? "\033[H\033[2J"
-                  : first || request->output ? ""
-                                             : "\n",
-                  stdout);
-            fflush(stdout);
+            start_again(request, first);
             status = report_once(request, &list, &ended);
         }
         shown = list.version;
@@ -96,15 +132,17 @@ static int watch(const struct request *request, char **paths, size_t count, uint
         if (ended) {
             return status;
         }
-        nanosleep(
-            &(struct timespec){(time_t)(period_ns / SECOND_NS), (long)(period_ns % SECOND_NS)},
-            NULL);
+        wait_until(deadline_in(period_ns));
     }
 }
 
 static int report(const char *const *values, char **operands, size_t count) {
-    if (count == 0) {
-        fail("report needs a profile or a folder of them, as in: gputime report profiles");
+    if (count == 0 && !values[PID]) {
+        fail(
+            "report needs a profile or a folder of them, or --pid, as in: gputime report profiles");
+    }
+    if (count > 0 && values[PID]) {
+        fail("report takes either --pid or files, not both");
     }
     struct request request = {
         .format = values[FORMAT]
@@ -120,7 +158,8 @@ static int report(const char *const *values, char **operands, size_t count) {
         .layout = layout_options(values[UNIT], values[TOP]),
         .output = values[OUTPUT] && strcmp(values[OUTPUT], "-") != 0 ? values[OUTPUT] : NULL,
         .region = values[REGION],
-        .job = load_job_option(values[JOB])};
+        .job = values[PID] && !values[JOB] ? JOB_ALL : load_job_option(values[JOB])};
+    request.layout.full = values[FULL] != NULL;
     request.redraws = !request.output && isatty(STDOUT_FILENO);
     if (request.redraws && request.format == FORMAT_html) {
         fail("a web page is not for a terminal; add -o report.html");
@@ -130,13 +169,17 @@ static int report(const char *const *values, char **operands, size_t count) {
             fail("--output %s is one of the profiles, and would be lost", request.output);
         }
     }
+    const char *period = values[WATCH] && *values[WATCH] ? values[WATCH] : "1s";
+    uint64_t period_ns = option_setting("watch", period, "INTERVAL")->interval_ns;
+    if (values[PID]) {
+        return report_running(&request, running_pid_option(values[PID]),
+                              values[WATCH] ? period_ns : 0);
+    }
     if (values[WATCH] && strcmp(operands[0], "-") == 0) {
         fail("--watch needs files or folders, not standard input");
     }
     if (values[WATCH]) {
-        const char *period = *values[WATCH] ? values[WATCH] : "1s";
-        return watch(&request, operands, count,
-                     option_setting("watch", period, "INTERVAL")->interval_ns);
+        return watch(&request, operands, count, period_ns);
     }
     struct pool pool = {0};
     struct file_list list = files_find(operands, count, false, &pool);
@@ -148,11 +191,12 @@ static int report(const char *const *values, char **operands, size_t count) {
 
 const struct subcommand report_command = {
     .name = "report",
-    .purpose = "Print the summary of a profile, or merge the ranks in a folder",
+    .purpose = "Print the summary of a profile, a folder of ranks or a running process",
     .operands = "FILE_OR_FOLDER...",
     .details = "A folder stands for its *.json files, and - for standard input.\n\n"
                "Examples:\n"
                "  gputime report profiles\n"
+               "  gputime report --pid 4242\n"
                "  gputime report --region forward --sort p99 --top 20 profiles\n"
                "  gputime report --format html -o report.html profiles\n",
     .options = options,

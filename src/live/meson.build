@@ -1,1 +1,6 @@
-library_sources += files()
+library_sources += files(
+  'glance.c',
+  'mailbox.c',
+  'render.c',
+  'totals.c',
+)

@@ -4,8 +4,18 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
-#include <gputime.h>
-#include <stdbool.h>
+#include <gputime_binding.h>
+
+/* Where Python has no GIL, these stand in for it around the regions' own data. Like the GIL, they
+ * may let another thread in during a call that runs Python code. */
+#ifdef Py_GIL_DISABLED
+extern PyObject *exclusive_object;
+#define BEGIN_EXCLUSIVE() Py_BEGIN_CRITICAL_SECTION(exclusive_object)
+#define END_EXCLUSIVE() Py_END_CRITICAL_SECTION()
+#else
+#define BEGIN_EXCLUSIVE() (void)0
+#define END_EXCLUSIVE() (void)0
+#endif
 
 /* Set before the module has any function. */
 extern const struct gputime_api_ *api;
@@ -15,6 +25,7 @@ const char *name_as_text(PyObject *name, PyObject **keeper);
 
 /* Each returns -1 with an exception set. */
 int add_regions(PyObject *module);
+int add_reports(PyObject *module);
 int add_timers(PyObject *module);
 
 /* Who may suspend a region that the running Python code opens. */
@@ -26,7 +37,6 @@ enum owner_kind {
 
 /* Gives that frame as a new reference, or NULL for OWNER_NONE. Sets no exception. */
 enum owner_kind owner_find(PyObject **frame);
-bool owner_is_running(PyObject *frame);
 int owners_prepare(void);
 
 #endif

@@ -3,6 +3,9 @@
 #include <dlfcn.h>
 
 const struct gputime_api_ *api;
+#ifdef Py_GIL_DISABLED
+PyObject *exclusive_object;
+#endif
 
 /* A name from a file system may hold surrogates, and any name a NUL: both are shown as escapes. */
 const char *name_as_text(PyObject *name, PyObject **keeper) {
@@ -86,9 +89,9 @@ static int find_library(void) {
     }
     union gputime_entry_ entry = {.address = dlsym(library, "gputime_api")};
     api = entry.address ? entry.api() : NULL;
-    if (!api || api->size < sizeof *api) {
+    if (!api || api->size < sizeof *api || api->binding->size != sizeof *api->binding) {
         PyErr_SetString(PyExc_ImportError,
-                        "the libgputime.so in this process is older than the gputime package; "
+                        "the libgputime.so in this process is not that of the gputime package; "
                         "start the program with the package's own `gputime run`");
         return -1;
     }
@@ -111,8 +114,16 @@ PyMODINIT_FUNC PyInit__core(void) {
     static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gputime._core",
                                             .m_size = -1, .m_methods = functions};
     PyObject *module = find_library() == 0 ? PyModule_Create(&definition) : NULL;
-    if (module && (owners_prepare() < 0 || add_regions(module) < 0 || add_timers(module) < 0)) {
+    if (module && (owners_prepare() < 0 || add_regions(module) < 0 || add_timers(module) < 0 ||
+                   add_reports(module) < 0)) {
         Py_CLEAR(module);
     }
+#ifdef Py_GIL_DISABLED
+    /* Otherwise the import would turn the GIL on for the whole program. */
+    if (module) {
+        exclusive_object = Py_NewRef(module);
+        PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+    }
+#endif
     return module;
 }

@@ -62,15 +62,6 @@ static PyObject *caller_of(PyObject *frame) {
     return caller;
 }
 
-bool owner_is_running(PyObject *frame) {
-    Py_INCREF(frame);
-    PyObject *caller = caller_of(frame);
-    Py_XDECREF(caller);
-    Py_DECREF(frame);
-    /* A generator that C code drives on a thread of its own has no caller even when it runs. */
-    return caller || frame == (PyObject *)PyEval_GetFrame();
-}
-
 enum owner_kind owner_find(PyObject **frame) {
     *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
     while (*frame) {

@@ -48,12 +48,11 @@ def user(prefix, tmp_path):
     return type_in
 
 
-def test_the_installed_library_and_man_page_are_the_ones_found(prefix, user):
+def test_the_installed_library_is_the_one_found(prefix, user):
     maps = user("gputime", "run", "cat", "/proc/self/maps").stdout
     assert set(re.findall(r"/\S+/libgputime.so", maps)) == set(
         map(str, prefix.glob("**/libgputime.so"))
     )
-    assert (prefix / "share/man/man1/gputime.1").is_file()
 
 
 def launch(user, folder, ranks=8, **values):

@@ -41,6 +41,9 @@ class Gpu:
     def stream(self):
         return self.make("cuStreamCreate", 1)
 
+    def sync(self):
+        self.call("cuCtxSynchronize")
+
     def spin(self, ms, stream=None):
         ns = ctypes.c_uint64(round(ms * 1e6))
         parameters = (ctypes.c_void_p * 1)(ctypes.addressof(ns))

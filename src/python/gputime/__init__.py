@@ -1,15 +1,22 @@
 """Regions, timers and trackers for CUDA programs. The figures are kept by libgputime.so."""
 
-import contextlib
-import sys
+import atexit
 
 from gputime import _core
 from gputime._core import TimerError, begin, end, inside, pause, region, reset, resume, step
+from gputime._metrics import metrics
+from gputime._profiles import ProfileError, load, snapshot
+from gputime._summary import load_ipython_extension, print_summary
 from gputime._timers import GroupTimer, Timer, Timers, format_time
 from gputime._tracker import Stats, Tracker
+from gputime._types import Profile
+
+__version__: str = _core.RELEASE
 
 __all__ = [
     "GroupTimer",
+    "Profile",
+    "ProfileError",
     "Stats",
     "Timer",
     "TimerError",
@@ -19,19 +26,16 @@ __all__ = [
     "end",
     "format_time",
     "inside",
+    "load",
+    "load_ipython_extension",
+    "metrics",
     "pause",
     "print_summary",
     "region",
     "reset",
     "resume",
+    "snapshot",
     "step",
 ]
 
-
-def print_summary() -> bool:
-    """Write the summary and the profile now. False if that was not done in time."""
-    # The library writes straight to the descriptors, and would overtake buffered lines.
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(AttributeError, OSError, ValueError):
-            stream.flush()
-    return _core.print()
+atexit.register(_core.stop_following)

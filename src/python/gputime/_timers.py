@@ -86,6 +86,18 @@ class _Clock:
         self._handle = handle
         self._options = options
 
+    def __repr__(self) -> str:
+        """Without the GPU time, since reading that may wait."""
+        heading = f"<gputime.{type(self).__name__} {self.name!r}"
+        if self._handle is None:
+            return f"{heading}: off>"
+        try:
+            seconds = _Reading(*_core.timer_read(self._handle, _core.CPU)).cpu
+        except _core.TimerError:
+            return f"{heading}: not started>"
+        state = "running" if self.running else "stopped"
+        return f"{heading}: {state}{f', CPU {format_time(seconds)}' if seconds >= 0 else ''}>"
+
     def _refuse(self, action: str, error: Exception) -> None:
         message = f"can't {action} timer {self.name!r}: {error}"
         _misuse(_core.TimerError(message), self._options.strict, 3)
@@ -307,6 +319,9 @@ class Timers:
             handle = _core.group_timer(self._handle, name)
             self._timers.setdefault(name, GroupTimer(name, handle, self._options))
         return self._timers[name]
+
+    def __repr__(self) -> str:
+        return f"<gputime.Timers {list(self)}>"
 
     def __contains__(self, name: object) -> bool:
         return name in self._timers

@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Sized
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gputime import _core
+from gputime._timers import format_time
 
 T = TypeVar("T")
 
@@ -25,11 +26,31 @@ class Stats:
     sum: float
 
 
-def _length(batches: object) -> int:
+def _length(batches: object) -> int | None:
     # A DataLoader has __len__ even where its data set has none.
     with contextlib.suppress(TypeError, NotImplementedError, OverflowError):
-        return len(batches) if isinstance(batches, Sized) else 0
-    return 0
+        return len(batches) if isinstance(batches, Sized) else None
+    return None
+
+
+class _Epoch(Generator[T, None, None]):
+    """A generator with a length, which progress bars ask for."""
+
+    def __init__(self, batches: Generator[T, None, None], length: int) -> None:
+        self._batches = batches
+        self._length = length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __next__(self) -> T:
+        return next(self._batches)
+
+    def send(self, value: None) -> T:
+        return self._batches.send(value)
+
+    def throw(self, *error: Any) -> T:
+        return self._batches.throw(*error)
 
 
 class Tracker:
@@ -62,9 +83,28 @@ class Tracker:
         start = min(done, self._total or done)
         return functools.partial(type(self), self._total, start, mode=self.mode, name=self.name), ()
 
-    def track(self, batches: Iterable[T], samples: int | Callable[[T], int] = 0) -> Iterator[T]:
-        """Yield the batches as one epoch. `samples` is a batch's size, or a function for that."""
-        self.begin_epoch(_length(batches))
+    def __repr__(self) -> str:
+        parts = [f"{self.done} of {self.total} done" if self.total else f"{self.done} done"]
+        if self.iter.count:
+            parts.append(f"{format_time(self.iter.mean)} each")
+        if self.eta:
+            parts.append(f"{format_time(self.eta)} left")
+        return f"<gputime.Tracker {self.name!r}: {', '.join(parts)}>"
+
+    def track(
+        self, batches: Iterable[T], samples: int | Callable[[T], int] = 0
+    ) -> Generator[T, None, None]:
+        """Yield the batches as one epoch. `samples` is a batch's size, or a function for that.
+
+        The result has a len() if the batches do.
+        """
+        epoch, length = self._track(batches, samples), _length(batches)
+        return epoch if length is None else _Epoch(epoch, length)
+
+    def _track(
+        self, batches: Iterable[T], samples: int | Callable[[T], int]
+    ) -> Generator[T, None, None]:
+        self.begin_epoch(_length(batches) or 0)
         try:
             for batch in batches:
                 self.mark_data(samples(batch) if callable(samples) else samples)

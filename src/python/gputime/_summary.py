@@ -1,0 +1,55 @@
+"""Prints the summary, on a terminal or into a notebook's cell."""
+
+import contextlib
+import sys
+from typing import Any
+
+from gputime import _core
+from gputime._profiles import PENDING_WORK_SECONDS
+
+# A cell's last kernels are usually still running when its code ends.
+_CELL_WORK_SECONDS = 10.0
+
+
+def _in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+def print_summary() -> bool:
+    """Write the summary and the profile now. False if that was not done in time."""
+    if _in_notebook():
+        try:
+            print(_core.report(_core.SUMMARY_AND_FILES, PENDING_WORK_SECONDS) or "", end="")
+        except TimeoutError:
+            return False
+        return True
+    # The library writes straight to the descriptors, and would overtake buffered lines.
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+    return _core.print()
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext gputime` calls this, and adds `%%gputime`."""
+
+    def gputime(line: str, cell: str) -> None:
+        """Run the cell, and show its report. The process's profile starts afresh with it."""
+        if line.strip():
+            raise ValueError(f"%%gputime takes no arguments, but was given {line.strip()!r}")
+        _core.reset()
+        outcome = shell.run_cell(cell)
+        text = _core.report(_core.SUMMARY, _CELL_WORK_SECONDS if outcome.success else 0.0)
+        print(text or "gputime: there is no profile, since GPUTIME_ENABLE is 0\n", end="")
+        # The traceback has been shown. This stops "Run all", as the cell would have by itself.
+        error = outcome.error_before_exec or outcome.error_in_exec
+        if error:
+            raise _CellFailed(f"{type(error).__name__}: {error}") from None
+
+    shell.register_magic_function(gputime, "cell")
+
+
+class _CellFailed(Exception):
+    def _render_traceback_(self) -> list[str]:
+        return []
