@@ -6,6 +6,7 @@
 #include "calls/region.h"
 #include "state/reset.h"
 #include "state/site.h"
+#include "steps/marks.h"
 
 /* Marks at only one end of a loop's body leave out the iteration before the first mark or after the
  * last. To tell such an iteration from set-up or clean-up, we note something that each step does:
@@ -26,8 +27,9 @@ static pthread_mutex_t steps_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Written under steps_lock. A snapshot reads the atomic fields. */
 static struct steps {
     const void *tracker;
-    counter ended; /* steps, recorded or not */
-    bool marked;   /* by gputime_step */
+    counter ended;     /* steps, recorded or not */
+    bool marked;       /* by gputime_step */
+    bool has_training; /* a tracker has been followed */
 
     _Atomic bool data_known;
     _Atomic bool iteration_before;
@@ -41,6 +43,10 @@ static struct steps {
     /* The step under way. */
     bool is_open;
     struct moment start;
+    const struct this_thread *thread; /* that began it */
+    bool is_aside;                    /* another loop is running inside it */
+    struct moment aside_since;
+    uint64_t aside_ns;
     uint64_t open_data_ns;
     uint64_t open_samples;
     struct loop_marker loop_markers[2];
@@ -60,27 +66,40 @@ static void renew(uint32_t epoch) {
 static void begin_step(struct moment now) {
     steps.is_open = true;
     steps.start = now;
-    steps.open_data_ns = steps.open_samples = 0;
+    steps.thread = &this_thread;
+    steps.open_data_ns = steps.open_samples = steps.aside_ns = 0;
     outside_steps_may_end();
+}
+
+static void come_back(struct moment now) {
+    if (steps.is_aside) {
+        steps.is_aside = false;
+        steps.aside_ns += excess(now.recorded_ns, steps.aside_since.recorded_ns);
+        marks_add(MARK_RETURNS, now, 0);
+        outside_steps_may_end();
+        outside_steps_end();
+    }
 }
 
 /* Returns whether the step was recorded. */
 static bool end_step(struct moment *now) {
     uint64_t wall_ns;
     renew(now->epoch);
+    come_back(*now);
     bool recorded = steps.is_open && moments_span(steps.start, *now, &wall_ns);
     if (recorded) {
         counter_add_own(&steps.data_ns, steps.open_data_ns);
         counter_add_own(&steps.samples, steps.open_samples);
-        histogram_add(&steps.wall, wall_ns, &memory);
+        histogram_add(&steps.wall, excess(wall_ns, steps.aside_ns), &memory);
     }
     counter_add_own(&steps.ended, steps.is_open);
     if (steps.is_open && LOAD(steps.ended) == settings.warmup) {
         control_reset(false);
         *now = moment_at(clock_now_ns());
         renew(now->epoch);
-        return false;
+        recorded = false;
     }
+    marks_add(recorded ? MARK_ENDS : MARK_BEGINS, *now, LOAD(steps.ended));
     return recorded;
 }
 
@@ -128,6 +147,7 @@ void step_mark(void) {
 }
 
 static bool is_followed(const void *tracker) {
+    steps.has_training = true;
     steps.tracker = steps.tracker ? steps.tracker : tracker;
     return steps.tracker == tracker;
 }
@@ -164,6 +184,7 @@ void steps_leave(const void *tracker) {
         steps.tracker = NULL;
         steps.is_open = steps.is_open && steps.marked;
         if (!steps.is_open) {
+            steps.is_aside = false;
             outside_steps_begin();
         }
     }
@@ -173,7 +194,26 @@ void steps_leave(const void *tracker) {
 void steps_enter(const void *tracker) {
     pthread_mutex_lock(&steps_lock);
     if (steps.tracker == tracker && steps.is_open) {
+        if (steps.is_aside) {
+            come_back(moment_at(clock_now_ns()));
+        }
         outside_steps_end();
+    }
+    pthread_mutex_unlock(&steps_lock);
+}
+
+/* In a program that never trains, such a tracker's iterations may be the marked steps. Another
+ * thread's loop runs beside the step, and doesn't interrupt it. */
+void steps_see_other_loop(struct moment now, bool goes_on) {
+    pthread_mutex_lock(&steps_lock);
+    if (!goes_on) {
+        come_back(now);
+    } else if (steps.has_training && steps.is_open && !steps.is_aside &&
+               steps.thread == &this_thread && LOAD(control.in_steps)) {
+        steps.is_aside = true;
+        steps.aside_since = now;
+        marks_add(MARK_LEAVES, now, 0);
+        outside_steps_begin();
     }
     pthread_mutex_unlock(&steps_lock);
 }

@@ -17,6 +17,9 @@ void steps_add_samples(const void *tracker, uint64_t samples);
 void steps_leave(const void *tracker);
 /* The launches that follow are part of the step that the tracker began. */
 void steps_enter(const void *tracker);
+/* A mark of a tracker that doesn't train. Its loop is no part of the step that it interrupts, up to
+ * a mark at which it doesn't go on, or the next mark of the steps' own. */
+void steps_see_other_loop(struct moment now, bool goes_on);
 
 /* Whether there are steps, and all that `count` includes lies in them. A loop that marks the end
  * of its body has an iteration before the first mark, which can't be told from start-up. */

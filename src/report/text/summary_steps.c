@@ -2,14 +2,22 @@
 #include "report/ratio.h"
 #include "report/text/summary_blind.h"
 #include <stdio.h>
+#include <string.h>
 
 #define CPU_CELLS 2
 /* The region table follows with the same rows, so this one is shorter unless more is asked for. */
 #define USUAL_TOP 10
 #define USUAL_ROWS 5
 
+static bool were_found(const struct profile_steps *steps) {
+    return steps->source && strcmp(steps->source, STEPS_FOUND) == 0;
+}
+
 static void write_warmup(const struct profile_steps *steps, struct page *page) {
-    if (steps->warming_up) {
+    if (steps->warmup > 0 && were_found(steps)) {
+        page_sentence(page, "Warm-up: the steps up to step %s count as start-up (GPUTIME_WARMUP).",
+                      figure_count(steps->warmup).text);
+    } else if (steps->warming_up) {
         page_sentence(page,
                       "Warm-up: step %s has not ended (GPUTIME_WARMUP), so nothing is left out.",
                       figure_count(steps->warmup).text);
@@ -40,11 +48,24 @@ static void write_lengths(const struct profile_steps *steps, struct page *page) 
         snprintf(samples, sizeof samples, ", %s samples/s",
                  figure_rate(steps->samples, sum_ns).text);
     }
-    page_sentence(page, "Steps: %s, mean %s, p50 %s, p99 %s%s, %s steps/s%s.",
-                  figure_count(count).text, figure_time(sum_ns / count, page->unit).text,
+    page_sentence(page, "Steps: %s %s, mean %s, p50 %s, p99 %s%s, %s steps/s%s.",
+                  figure_count(were_found(steps) ? steps->count : count).text,
+                  were_found(steps) ? STEPS_FOUND : STEPS_MARKED,
+                  figure_time(sum_ns / count, page->unit).text,
                   percentile(steps->wall, 50, page->unit).text,
                   percentile(steps->wall, 99, page->unit).text, data,
                   figure_rate(count, sum_ns).text, samples);
+    if (steps->inner_repeats > 0) {
+        page_sentence(page,
+                      "A shorter loop repeats in them, %s a step, such as layers or micro-batches.",
+                      figure_count(steps->inner_repeats).text);
+    }
+    if (steps->lost_count > 0 && were_found(steps)) {
+        page_sentence(
+            page,
+            "About %s of them are counted by their time: their calls came too fast to follow.",
+            figure_count(steps->lost_count).text);
+    }
 }
 
 /* One that most steps don't have, such as the set-up or a checkpoint, is no part of a step. */
@@ -121,7 +142,7 @@ static void fill(struct grid *grid, const void *rows) {
 
 static void write_regions(const struct profile *profile, struct page *page) {
     char name[64] = "Per step";
-    if (profile->steps.count != LOAD(profile->steps.wall->count)) {
+    if (!were_found(&profile->steps) && profile->steps.count != LOAD(profile->steps.wall->count)) {
         snprintf(name, sizeof name, "Per step (%s ran)", figure_count(profile->steps.count).text);
     }
     struct grid_row heading = {.name = name,

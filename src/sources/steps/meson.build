@@ -1,2 +1,2 @@
-core_sources += files()
-library_sources += files()
+core_sources += files('../../analysis/step_changes.c', '../../report/text/summary_history.c')
+library_sources += files('../../snapshot/history.c', '../../snapshot/steps.c')

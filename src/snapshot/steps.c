@@ -1,0 +1,177 @@
+/* A snapshot's steady steps, and for found steps, what lies outside them. */
+#include "snapshot/history.h"
+
+/* The GPU's figures stand while at most one launch in this many has no time. */
+#define LAUNCHES_PER_UNTOLD 100
+
+/* The loop's totals by kernel and region are of the steps whose calls were all seen. */
+struct scale {
+    uint64_t all_steps;
+    uint64_t seen_steps;
+};
+
+static struct launches_part outside_of(const struct launches *launches, uint64_t calls,
+                                       uint64_t gpu_ns, struct scale scale) {
+    uint64_t outside = excess(launches->calls, scaled(calls, scale.all_steps, scale.seen_steps));
+    uint64_t known = launches->timed + launches->estimated;
+    uint64_t inside_ns = scaled(gpu_ns, scale.all_steps, scale.seen_steps);
+    uint64_t outside_ns = gpu_ns > 0 ? excess(launches->gpu_ns, inside_ns)
+                                     : scaled(launches->gpu_ns, outside, launches->calls);
+    return (struct launches_part){outside, scaled(known, outside, launches->calls),
+                                  outside > 0 ? outside_ns : 0};
+}
+
+static void split_kernels(struct snapshot *snapshot, const struct loop *loop, struct scale scale) {
+    struct launches_part *total = &snapshot->profile->launches.outside_steps;
+    for (uint32_t id = 0; id <= snapshot->kernel_ids; id++) {
+        struct profile_kernel *kernel = snapshot->kernels[id];
+        const struct part *part =
+            parts_find(&loop->parts, id < snapshot->kernel_ids ? id : TOKEN_OTHER_KERNELS);
+        if (kernel && (part || !loop->parts.overflowed)) {
+            struct launches_part outside = kernel->launches.outside_steps = outside_of(
+                &kernel->launches, part ? part->calls : 0, part ? part->gpu_ns : 0, scale);
+            total->calls += outside.calls;
+            total->known += outside.known;
+            total->gpu_ns += outside.gpu_ns;
+        }
+    }
+}
+
+/* Each region's totals in the steps, with its children's, by its id. The steps of start-up are
+ * counted, but their time in regions would drown that of all the others. */
+static struct part *sum_regions(struct snapshot *snapshot, const struct loop *loop,
+                                const struct record *record) {
+    struct part *sums = snapshot_allocate(snapshot, snapshot->region_ids, sizeof *sums);
+    for (uint32_t id = snapshot->region_ids; sums && id-- > 0;) {
+        const struct region *region = table_at(&regions, id);
+        const struct region *parent = region ? region->key.first : NULL;
+        const struct part *own = region ? parts_find(&loop->parts, token_of_region(region)) : NULL;
+        if (own) {
+            uint64_t wall_ns = own->wall_ns;
+            for (size_t i = 0; i < record->startup_count; i++) {
+                wall_ns =
+                    excess(wall_ns, main_parts_ns(&record->early[i].step.regions, own->token));
+            }
+            sums[id].calls += own->calls;
+            sums[id].gpu_ns += own->gpu_ns;
+            sums[id].wait_ns += own->wait_ns;
+            sums[id].wall_ns += wall_ns;
+        }
+        if (parent) {
+            sums[parent->key.id].calls += sums[id].calls;
+            sums[parent->key.id].gpu_ns += sums[id].gpu_ns;
+            sums[parent->key.id].wait_ns += sums[id].wait_ns;
+            sums[parent->key.id].wall_ns += sums[id].wall_ns;
+        }
+    }
+    return sums;
+}
+
+/* Regions' calls are not logged, so they are split as their launches are. Only the main thread's
+ * time in regions is known by step; another thread's is split as the calls are. */
+static void split_region(struct profile_region *row, const struct part *inside, struct scale scale,
+                         uint64_t timed_steps) {
+    uint64_t calls = profile_region_calls(row);
+    uint64_t wall_ns = profile_region_wall_ns(row);
+    const struct launches *launches = &row->launches;
+    struct region_part *outside = &row->outside_steps;
+    row->launches.outside_steps = outside_of(launches, inside->calls, inside->gpu_ns, scale);
+    if (launches->calls > 0) {
+        outside->calls = scaled(calls, launches->outside_steps.calls, launches->calls);
+    } else {
+        outside->calls = inside->wall_ns > 0 || 2 * calls > scale.all_steps ? 0 : calls;
+    }
+    outside->wall_ns = inside->wall_ns > 0 && timed_steps > 0
+                           ? excess(wall_ns, scaled(inside->wall_ns, scale.all_steps, timed_steps))
+                           : scaled(wall_ns, outside->calls, calls);
+    outside->sync_ns =
+        excess(row->sync_ns, scaled(inside->wait_ns, scale.all_steps, scale.seen_steps));
+}
+
+static void split_regions(struct snapshot *snapshot, const struct loop *loop,
+                          const struct record *record, struct scale scale) {
+    const struct part *sums = sum_regions(snapshot, loop, record);
+    uint64_t timed_steps =
+        excess(scale.seen_steps, record->startup_count + loop->regions_lost_count);
+    for (uint32_t id = 0; sums && !loop->parts.overflowed && id < snapshot->region_ids; id++) {
+        if (snapshot->regions[id]) {
+            split_region(snapshot->regions[id], &sums[id], scale, timed_steps);
+        }
+    }
+}
+
+static uint64_t unless_negative(uint64_t ns) {
+    return ns <= INT64_MAX ? ns : 0;
+}
+
+static void take_devices(struct profile *profile, const struct record *record) {
+    for (size_t place = 0; place < LOAD(step_devices.count); place++) {
+        for (size_t i = 0; i < profile->device_count; i++) {
+            struct step_device *in_steps = &profile->devices[i].in_steps;
+            if (profile->devices[i].index == step_devices.indexes[place]) {
+                *in_steps = record->devices[place];
+                in_steps->copy_only_ns = unless_negative(in_steps->copy_only_ns);
+                in_steps->collective_only_ns = unless_negative(in_steps->collective_only_ns);
+            }
+        }
+    }
+}
+
+static void take_steady(struct snapshot *snapshot, const struct loop *loop,
+                        const struct record *record) {
+    struct profile *profile = snapshot->profile;
+    struct profile_steps *steps = &profile->steps;
+    uint64_t paused_before_ns = LOAD(control.origin_paused_ns);
+    uint64_t origin_ns =
+        excess(control_clock_ns(snapshot->now_ns), profile->wall_ns) + paused_before_ns;
+    steps->steady_count = record->steady_count;
+    steps->steady = record->sum.named;
+    steps->deviation = record_deviation(record);
+    steps->startup_ns =
+        excess(excess(record->start_ns, origin_ns), excess(record->paused_ns, paused_before_ns));
+    steps->other_ns = record->other_ns + loop->tail_ns;
+    steps->lost_count = loop->lost_count;
+    steps->inner_repeats = loop->pattern.inner_repeats;
+    steps->gpu_known =
+        steps->steady.busy_ns > 0 && record->untold <= steps->steady.launches / LAUNCHES_PER_UNTOLD;
+    if (steps->gpu_known) {
+        take_devices(profile, record);
+    }
+    snapshot_history(snapshot, loop, record, origin_ns);
+}
+
+static void take_loop(struct snapshot *snapshot, const struct loop *loop) {
+    struct profile_steps *steps = &snapshot->profile->steps;
+    struct record *record = snapshot_allocate(snapshot, 1, sizeof *record);
+    struct histogram *lengths = snapshot_allocate(snapshot, 1, sizeof *lengths);
+    if (snapshot->failed) {
+        return;
+    }
+    *record = loop->record;
+    histogram_merge(lengths, &loop->lengths, snapshot->memory);
+    record_finish(record, lengths, snapshot->memory);
+    if (record->steady_count == 0) {
+        return;
+    }
+    take_steady(snapshot, loop, record);
+    if (!loop->is_marked) {
+        struct scale scale = {loop->count, loop->count - loop->lost_count};
+        steps->source = STEPS_FOUND;
+        steps->count = loop->count;
+        steps->wall = lengths;
+        steps->warming_up = false;
+        split_kernels(snapshot, loop, scale);
+        split_regions(snapshot, loop, record, scale);
+    }
+}
+
+static void snapshot_steps(struct snapshot *snapshot) {
+    if (snapshot->collected && loops_enter()) {
+        const struct loop *loop = loops_main();
+        if (loop && loop->is_marked == (snapshot->profile->steps.count > 0)) {
+            take_loop(snapshot, loop);
+        }
+        loops_leave();
+    }
+}
+SNAPSHOT_PART(snapshot_steps);

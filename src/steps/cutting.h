@@ -1,0 +1,13 @@
+/* Decides where steps end among the pending calls that are ready. For the collector alone. */
+#ifndef STEPS_CUTTING_H
+#define STEPS_CUTTING_H
+
+#include <stdbool.h>
+
+/* Leaves fewer than SEARCH_LIMIT of them. `caught_up` says that all calls so far are ready. */
+void cutting_advance(bool caught_up);
+/* No more calls will come. */
+void cutting_finish(void);
+void cutting_clear(void);
+
+#endif

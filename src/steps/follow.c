@@ -1,0 +1,122 @@
+/* Finds a pattern's steps as the calls come. */
+#include "steps/pattern.h"
+
+/* A step may be this much shorter than the pattern, and have this many of its kernels. */
+#define LEAST_LENGTH_PERCENT 60
+#define LEAST_SHARED_PERCENT 50
+#define LEAST_ROUNDS 3
+
+struct likeness {
+    uint32_t counted;
+    uint32_t shared;
+    uint32_t repeated; /* kernels that a step runs once, and that came again */
+};
+
+static struct likeness compare(struct pattern *pattern, size_t from, size_t to) {
+    struct likeness likeness = {0};
+    const struct entry *entries = pending.entries;
+    for (size_t i = from; i < to; i++) {
+        uint16_t token = entries[i].token;
+        if (token_is_kernel(token)) {
+            uint16_t seen = ++pattern->seen[token];
+            likeness.counted++;
+            likeness.shared += seen <= pattern->counts[token];
+            likeness.repeated += seen == 2 && pattern->counts[token] == 1;
+        }
+    }
+    for (size_t i = from; i < to; i++) {
+        pattern->seen[entries[i].token] = 0;
+    }
+    return likeness;
+}
+
+/* Validation runs a step's first kernels over and over, which is how it is told from one. */
+static bool is_step(struct pattern *pattern, size_t from, size_t to) {
+    if (100 * pending_launches(from, to) < LEAST_LENGTH_PERCENT * pattern->length) {
+        return false;
+    }
+    struct likeness likeness = compare(pattern, from, to);
+    bool is_whole = pattern->counted == pattern->length;
+    return 100 * (uint64_t)likeness.shared >=
+               LEAST_SHARED_PERCENT * lesser(likeness.counted, pattern->counted) &&
+           (!is_whole || 4 * likeness.repeated <= pattern->single);
+}
+
+/* The step whose launches have all come before `cursor->next`. False if its end is yet to come. */
+static bool close_step(struct pattern *pattern, struct cursor *cursor, size_t count, bool last) {
+    const struct entry *entries = pending.entries;
+    size_t after_launches = cursor->next;
+    while (after_launches > 0 && entries[after_launches - 1].launches == 0) {
+        after_launches--;
+    }
+    size_t to = after_launches;
+    for (; to < after_launches + pattern->trailing; to++) {
+        if (to == count && !last) {
+            return false;
+        }
+        if (to == count || entries[to].launches > 0 ||
+            token_copy_kind(entries[to].token) == COPY_HTOD) {
+            break;
+        }
+    }
+    size_t from = after_launches;
+    while (from > 0 && pending_launches(from, after_launches) < pattern->length) {
+        from--;
+    }
+    for (uint32_t i = 0; i < pattern->leading && from > 0 && !entries[from - 1].launches; i++) {
+        from--;
+    }
+    cursor->passed = NULL;
+    cursor->found = is_step(pattern, from, to);
+    cursor->step = (struct piece){(uint32_t)from, (uint32_t)to};
+    return true;
+}
+
+/* A step with a few launches less than usual must not take them from the next. */
+static bool has_ended(const struct pattern *pattern, const struct cursor *cursor) {
+    const struct entry *entry = &pending.entries[cursor->next];
+    bool at_edge = pattern->ends_at_transfer && (entry->flags & ENTRY_TRANSFER);
+    uint64_t slack = at_edge ? lesser(pattern->length / 16, cursor->passed->to_end / 4) : 0;
+    return entry->position + slack >= cursor->end_position;
+}
+
+void pattern_follow(struct pattern *pattern, struct cursor *cursor, size_t count, bool last) {
+    for (; !cursor->found && cursor->next < count; cursor->next++) {
+        if (cursor->passed && has_ended(pattern, cursor) &&
+            (!close_step(pattern, cursor, count, last) || cursor->found)) {
+            return;
+        }
+        const struct entry *entry = &pending.entries[cursor->next];
+        const struct landmark *end =
+            cursor->passed ? cursor->passed : pattern->landmarks + pattern->landmark_count;
+        for (const struct landmark *landmark = pattern->landmarks; landmark < end; landmark++) {
+            if (landmark->token == entry->token) {
+                cursor->passed = landmark;
+                cursor->end_position = entry->position + landmark->to_end;
+            }
+        }
+    }
+    if (!cursor->found && cursor->passed &&
+        (pending_position(count) >= cursor->end_position ||
+         (last && cursor->passed == pattern->landmarks))) {
+        close_step(pattern, cursor, count, last);
+    }
+}
+
+bool pattern_sees_another_loop(struct pattern *pattern, size_t count) {
+    uint64_t launches = pending_launches(0, count);
+    if (launches < greater(2, pattern->length / 2)) {
+        return false;
+    }
+    uint32_t rounds = 0;
+    bool launched = false;
+    for (size_t i = 0; i < count; i++) {
+        launched |= pending.entries[i].launches > 0;
+        if (launched && (pending.entries[i].flags & ENTRY_TRANSFER)) {
+            rounds++;
+            launched = false;
+        }
+    }
+    return rounds >= LEAST_ROUNDS || launches >= 3 * pattern->length + LEAST_ROUNDS ||
+           (pattern->counted == pattern->length && compare(pattern, 0, count).repeated > 0);
+}

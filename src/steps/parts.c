@@ -1,0 +1,88 @@
+#include "steps/parts.h"
+
+#include "steps/figures.h"
+
+void parts_clear(struct parts *parts) {
+    for (uint32_t i = 0; i < parts->count; i++) {
+        parts->rows[parts->list[i].token] = 0;
+    }
+    parts->count = 0;
+    parts->overflowed = false;
+}
+
+static uint64_t take(uint64_t *total, uint64_t part, uint64_t whole) {
+    uint64_t taken = scaled(*total, part, whole);
+    *total -= taken;
+    return taken;
+}
+
+void parts_move(struct parts *into, struct parts *from, uint64_t part, uint64_t whole) {
+    struct part dropped = {0};
+    for (uint32_t i = 0; i < from->count; i++) {
+        struct part *source = &from->list[i];
+        struct part *target = into ? parts_get(into, source->token) : &dropped;
+        target->calls += take(&source->calls, part, whole);
+        target->gpu_ns += take(&source->gpu_ns, part, whole);
+        target->wait_ns += take(&source->wait_ns, part, whole);
+    }
+    if (part >= whole) {
+        parts_clear(from);
+    }
+}
+
+static void note_distance(struct part *total, uint64_t number) {
+    uint32_t distance = (uint32_t)lesser(number - total->last_step, UINT32_MAX);
+    if (total->steps > 0 && distance == total->every) {
+        total->regular += total->regular < UINT32_MAX;
+    } else if (total->steps > 0 && total->regular < total->steps / 2) {
+        total->every = distance;
+        total->regular = 1;
+    }
+    total->steps += total->steps < UINT32_MAX;
+    total->last_step = number;
+}
+
+void parts_add_step(struct parts *loop, const struct parts *step, uint64_t number) {
+    for (uint32_t i = 0; i < step->count; i++) {
+        const struct part *part = &step->list[i];
+        struct part *total = parts_get(loop, part->token);
+        total->calls += part->calls;
+        total->gpu_ns += part->gpu_ns;
+        total->wall_ns += part->wall_ns;
+        total->wait_ns += part->wait_ns;
+        if (part->calls > 0) {
+            note_distance(total, number);
+        }
+    }
+    loop->overflowed |= step->overflowed;
+}
+
+void main_parts_add(struct main_parts *parts, uint16_t token, uint64_t ns) {
+    size_t least = 0;
+    for (size_t i = 0; i < MAIN_PARTS; i++) {
+        if (parts->tokens[i] == token && parts->ns[i] > 0) {
+            parts->ns[i] += ns;
+            return;
+        }
+        least = parts->ns[i] < parts->ns[least] ? i : least;
+    }
+    if (ns > parts->ns[least]) {
+        parts->tokens[least] = token;
+        parts->ns[least] = ns;
+    }
+}
+
+void main_parts_merge(struct main_parts *into, const struct main_parts *more) {
+    for (size_t i = 0; i < MAIN_PARTS && more->ns[i] > 0; i++) {
+        main_parts_add(into, more->tokens[i], more->ns[i]);
+    }
+}
+
+uint64_t main_parts_ns(const struct main_parts *parts, uint16_t token) {
+    for (size_t i = 0; i < MAIN_PARTS; i++) {
+        if (parts->tokens[i] == token) {
+            return parts->ns[i];
+        }
+    }
+    return 0;
+}

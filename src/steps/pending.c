@@ -1,0 +1,135 @@
+#include "steps/pending.h"
+
+#include "base/hooks.h"
+
+#define RARITY_LIMIT 64
+/* A wait or a copy with the host says more about where steps end than a launch does. */
+#define TRANSFER_RARITY 4
+/* A loop of short steps then keeps to the first pages of the memory. */
+#define COMPACT_AFTER 512
+
+struct pending pending;
+struct arena steps_memory = {.quota_bytes = 6 * MIB};
+
+static struct store {
+    uint32_t calls;
+    uint32_t last_seen[TOKEN_COUNT]; /* by the value of `calls`; 0 for never */
+    struct entry entries[PENDING_LIMIT];
+} * store;
+
+bool pending_open(void) {
+    if (!store && (store = arena_alloc(&steps_memory, sizeof *store))) {
+        pending.entries = store->entries;
+    }
+    return store;
+}
+
+static void compact(void) {
+    memmove(store->entries, pending.entries, pending.count * sizeof *pending.entries);
+    pending.entries = store->entries;
+}
+
+struct entry *pending_add(uint16_t token) {
+    if (UNLIKELY(pending.entries + pending.count == store->entries + PENDING_LIMIT)) {
+        compact();
+    }
+    uint32_t last = store->last_seen[token];
+    store->last_seen[token] = ++store->calls;
+    uint32_t distance = last ? store->calls - last : UINT32_MAX;
+    struct entry *entry = &pending.entries[pending.count++];
+    *entry = (struct entry){.position = pending.position,
+                            .launches = token_is_kernel(token),
+                            .token = token,
+                            .rarity = (uint8_t)(31 - __builtin_clz(distance | 1))};
+    pending.position += entry->launches;
+    return entry;
+}
+
+void pending_drop(size_t count) {
+    pending.entries += count;
+    pending.count -= count;
+    pending.ready -= count;
+    size_t dropped = (size_t)(pending.entries - store->entries);
+    if (dropped >= COMPACT_AFTER && dropped >= 4 * pending.count) {
+        compact();
+    }
+}
+
+/* Half of the tokens count as rarer than they are, a quarter as rarer still, and so on. Otherwise a
+ * loop in which each kernel runs once would lose all of them in the same thinning. */
+static unsigned worth(const struct entry *entry) {
+    uint32_t hash = (entry->token + 1U) * 0x9e3779b1U;
+    unsigned luck = (unsigned)__builtin_clz(hash | 1U << 24);
+    return entry->rarity + luck + (entry->flags & ENTRY_TRANSFER ? TRANSFER_RARITY : 0);
+}
+
+static unsigned least_worth_kept(size_t count) {
+    size_t entries[RARITY_LIMIT] = {0};
+    for (size_t i = 0; i < count; i++) {
+        entries[worth(&pending.entries[i])]++;
+    }
+    unsigned least = 0;
+    for (size_t kept = count; kept > count / 2 - UINT8_MAX; least++) {
+        kept -= entries[least];
+    }
+    return least;
+}
+
+static void fold(struct entry *into, struct entry *on_device, const struct entry *entry) {
+    into->launches += entry->launches;
+    into->untold += entry->untold;
+    into->flags = (uint8_t)((into->flags & ~ENTRY_WAITS) | (entry->flags & ~ENTRY_TOLD));
+    into->returned_ns = entry->returned_ns;
+    into->paused_ns = entry->paused_ns;
+    into->work_end_ns = entry->launches > 0 ? entry->work_end_ns : into->work_end_ns;
+    into->kernel_ns += entry->kernel_ns;
+    into->collective_ns += entry->collective_ns;
+    into->copy_ns += entry->copy_ns;
+    into->wait_ns += entry->wait_ns;
+    into->launch_ns += entry->launch_ns;
+    step_device_add(&on_device->gpu, &entry->gpu);
+    if (pending.folded) {
+        entry_tally(entry, pending.folded);
+    }
+    pending.folded_launches += entry_is_launch(entry);
+}
+
+size_t pending_thin(size_t count) {
+    if (!pending.folded) {
+        pending.folded = arena_alloc(&steps_memory, sizeof *pending.folded);
+    }
+    unsigned least = least_worth_kept(count);
+    struct entry *latest_on[UINT8_MAX + 1] = {NULL};
+    struct entry *kept = pending.entries;
+    for (const struct entry *entry = kept; entry < pending.entries + count; entry++) {
+        bool has_work = entry->flags & ENTRY_TOLD;
+        if (kept == pending.entries || worth(entry) >= least ||
+            (has_work && !latest_on[entry->device])) {
+            *kept = *entry;
+            latest_on[kept->device] = has_work ? kept : latest_on[kept->device];
+            kept++;
+        } else {
+            fold(kept - 1, has_work ? latest_on[entry->device] : kept - 1, entry);
+        }
+    }
+    size_t left = (size_t)(kept - pending.entries);
+    memmove(kept, pending.entries + count, (pending.count - count) * sizeof *kept);
+    pending.count -= count - left;
+    pending.ready -= count - left;
+    return left;
+}
+
+void pending_clear(void) {
+    pending.entries = store ? store->entries : NULL;
+    pending.count = pending.ready = pending.folded_launches = 0;
+    if (pending.folded) {
+        parts_clear(pending.folded);
+    }
+}
+
+static void reset_after_fork(void) {
+    store = NULL;
+    pending = (struct pending){0};
+    arena_release(&steps_memory);
+}
+AFTER_FORK(reset_after_fork);
