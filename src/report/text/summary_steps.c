@@ -1,6 +1,7 @@
 /* The summary's steps: their length, and what each region takes of one. */
 #include "report/ratio.h"
 #include "report/text/summary_blind.h"
+#include "report/text/summary_history.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -48,13 +49,12 @@ static void write_lengths(const struct profile_steps *steps, struct page *page) 
         snprintf(samples, sizeof samples, ", %s samples/s",
                  figure_rate(steps->samples, sum_ns).text);
     }
-    page_sentence(page, "Steps: %s %s, mean %s, p50 %s, p99 %s%s, %s steps/s%s.",
-                  figure_count(were_found(steps) ? steps->count : count).text,
-                  were_found(steps) ? STEPS_FOUND : STEPS_MARKED,
-                  figure_time(sum_ns / count, page->unit).text,
-                  percentile(steps->wall, 50, page->unit).text,
-                  percentile(steps->wall, 99, page->unit).text, data,
-                  figure_rate(count, sum_ns).text, samples);
+    page_sentence(
+        page, "Steps: %s, mean %s, p50 %s, p99 %s%s, %s steps/s%s. %s",
+        figure_count(were_found(steps) ? steps->count : count).text,
+        figure_time(sum_ns / count, page->unit).text, percentile(steps->wall, 50, page->unit).text,
+        percentile(steps->wall, 99, page->unit).text, data, figure_rate(count, sum_ns).text,
+        samples, were_found(steps) ? "They were found." : "They were marked.");
     if (steps->inner_repeats > 0) {
         page_sentence(page,
                       "A shorter loop repeats in them, %s a step, such as layers or micro-batches.",
@@ -166,6 +166,7 @@ void summary_steps(const struct profile *profile, struct page *page) {
     write_warmup(steps, page);
     if (has_steps) {
         write_lengths(steps, page);
+        summary_history(profile, page);
         write_regions(profile, page);
     }
 }
