@@ -53,7 +53,8 @@ SHAPE(profile_tail_shape,
     SAME(trackers, LIST, APART, ROWS(tracker_shape, tracker_count)),
     SAME(hang, OBJECT, APART, .inner = &hang_shape, IF(ROWS, hang.work_count)),
     SAME(untimed, COUNTS, SUM, LABELS(untimed_labels)),
-    SAME(notes, COUNTS, SUM, LABELS(note_labels)));
+    SAME(notes, COUNTS, SUM, LABELS(note_labels)),
+    SAME(balance, OBJECT, APART, .inner = &balance_shape, IF(ROWS, member_count)));
 #undef ROW
 /* clang-format on */
 

@@ -73,6 +73,7 @@ struct profile {
      * is the sum of each one's Nth busiest device, and `hang` is empty. */
     struct profile_member *members; /* by rank */
     size_t member_count;
+    struct profile_balance balance;
 };
 
 void launches_add(struct launches *into, const struct launches *more);
