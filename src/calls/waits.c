@@ -1,6 +1,7 @@
 #include "calls/waits.h"
 
 #include "calls/wait_log.h"
+#include "stacks/notes.h"
 #include "state/trace.h"
 
 bool paused_call_begin(enum wait_kind kind) {
@@ -8,6 +9,7 @@ bool paused_call_begin(enum wait_kind kind) {
     struct thread_state *state = outermost && wait_is_for_gpu(kind) ? thread_state() : NULL;
     if (state) {
         this_thread.in_driver = true;
+        notes_before_wait();
         STORE(state->call_in_pause, true);
         STORE(state->call_kind, kind);
         STORE(state->call_stream, NULL);
@@ -17,6 +19,7 @@ bool paused_call_begin(enum wait_kind kind) {
 }
 
 void paused_call_end(void) {
+    notes_forget_wait();
     STORE(this_thread.state->call_since_ns, 0);
     STORE(this_thread.state->call_in_pause, false);
     this_thread.in_driver = false;
@@ -34,6 +37,9 @@ bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
     this_thread.in_driver = true;
     if (call->kind == WAIT_STREAM) {
         call->target = driver_stream(call->target, per_thread);
+    }
+    if (call->kind != WAIT_POLL) {
+        notes_before_wait();
     }
     call->called_ns = clock_now_ns();
     if (state) {
@@ -60,6 +66,9 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
     counter_add(&row->calls, calls);
     if (!state) {
         return;
+    }
+    if (!polls) {
+        notes_after_wait(kind, awaited.bytes, from_ns, to_ns);
     }
     if (kind == WAIT_FREE || kind == WAIT_ALLOCATE) {
         state->lead_in.blocked_ns =
@@ -93,6 +102,7 @@ static void count_poll(struct thread_state *state, const struct wait_call *call,
         STORE(state->polled_since_ns, now_ns);
     }
     if (recent && result != CUDA_ERROR_NOT_READY) {
+        notes_after_wait(WAIT_POLL, 0, LOAD(state->polled_since_ns), now_ns);
         wait_log(state, WAIT_POLL, NULL, LOAD(state->polled_since_ns), now_ns);
     }
     state->polled = call->target;
@@ -123,6 +133,8 @@ void wait_after(struct wait_call *call, int result) {
     } else if (call->kind == WAIT_EVENT || now_ns > call->called_ns) {
         wait_count(call->kind, (struct awaited){0}, call->called_ns, now_ns, 1);
         wait_log(state, call->kind, NULL, call->called_ns, now_ns);
+    } else {
+        notes_after_wait(call->kind, 0, now_ns, now_ns);
     }
     this_thread.in_driver = false;
 }

@@ -1,8 +1,11 @@
 /* A snapshot's waits, and what is stuck. */
 #include "collect/hang.h"
-#include "snapshot/parts.h"
+#include "snapshot/frames.h"
+#include "stacks/native.h"
+#include "stacks/sampler.h"
 
 #define WAIT_ROOM (WAIT_LIMIT + THREAD_LIMIT + 2 * WAIT_KIND_COUNT)
+#define STACKS_IN_A_HANG 128
 
 static bool same_row(const struct profile_wait *a, const struct profile_wait *b) {
     return a->region == b->region && a->kind == b->kind && a->other_thread == b->other_thread &&
@@ -148,10 +151,16 @@ void snapshot_hang(struct snapshot *snapshot) {
                                         stuck->pending_ns,
                                         stuck->certain};
     }
+    struct python_reader *reader = NULL;
     for (size_t i = 0; i < threads; i++) {
         const struct thread_state *state = thread_state_at(i);
         if (state && LOAD(state->taken)) {
-            hang->threads[hang->thread_count++] = describe_thread(snapshot, state);
+            struct profile_stuck_thread *thread = &hang->threads[hang->thread_count++];
+            *thread = describe_thread(snapshot, state);
+            const struct stack *stack =
+                i < STACKS_IN_A_HANG ? sampler_stack_now(state, &reader, snapshot->memory) : NULL;
+            native_name_places(false); /* the collector may be stuck too */
+            thread->frames = snapshot_frames(snapshot, stack, &thread->frame_count);
         }
     }
 }

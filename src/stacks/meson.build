@@ -1,1 +1,17 @@
-library_sources += files()
+library_sources += files(
+  'activity.c',
+  'blame.c',
+  'charges.c',
+  'ledger.c',
+  'native.c',
+  'native_names.c',
+  'notes.c',
+  'overlap.c',
+  'peek.c',
+  'places.c',
+  'python.c',
+  'python_code.c',
+  'ring.c',
+  'sampler.c',
+  'unwind.c',
+)

@@ -33,4 +33,7 @@ void notes_before_wait(void);
 void notes_after_wait(enum wait_kind kind, uint64_t bytes, uint64_t called_ns,
                       uint64_t returned_ns);
 
+/* In place of that, after a call that is in no figure. */
+void notes_forget_wait(void);
+
 #endif

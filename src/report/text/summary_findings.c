@@ -40,14 +40,18 @@ static void describe_cpu_time(struct path_text *text, const struct profile_findi
     } else {
         append(text, "%s", asleep ? "asleep" : "CPU work");
     }
-    if (finding->kind == FINDING_BEFORE && finding->after.function) {
+    bool same_place =
+        finding->after.line == finding->at.line && finding->after.address == finding->at.address;
+    if (finding->kind == FINDING_BEFORE && finding->after.function && !same_place) {
         bool nearby = finding->after.line > 0 && finding->at.function &&
                       strcmp(finding->after.function, finding->at.function) == 0;
-        append(text, " since %s%s", nearby ? "line " : "",
-               nearby ? figure_count(finding->after.line).text
-                      : summary_frame(&finding->after).text);
+        if (nearby) {
+            append(text, " since line %u", (unsigned)finding->after.line);
+        } else {
+            append(text, " since %s", summary_frame(&finding->after).text);
+        }
     } else if (finding->kind == FINDING_BEFORE) {
-        append(text, " before it");
+        append(text, " before this call");
     }
 }
 

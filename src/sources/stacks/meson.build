@@ -2,4 +2,7 @@ core_sources += files(
   '../../profile/parts/stacks.c',
   '../../report/text/summary_findings.c',
 )
-library_sources += files()
+library_sources += files(
+  '../../snapshot/findings.c',
+  '../../snapshot/frames.c',
+)

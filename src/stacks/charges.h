@@ -1,0 +1,69 @@
+/* The collector's work on one device: charges.c follows its gaps, blame.c charges them to the CPU's
+ * work, and overlap.c works out what removing each wait would save. */
+#ifndef STACKS_CHARGES_H
+#define STACKS_CHARGES_H
+
+#include "stacks/ledger.h"
+#include "stacks/ring.h"
+#include "usage/observers.h"
+
+#define LEADS 8
+#define GAP_CLASSES 64
+
+/* How far ahead the CPU would be by now, without that wait. */
+struct lead {
+    struct suspect *wait;
+    uint64_t ns;
+};
+
+/* Gaps between the same work and of about one length are taken to have one cause. */
+struct gap_class {
+    uint64_t hash;
+    struct sighting sample;
+};
+
+/* The longest time between two calls, among those that a gap spans. */
+struct silence {
+    uint64_t length_ns;
+    const struct stack *before;
+    const struct stack *after;
+};
+
+struct device_charges {
+    uint8_t device;
+    struct suspect *totals;
+    uint64_t next_call; /* indexes of the two rings */
+    uint64_t next_sample;
+    struct sighting last_call;
+    uint64_t last_wait_ns; /* when the last wait for the GPU returned */
+    uint64_t busy_until_ns;
+
+    struct lead leads[LEADS];
+    struct suspect *open_wait; /* the last wait, until a kernel is launched */
+    bool open_wait_followed;
+    uint64_t others_ns; /* waited for other devices since this one's last work */
+
+    uint64_t short_ns; /* in short gaps since one was last sampled */
+    struct gap_class classes[GAP_CLASSES];
+};
+
+/* Reads the stack, once its native frames have names. */
+struct reading charges_read(const struct stack *stack);
+
+void overlap_see_wait(struct device_charges *charges, const struct sighting *wait);
+/* `asleep` if the gap may be a wait for work, which no overlap would shorten. */
+void overlap_see_gap(struct device_charges *charges, const struct idle_gap *gap, bool asleep);
+
+/* Returns whether the thread slept through most of the gap, in no known activity of its own. */
+bool blame_long_gap(struct device_charges *charges, const struct idle_gap *gap,
+                    const struct silence *silence, bool by_new_thread);
+void blame_short_gap(struct device_charges *charges, const struct idle_gap *gap);
+
+/* Moves past the samples up to that time, which no later gap needs. */
+void blame_skip_samples(struct device_charges *charges, uint64_t until_ns);
+
+/* The latest sample of that thread in the moments before, or NULL. */
+const struct stack *blame_stack_near(const struct device_charges *charges, uint16_t thread,
+                                     uint64_t at_ns);
+
+#endif

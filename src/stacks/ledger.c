@@ -1,0 +1,125 @@
+#include "stacks/ledger.h"
+
+#include "base/clock.h"
+#include "base/hooks.h"
+
+#define MARKS_PER_AGE 256
+/* A loader is rarely this late in every step, while requests often are. */
+#define LONG_SILENCE_NS (100 * MS_NS)
+
+/* A suspect's totals at some time. Where start-up ends is known only later, so these are kept to be
+ * subtracted: densely at first, and ever more thinly. */
+struct mark {
+    const struct mark *earlier;
+    uint64_t at_ns;
+    struct amounts totals;
+};
+
+struct table suspects = TABLE_OF(struct suspect, 2048, MIB * 3 / 8);
+struct table stack_totals = TABLE_OF(struct stack_total, 4096, MIB / 4);
+static struct arena marks = {.quota_bytes = MIB * 3 / 4};
+static uint64_t origin_ns;
+
+struct suspect *suspect_of(const void *where, struct suspect_sort sort) {
+    return table_find_or_add(&suspects,
+                             (struct key){where, NULL, (const char *)&sort, sizeof sort, 0});
+}
+
+static struct amounts totals_of(const struct suspect *suspect) {
+    struct amounts totals;
+    for (size_t i = 0; i < AMOUNT_KINDS; i++) {
+        totals.of[i] = LOAD(suspect->totals[i]);
+    }
+    return totals;
+}
+
+static uint64_t weight_ns(const struct amounts *amounts) {
+    return amounts->of[AMOUNT_IDLE] + amounts->of[AMOUNT_GAIN];
+}
+
+void suspect_charge(struct suspect *suspect, uint64_t at_ns, struct amounts amounts) {
+    origin_ns = origin_ns ? origin_ns : at_ns;
+    struct amounts totals = totals_of(suspect);
+    const struct mark *last = LOAD(suspect->last_mark);
+    /* A call to the driver is a finding by its count alone. */
+    bool is_due = !last ||
+                  weight_ns(&totals) + weight_ns(&amounts) - weight_ns(&last->totals) >
+                      greater(MS_NS, excess(at_ns, origin_ns) / MARKS_PER_AGE) ||
+                  (sort_of(&suspect->key).kind == FINDING_DRIVER &&
+                   totals.of[AMOUNT_COUNT] > last->totals.of[AMOUNT_COUNT] * 9 / 8);
+    struct mark *mark = is_due ? arena_alloc(&marks, sizeof *mark) : NULL;
+    if (mark) {
+        *mark = (struct mark){last, at_ns, totals};
+        STORE(suspect->last_mark, mark);
+    }
+    for (size_t i = 0; i < AMOUNT_KINDS; i++) {
+        counter_add_own(&suspect->totals[i], amounts.of[i]);
+    }
+    STORE(suspect->last_ns, at_ns);
+}
+
+struct amounts suspect_since(const struct suspect *suspect, uint64_t since_ns) {
+    const struct mark *first = LOAD(suspect->last_mark);
+    while (first && first->earlier && first->earlier->at_ns >= since_ns) {
+        first = first->earlier;
+    }
+    struct amounts amounts = totals_of(suspect);
+    bool is_over = LOAD(suspect->last_ns) < since_ns;
+    for (size_t i = 0; i < AMOUNT_KINDS; i++) {
+        amounts.of[i] = is_over ? 0 : excess(amounts.of[i], first ? first->totals.of[i] : 0);
+    }
+    return amounts;
+}
+
+uint64_t stack_charge(const struct stack *stack, struct suspect_sort sort, uint64_t idle_ns) {
+    struct stack_total *total = table_find_or_add(
+        &stack_totals, (struct key){stack, NULL, (const char *)&sort, sizeof sort, 0});
+    if (!total) {
+        return idle_ns;
+    }
+    counter_add_own(&total->idle_ns, idle_ns);
+    return LOAD(total->idle_ns);
+}
+
+/* Two of three signs must hold: a socket, long silences, and irregular ones. */
+bool suspect_waits_for_work(const struct suspect *suspect, struct amounts amounts) {
+    enum activity activity = sort_of(&suspect->key).activity;
+    uint64_t count = amounts.of[AMOUNT_COUNT];
+    uint64_t idle_ns = amounts.of[AMOUNT_IDLE];
+    enum finding_kind kind = sort_of(&suspect->key).kind;
+    if ((kind != FINDING_CPU && kind != FINDING_BEFORE) || count == 0) {
+        return false;
+    }
+    if (activity != ACTIVITY_NONE && activity != ACTIVITY_SOCKET && activity != ACTIVITY_THREAD) {
+        return activity == ACTIVITY_REQUEST;
+    }
+    int signs = (activity == ACTIVITY_SOCKET) + (idle_ns / count >= LONG_SILENCE_NS) +
+                (count >= 3 && 2 * amounts.of[AMOUNT_UNEVEN] >= count);
+    return signs >= 2 && amounts.of[AMOUNT_ASLEEP] > idle_ns / 4 * 3 &&
+           !stack_read(LOAD(suspect->stack)).loads;
+}
+
+/* Marks stay where they are, since a report may be reading them. */
+void ledger_clear(void) {
+    for (uint32_t id = 0; id < LOAD(suspects.ids_used); id++) {
+        struct suspect *suspect = table_at(&suspects, id);
+        STORE(suspect->last_mark, NULL);
+        STORE(suspect->followed, 0);
+        suspect->stack_ns = 0;
+        for (size_t i = 0; i < AMOUNT_KINDS; i++) {
+            STORE(suspect->totals[i], 0);
+        }
+    }
+    for (uint32_t id = 0; id < LOAD(stack_totals.ids_used); id++) {
+        STORE(((struct stack_total *)table_at(&stack_totals, id))->idle_ns, 0);
+    }
+    origin_ns = 0;
+}
+
+static void reset_after_fork(void) {
+    table_release(&suspects);
+    table_release(&stack_totals);
+    arena_release(&marks);
+    origin_ns = 0;
+}
+AFTER_FORK(reset_after_fork);

@@ -1,0 +1,78 @@
+/* Totals of idle time: by what may have caused it, and by stack. The collector writes; any thread
+ * may read. */
+#ifndef STACKS_LEDGER_H
+#define STACKS_LEDGER_H
+
+#include "stacks/activity.h"
+
+/* Beside the kinds of findings: a row for the device itself. */
+#define SUSPECT_DEVICE FINDING_KIND_COUNT
+
+enum amount {
+    AMOUNT_COUNT,
+    AMOUNT_IDLE,
+    AMOUNT_GAIN,
+    AMOUNT_ASLEEP, /* of the idle time; for a wait, of the gain */
+    AMOUNT_UNEVEN, /* gaps whose length was far from the one before */
+    AMOUNT_KINDS,
+    /* A device's row has these in their places. */
+    AMOUNT_BUSY = AMOUNT_GAIN,
+    AMOUNT_CPU = AMOUNT_ASLEEP,
+    AMOUNT_SHORT = AMOUNT_UNEVEN,
+};
+
+struct amounts {
+    uint64_t of[AMOUNT_KINDS];
+};
+
+struct suspect_sort {
+    uint8_t kind; /* an enum finding_kind, or SUSPECT_DEVICE */
+    uint8_t activity;
+    uint8_t device;
+};
+
+struct suspect {
+    struct key key; /* first: a place, or a function. text: a struct suspect_sort */
+    counter totals[AMOUNT_KINDS];
+    counter last_ns;
+    _Atomic(const struct mark *) last_mark;
+    _Atomic(const struct stack *) stack;  /* the one that was charged most */
+    _Atomic(const struct stack *) before; /* of the call before the gap */
+    _Atomic uint8_t wait;
+    _Atomic uint32_t bytes;
+    counter followed; /* waits that another followed at once */
+    /* The collector's. */
+    uint64_t stack_ns;
+    uint64_t last_length_ns;
+};
+
+struct stack_total {
+    struct key key; /* first: the stack, or NULL. text: a struct suspect_sort */
+    counter idle_ns;
+};
+
+extern struct table suspects;
+extern struct table stack_totals;
+
+static inline struct suspect_sort sort_of(const struct key *key) {
+    return *(const struct suspect_sort *)key->text;
+}
+
+/* NULL where there is no room. */
+struct suspect *suspect_of(const void *where, struct suspect_sort sort);
+
+/* `at_ns` is when that time began. */
+void suspect_charge(struct suspect *suspect, uint64_t at_ns, struct amounts amounts);
+
+/* What was charged from that time on, to within 1/256 of the run up to it. */
+struct amounts suspect_since(const struct suspect *suspect, uint64_t since_ns);
+
+/* Adds to the stack's total, and returns that. */
+uint64_t stack_charge(const struct stack *stack, struct suspect_sort sort, uint64_t idle_ns);
+
+/* Whether the idle time of a suspect with those amounts is a wait for work, and no fault. */
+bool suspect_waits_for_work(const struct suspect *suspect, struct amounts amounts);
+
+void ledger_clear(void);
+
+#endif

@@ -1,0 +1,190 @@
+#include "stacks/sampler.h"
+
+#include "base/hooks.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "stacks/python.h"
+#include "stacks/ring.h"
+#include "stacks/watched.h"
+#include "state/control.h"
+#include "state/doorbell.h"
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define BRISK_PERIOD_NS (4 * MS_NS)
+/* Once the GPU has had no idle time to speak of for CALM_AFTER_NS. */
+#define CALM_PERIOD_NS (20 * MS_NS)
+#define CALM_AFTER_NS (2 * SECOND_NS)
+#define LONGEST_PERIOD_NS (500 * MS_NS)
+/* The period is at least this many times a sample's cost. */
+#define PERIODS_PER_COST 150
+/* A silence is sampled ever more thinly, to this part of its length so far. */
+#define SILENCE_PARTS 8
+
+static struct arena memory = {.quota_bytes = ARENA_CHUNK_BYTES};
+static _Atomic bool started;
+static struct python_reader *own_reader;
+static _Atomic(struct thread_state *) followed[2]; /* the latest first */
+static _Atomic uint32_t signs_of_work;
+static _Atomic uint32_t signs_of_idling;
+static _Atomic bool dozing;
+static wait_word alarms;
+
+static uint64_t cpu_time_ns(clockid_t clock) {
+    struct timespec time = {0};
+    syscall(SYS_clock_gettime, clock, &time);
+    return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
+}
+
+static const struct stack *read_stack(struct python_reader *reader,
+                                      const struct watched_thread *thread) {
+    uintptr_t state = thread ? LOAD(thread->python) : 0;
+    if (!state || reader->copies.error) {
+        return NULL;
+    }
+    const struct stack *stack = python_sample(reader, state, LOAD(thread->id));
+    if (reader->copies.error) {
+        LOG_ONCE("can't sample Python's stack (process_vm_readv: %s), so only the lines of waits "
+                 "and launches are named",
+                 log_error_text(reader->copies.error));
+    }
+    return stack;
+}
+
+/* A thread whose clock stands still may only be waiting for a core, perhaps the sampler's. It is
+ * taken to be at work if it has been since the last sample, with no launch or wait between. */
+static bool is_asleep(struct watched_thread *thread, uint64_t cpu_before_ns) {
+    uint64_t cpu_ns = cpu_time_ns(LOAD(thread->cpu_clock));
+    uint64_t now_ns = deadline_in(0);
+    uint32_t notes = LOAD(thread->notes);
+    bool has_worked = notes == thread->sampled_notes &&
+                      cpu_ns - thread->sampled_cpu_ns > (now_ns - thread->sampled_ns) / 10;
+    thread->sampled_ns = now_ns;
+    thread->sampled_cpu_ns = cpu_ns;
+    thread->sampled_notes = notes;
+    return cpu_ns == cpu_before_ns && !has_worked;
+}
+
+static void sample(struct python_reader *reader, const struct thread_state *state) {
+    struct watched_thread *thread = watched_thread_of(state);
+    if (!thread || !LOAD(thread->id) || LOAD(state->call_since_ns)) {
+        return;
+    }
+    uint32_t notes = LOAD(thread->notes);
+    uint64_t cpu_ns = cpu_time_ns(LOAD(thread->cpu_clock));
+    struct sighting seen = {.called_ns = clock_now_ns(), .thread = (uint16_t)state->index};
+    seen.returned_ns = seen.called_ns;
+    if ((seen.stack = read_stack(reader, thread))) {
+        seen.collecting = python_is_collecting(reader, LOAD(thread->python));
+    } else if (state != LOAD(main_thread)) {
+        /* A backward pass runs on a thread without frames, for a call that the main one made. */
+        seen.stack = read_stack(reader, watched_thread_of(LOAD(main_thread)));
+    }
+    seen.asleep = is_asleep(thread, cpu_ns);
+    /* If the sampler lost its core meanwhile, the stack may be of a later time. */
+    if (LOAD(thread->notes) == notes && !LOAD(state->call_since_ns)) {
+        ring_add(&samples, seen);
+    }
+}
+
+static void sample_all(struct python_reader *reader) {
+    const struct thread_state *latest = LOAD(followed[0]);
+    const struct thread_state *earlier = LOAD(followed[1]);
+    const struct thread_state *first = LOAD(main_thread);
+    sample(reader, latest);
+    sample(reader, earlier != latest ? earlier : NULL);
+    sample(reader, first != latest && first != earlier ? first : NULL);
+}
+
+/* When a count last changed. */
+struct change {
+    uint32_t count;
+    uint64_t at_ns;
+};
+
+static uint64_t time_since(struct change *change, uint32_t count, uint64_t now_ns) {
+    if (count != change->count || change->at_ns == 0) {
+        *change = (struct change){count, now_ns};
+    }
+    return now_ns - change->at_ns;
+}
+
+static void *run(void *unused) {
+    struct python_reader *reader = own_reader;
+    this_thread.in_driver = true;
+    reader->copies.reader = (int)syscall(SYS_gettid);
+    struct change work = {0};
+    struct change idling = {0};
+    uint64_t used_ns = cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cost_ns = 0;
+    for (uint64_t random = 1; LOAD(collector_state) == COLLECTOR_RUNNING;) {
+        uint32_t alarm = LOAD(alarms);
+        if (!LOAD(control.paused)) {
+            sample_all(reader);
+        }
+        uint64_t before_ns = used_ns;
+        used_ns = cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
+        cost_ns = (7 * cost_ns + used_ns - before_ns) / 8;
+
+        uint64_t now_ns = deadline_in(0);
+        bool calm = time_since(&idling, LOAD(signs_of_idling), now_ns) > CALM_AFTER_NS;
+        uint64_t thinned_ns = time_since(&work, LOAD(signs_of_work), now_ns) / SILENCE_PARTS;
+        uint64_t period_ns = greater(calm ? CALM_PERIOD_NS : BRISK_PERIOD_NS,
+                                     greater(PERIODS_PER_COST * cost_ns, thinned_ns));
+        period_ns = lesser(period_ns, LONGEST_PERIOD_NS);
+        STORE(dozing, thinned_ns > greater(CALM_PERIOD_NS, PERIODS_PER_COST * cost_ns));
+        /* A fixed period could keep step with the program's loop. */
+        random = random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+        wait_while_equal(&alarms, alarm, now_ns + period_ns / 2 + (random >> 32) % period_ns);
+    }
+    return unused;
+}
+
+static void see_work(void) {
+    STORE(signs_of_work, LOAD(signs_of_work) + 1);
+    if (LOAD(dozing) && atomic_exchange(&dozing, false)) {
+        wait_bump(&alarms);
+    }
+}
+
+void sampler_follow(struct thread_state *state) {
+    if (LOAD(followed[0]) != state) {
+        STORE(followed[1], atomic_exchange(&followed[0], state));
+    }
+    see_work();
+    if (UNLIKELY(!LOAD(started)) && LOAD(collector_state) == COLLECTOR_RUNNING &&
+        settings.backend != BACKEND_CPU && !atomic_exchange(&started, true)) {
+        own_reader = arena_alloc(&memory, sizeof *own_reader);
+        if (!own_reader || !thread_spawn(run, "gputime-sample")) {
+            log_warning("can't start the thread that samples stacks");
+        }
+    }
+}
+
+void sampler_keep_up(bool gpu_idles) {
+    see_work();
+    STORE(signs_of_idling, LOAD(signs_of_idling) + gpu_idles);
+}
+
+const struct stack *sampler_stack_now(const struct thread_state *state,
+                                      struct python_reader **reader, struct arena *scratch) {
+    const struct watched_thread *thread = watched_thread_of(state);
+    if (!thread) {
+        return NULL;
+    }
+    const struct stack *stack = LOAD(state->call_since_ns) ? LOAD(thread->waiting_at) : NULL;
+    if (!*reader && (*reader = arena_alloc(scratch, sizeof **reader))) {
+        (*reader)->copies.reader = (int)syscall(SYS_gettid);
+    }
+    return stack || !*reader ? stack : read_stack(*reader, thread);
+}
+
+static void reset_after_fork(void) {
+    STORE(started, false);
+    STORE(dozing, false);
+    STORE(followed[0], NULL);
+    STORE(followed[1], NULL);
+    arena_release(&memory);
+}
+AFTER_FORK(reset_after_fork);
