@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from . import programs
-from .cases import CUPTI, Case
+from .cases import CUPTI, EACH_TIMED, Case
 from .judge import Comparison, failed, measured_region
 from .machine import Machine, RowFailedError, Run
 
@@ -23,6 +24,10 @@ class KernelComparison:
     gpu: Comparison
 
     @property
+    def excess_per_launch_ns(self) -> float:
+        return ((self.gpu.reported_ns or 0) - self.gpu.true_ns) / max(self.calls, 1)
+
+    @property
     def agrees(self) -> bool:
         allowed_ns = max(TOLERANCE * self.gpu.true_ns, SLACK_PER_LAUNCH_NS * self.calls)
         reported_ns = self.gpu.reported_ns
@@ -38,8 +43,10 @@ def kernels_of(run: Run) -> dict[str, tuple[int, int | None]]:
     return found
 
 
-def run_with_cupti(machine: Machine, command: list[object]) -> Run:
-    run = machine.run(command, profiled=True, settings=CUPTI)
+def run_with_cupti(
+    machine: Machine, command: list[object], settings: Mapping[str, str] | None = None
+) -> Run:
+    run = machine.run(command, profiled=True, settings={**CUPTI, **(settings or {})})
     if "was not found" in run.complaints or (machine.simulator and "can't start" in run.complaints):
         raise programs.RowSkippedError("there is no CUPTI for this driver")
     return run
@@ -68,9 +75,10 @@ def compare(case: Case, events: Run, cupti: Run) -> tuple[list[KernelComparison]
     return [total, *(kernels[:LARGEST_KERNELS] if len(kernels) > 1 else ())], failed(checks)
 
 
-def torch_profiler_faults(machine: Machine) -> list[str]:
-    command = [*programs.pytorch_network(machine), 3, "profile"]
-    plain, profiled = machine.run(command, profiled=False), run_with_cupti(machine, command)
+def torch_profiler_faults(machine: Machine, case: Case) -> list[str]:
+    command = case.command(machine)
+    plain = machine.run(command, profiled=False)
+    profiled = run_with_cupti(machine, command, EACH_TIMED)
     totals = (profiled.profile or {})["totals"]
     checks = {
         f"its records changed from {plain.output} to {profiled.output}": (

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Callable
 
 from . import programs
@@ -12,6 +11,7 @@ from .machine import Machine
 US = 1_000
 MS = 1_000_000
 CUPTI = {"GPUTIME_BACKEND": "cupti"}
+EACH_TIMED = {"GPUTIME_BUDGET": "off"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ class Case:
     least_launches: int = 1
     # A pair of events adds microseconds to each kernel, so short ones give a figure, not a verdict.
     times_judged: bool = True
-    settings: Mapping[str, str] = field(default_factory=dict)
 
     def command(self, machine: Machine) -> list[object]:
         arguments = (self.mode, self.repeats, self.launch_ns)
@@ -80,28 +79,16 @@ COPIES = (
     CopyCase("memset, 2 GiB", "memset", "memset", 250, 2 << 30),
 )
 
+HANDOVERS = (
+    Case("torch.profiler twice", programs.pytorch_network, 3, mode="sessions"),
+    Case("torch.profiler twice, with graphs", programs.pytorch_network, 3, mode="graphs"),
+)
+
 BACKENDS = (
     Case("static runtime, 100 us", programs.static_runtime, 1000, 100 * US, "queued"),
     Case("per-thread stream, 20 us", programs.per_thread_stream, 2000, 20 * US, "queued"),
     Case("driver API, 5 us", programs.driver_api, 2000, 5 * US),
     spin("5 us on an idle stream", 2000, 5 * US, "idle"),
     spin("graph of 4 x 1 ms", 50, 4 * MS, "graph"),
-    Case("PyTorch training", programs.pytorch_network, 30),
-)
-
-SLOWDOWN = (
-    spin("empty kernels", 5000, 0),
-    spin("20 us kernels", 5000, 20 * US),
-    spin("1 ms kernels", 200, 1 * MS),
-    replace(spin("empty kernels, CUPTI", 5000, 0), settings=CUPTI),
-    replace(spin("20 us kernels, CUPTI", 5000, 20 * US), settings=CUPTI),
-)
-
-TRAINING = tuple(
-    Case(f"PyTorch training, {name}", programs.pytorch_network, 500, settings=settings)
-    for name, settings in (
-        ("events", {}),
-        ("budget of 1%", {"GPUTIME_BUDGET": "1%"}),
-        ("CUPTI", CUPTI),
-    )
+    Case("PyTorch training", programs.pytorch_network, 30, mode="counted"),
 )

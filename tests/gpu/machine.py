@@ -12,10 +12,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-# With the library's build before it, this keeps the whole check under 8 minutes.
-BUDGET_S = 420
+# With the library's build before it, this keeps the whole check under 10 minutes.
+BUDGET_S = 560
 # One command that hangs must leave time for the other rows.
 COMMAND_LIMIT_S = 90
+# Of each run whose slowdown is measured. Longer ones stretch both limits.
+RUN_S = 3.0
 
 
 class RowFailedError(Exception):
@@ -34,6 +36,7 @@ class Run:
     times_ns: dict[str, int]
     profile: dict[str, Any] | None
     complaints: str = ""
+    summary: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Machine:
     driver: Path
     folder: Path
     simulator: Path | None = None
+    gpu: str = ""
+    run_s: float = RUN_S
     deadline_s: float = field(default_factory=lambda: time.monotonic() + BUDGET_S)
 
     def execute(self, command: Sequence[object], settings: Mapping[str, str] | None = None) -> str:
@@ -61,9 +66,9 @@ class Machine:
         """Of the user's own GPUTIME_* settings, only the path of CUPTI reaches the command."""
         words = [str(word) for word in command]
         name = Path(words[0]).name
-        limit_s = min(limit_s, self.deadline_s - time.monotonic())
+        limit_s = min(limit_s + self.run_s, self.deadline_s - time.monotonic())
         if limit_s <= 0:
-            raise RowFailedError(f"not run: the check's {BUDGET_S} s were spent")
+            raise RowFailedError("not run: the check's seconds were spent")
         inherited = {
             k: v
             for k, v in os.environ.items()
@@ -105,7 +110,8 @@ class Machine:
     ) -> Run:
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))
         environment = self.environment(self.library) if profiled else self.environment()
-        environment.update(GPUTIME_DIR=str(folder), GPUTIME_SUMMARY=str(folder / "summary.txt"))
+        summary = folder / "summary.txt"
+        environment.update(GPUTIME_DIR=str(folder), GPUTIME_SUMMARY=str(summary))
         result = self.complete(command, {**environment, **(settings or {})})
 
         output, times_ns = [], {}
@@ -115,7 +121,9 @@ class Machine:
                 times_ns[name] = int(value)
             else:
                 output.append(line)
-        return Run(output, times_ns, read_profile(folder) if profiled else None, result.stderr)
+        profile = read_profile(folder) if profiled else None
+        words = summary.read_text(encoding="utf-8").split() if summary.exists() else []
+        return Run(output, times_ns, profile, result.stderr, " ".join(words))
 
 
 def read_profile(folder: Path) -> dict[str, Any]:

@@ -75,6 +75,10 @@ def copies(machine: Machine) -> list[object]:
     return with_driver(machine, "copies", "copies.c")
 
 
+def steady(machine: Machine) -> list[object]:
+    return with_driver(machine, "steady", "steady.c")
+
+
 def questions(machine: Machine) -> list[object]:
     return with_driver(machine, "questions", "questions/*.c")
 

@@ -1,4 +1,6 @@
 import dataclasses
+import itertools
+import random
 import subprocess
 import time
 from pathlib import Path
@@ -7,7 +9,7 @@ import pytest
 from script_runner import BUILD, needs_nvcc_13, run_script, unsanitized
 
 from cupti import libraries
-from gpu import backends, conformance, suites
+from gpu import backends, conformance, dispatch, findings, sensors, slowdown, suites
 from gpu.cases import Case, CopyCase
 from gpu.judge import judge, judge_copies
 from gpu.machine import Machine, RowFailedError
@@ -19,7 +21,7 @@ pytestmark = unsanitized
 # The other parts run suites that have their own tests.
 OWN_PARTS = [
     word
-    for part in ("accuracy", "copies", "backends", "slowdown", "conformance")
+    for part in ("accuracy", "copies", "backends", "slowdown", "findings", "nvml", "conformance")
     for word in ("--only", part)
 ]
 
@@ -42,6 +44,8 @@ def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
         "gpu-check",
         "--simulator",
         *OWN_PARTS,
+        "--seconds",
+        "2",
         GPUTIME_BACKEND="cpu",
         GPUTIME_CUPTI=str(libraries.simulated()),
     )
@@ -64,22 +68,26 @@ def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
         "device to pageable, blocking, 64 MiB": "pass",
         "within the device, 1 GiB": "pass",
         "memset, 2 GiB": "pass",
-        "PyTorch training, events": "skipped: PyTorch needs a real driver",
-        "PyTorch training, budget of 1%": "skipped: PyTorch needs a real driver",
-        "PyTorch training, CUPTI": "skipped: PyTorch needs a real driver",
         "per-thread stream, 20 us": "pass",
         "driver API, 5 us": "pass",
         "5 us on an idle stream": "pass",
         "graph of 4 x 1 ms": "pass",
         "static runtime, 100 us": "skipped: the static runtime needs a real driver",
         "PyTorch training": "skipped: PyTorch needs a real driver",
-        "torch.profiler": "skipped: PyTorch needs a real driver",
-        "empty kernels, CUPTI": "measured",
-        "20 us kernels, CUPTI": "measured",
-        "empty kernels": "measured",
-        "20 us kernels": "measured",
-        "1 ms kernels": "measured",
+        "torch.profiler twice": "skipped: PyTorch needs a real driver",
+        "torch.profiler twice, with graphs": "skipped: PyTorch needs a real driver",
+        "1,000 launches ahead": "pass",
+        "1,000 launches ahead, each launch timed": "measured",
+        "1,000 launches ahead, CUPTI": "measured",
+        "graphs": "pass",
+        "graphs, each launch timed": "measured",
+        "graphs, CUPTI": "measured",
+        **{fault.name: "skipped: PyTorch needs a real driver" for fault in findings.FAULTS},
+        "readings against nvidia-smi": "pass",
+        "memory that grows": "skipped: memory that NVML sees needs a real driver",
+        "another process from half way": "skipped: sharing a GPU needs a real driver",
     }
+    assert '    {80, 0, "Simulated GPU, ' in result.stdout
 
 
 @needs_nvcc_13
@@ -167,6 +175,67 @@ def test_back_ends_that_disagree_on_a_kernel_are_found(machine, runs, monkeypatc
     assert (total.agrees, faults) == (False, ["other kernels"])
     with pytest.raises(RowFailedError, match="CUPTI was not used"):
         backends.compare(CASE, events, events)
+
+
+def test_the_row_for_a_new_architecture_has_the_mean_excess(machine):
+    excesses_ns = [1800, 1810, 1640, 1240, 1150]
+    advice = dispatch.advice(machine, "A GPU", excesses_ns, removed=False)
+    assert advice.endswith('{80, 1550, "A GPU: 1.15 to 1.81 us in 5 programs"},')
+    assert "{" not in dispatch.advice(machine, "A GPU", excesses_ns, removed=True)
+
+
+def measure_slowdown(seed, true_slowdown, noise):
+    """On a machine that also gets 0.05% slower with each run."""
+    chance, runs = random.Random(seed), itertools.count()
+
+    def side(factor):
+        return lambda: 1e7 * factor * (1 + 0.0005 * next(runs)) * chance.gauss(1, noise)
+
+    return slowdown.estimate(slowdown.take_turns(side(1), side(1 + true_slowdown), 1000))
+
+
+def test_the_interval_holds_the_true_slowdown_and_tells_it_from_the_target():
+    for true_slowdown, verdict in ((0.001, "pass"), (0.01, "FAIL: over 0.5%")):
+        found = [measure_slowdown(seed, true_slowdown, 0.002) for seed in range(200)]
+        assert sum(one.low <= true_slowdown <= one.high for one in found) >= 180
+        assert sum(one.verdict == verdict for one in found) >= 190
+
+
+def test_a_noisy_machine_gives_no_verdict_on_the_slowdown():
+    verdicts = [measure_slowdown(seed, 0.004, 0.05).verdict for seed in range(100)]
+    assert verdicts.count("can't tell") >= 90
+
+
+@pytest.mark.parametrize(
+    ("word", "code"),
+    [
+        ("loader", "in enumerate(loader"),
+        ("item", ".item()"),
+        ("checkpoint", "torch.save("),
+        ("garbage", "gc.collect()"),
+    ],
+)
+def test_only_the_faults_own_line_passes_as_the_first_finding(word, code):
+    fault = findings.Fault(word, word)
+    line = int(fault.place.split(":")[1])
+    assert code in findings.SCRIPT.read_text().splitlines()[line - 1]
+    right = {"file": "gpu/torch_faults.py", "line": line, "gain_ppm": 200_000}
+    wrong = {**right, "line": line + 1}
+    rows = [findings.judge(fault, {"findings": rows}) for rows in ([right], [wrong, right], [])]
+    assert [row.failed for row in rows] == [False, True, True]
+    assert findings.judge(findings.FAULTS[0], {"findings": [right]}).failed
+
+
+def test_readings_that_nvidia_smi_contradicts_are_named(machine):
+    (device,) = sensors.run_steady(machine, "ahead", 3).profile["devices"]
+    answer = sensors.SIMULATED_ANSWER
+    for old, new, faults in (
+        ("700.00", "[N/A]", []),
+        ("700.00", "350.00", ["wrong power limit"]),
+        (":01:", ":02:", ["wrong bus id"]),
+        ("GPU-6", "GPU-7", ["nvidia-smi has no GPU of that UUID"]),
+    ):
+        assert sensors.compare(device, answer.replace(old, new)) == faults
 
 
 def test_the_simulator_gives_the_answers_on_file(machine):
