@@ -237,6 +237,9 @@ void tracker_mark(gputime_tracker *tracker, enum gputime_mark mark, uint64_t cou
         tracker_row_renew(tracker->row);
     }
     notice_other_trackers(tracker);
+    if (!tracker->training && tracker->row) {
+        steps_see_other_loop(now, mark != GPUTIME_MARK_EPOCH_END);
+    }
     if (mark == GPUTIME_MARK_ITER) {
         mark_iteration(tracker, now, count);
     } else if (mark == GPUTIME_MARK_DATA) {
