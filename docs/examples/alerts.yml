@@ -6,7 +6,7 @@ groups:
       - record: process:gputime_alive
         expr: gputime_expiry_timestamp_seconds >= time()
 
-      # Under GPUTIME_BUDGET there is no busy time, and the kernels' estimated time stands in.
+      # Where there is no busy time, as after many lost launches, the kernels' time stands in.
       - record: device:gputime_busy:ratio_rate5m
         expr: |
           (
@@ -38,7 +38,7 @@ groups:
             busy for only {{ $value | humanizePercentage }} of the time
 
       # Ranks that exchange gradients all have the same step time. The slow one is the one that
-      # doesn't wait in NCCL kernels while the others do.
+      # doesn't wait in collectives while the others do.
       - alert: GpuStraggler
         expr: |
           quantile by (run, command) (0.5, process:gputime_collective:ratio_rate5m)

@@ -108,7 +108,7 @@ def test_without_nvml_a_device_still_has_its_identity(run):
     result = run(scenario("views/rank"))
     (device,) = result.profile["devices"]
     assert (device["uuid"], device["sensors"]) == (UUID + "0", None)
-    assert f"(device 0, bus 00000000:01:00.0, {UUID}0)" in result.prose
+    assert f"device 0, bus 00000000:01:00.0, {UUID}0" in result.prose
 
 
 def test_nvml_is_opened_at_run_time(run):
