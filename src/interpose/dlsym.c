@@ -8,6 +8,7 @@
 #include "process/life.h"
 #include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
 /* The next in the chain: libc's, or that of another preloaded library, such as one that shares a
  * GPU between jobs. */
@@ -42,6 +43,29 @@ route_ours(dlsym_function next, void *handle, const char *symbol, const void *ca
     return (struct dlsym_route){.answer = real && enabled ? look_up_wrapper(entry, real) : real};
 }
 
+/* A foreign function interface, such as ctypes, asks libc itself for these, and would then see our
+ * handlers or redirect stderr unseen. A library that comes after us and wraps them too must still
+ * get libc's, or it would call itself through us. */
+__attribute__((noinline)) static struct dlsym_route route_libcs(dlsym_function next, void *handle,
+                                                                const char *symbol) {
+    static const char *const names[] = {"sigaction",   "signal",  "siginterrupt", "sigset",
+                                        "sysv_signal", "ssignal", "dup2",         "dup3"};
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        if (strcmp(symbol, names[i]) == 0 && life_enabled()) {
+            void *behind_ours = symbols_find_next(symbol);
+            void *found = next(handle, symbol);
+            return (struct dlsym_route){.answer = found && found == behind_ours
+                                                      ? symbols_real_dlsym()(RTLD_DEFAULT, symbol)
+                                                      : found};
+        }
+    }
+    return (struct dlsym_route){.next = next};
+}
+
+EARLY static inline bool may_be_libcs(const void *handle, const char *symbol) {
+    return (symbol[0] == 's' || symbol[0] == 'd') && handle != RTLD_NEXT && handle != RTLD_DEFAULT;
+}
+
 EARLY static inline bool may_be_ours(const char *symbol) {
     const char *rest = symbol[0] == '_' && symbol[1] == '_' ? symbol + 2 : symbol;
     return rest[0] == 'c' && rest[1] == 'u';
@@ -57,6 +81,9 @@ route_slowly(void *handle, const char *symbol, const void *caller) {
     if (atomic_load_explicit(&binding_epoch, memory_order_relaxed) % 2) {
         atomic_fetch_add_explicit(&binding_epoch, 1, memory_order_relaxed);
     }
+    if (may_be_libcs(handle, symbol)) {
+        return route_libcs(next, handle, symbol);
+    }
     return may_be_ours(symbol) ? route_ours(next, handle, symbol, caller)
                                : (struct dlsym_route){.next = next};
 }
@@ -65,7 +92,7 @@ route_slowly(void *handle, const char *symbol, const void *caller) {
 EARLY struct dlsym_route dlsym_route(void *handle, const char *symbol, const void *caller) {
     dlsym_function next = __atomic_load_n(&next_dlsym, __ATOMIC_RELAXED);
     if (UNLIKELY(!next || atomic_load_explicit(&binding_epoch, memory_order_relaxed) % 2 ||
-                 may_be_ours(symbol))) {
+                 may_be_ours(symbol) || may_be_libcs(handle, symbol))) {
         return route_slowly(handle, symbol, caller);
     }
     return (struct dlsym_route){.next = next};

@@ -1,10 +1,12 @@
 """A Python program that uses the driver: python_program.py FUNCTION."""
 
+import asyncio
 import ctypes
 import faulthandler
 import multiprocessing
 import os
 import resource
+import signal
 import sys
 import time
 
@@ -59,6 +61,22 @@ def abort_with_early_faulthandler():
 
 def abort_with_late_faulthandler():
     abort(faulthandler.enable)
+
+
+def ask_libc_itself():
+    work()
+    action = (ctypes.c_uint64 * 32)()
+    assert ctypes.CDLL("libc.so.6").sigaction(signal.SIGTERM, None, action) == 0
+    print(action[0])
+
+
+def handle_sigterm_in_asyncio():
+    async def serve():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, print)
+
+    work()
+    asyncio.run(serve())
+    idle()
 
 
 def workers():

@@ -4,6 +4,8 @@ from signal import SIGABRT, SIGINT, SIGTERM
 
 import pytest
 
+from harness import unsanitized
+
 pytestmark = pytest.mark.any_driver
 
 
@@ -42,3 +44,13 @@ def test_each_multiprocessing_worker_has_a_report(live):
         (1, "_exit"),
         (2, "_exit"),
     ]
+
+
+@unsanitized("its runtime comes first, and wraps sigaction")
+def test_ctypes_is_told_of_the_default_action(live):
+    assert live(python("ask_libc_itself")).stdout == "0\n"
+
+
+def test_sigterm_after_an_event_loop_has_put_the_default_back_is_reported(start):
+    result = start(python("handle_sigterm_in_asyncio")).ready().end(SIGTERM)
+    assert (result.status, result.profile["ended"]) == (-SIGTERM, "SIGTERM")
