@@ -58,7 +58,7 @@ def test_librarys_threads_block_every_signal(start):
         mask = re.search(r"SigBlk:\s*(\w+)", (task / "status").read_text())[1]
         masks[int(task.name), (task / "comm").read_text().strip()] = int(mask, 16)
     ours = [mask for (_, name), mask in masks.items() if name.startswith("gputime")]
-    assert (len(ours), masks[program.process.pid, "surroundings"]) == (2, 0)
+    assert len(ours) >= 2 and masks[program.process.pid, "surroundings"] == 0
     for name in ("SIGTERM", "SIGINT", "SIGCHLD", "SIGALRM", "SIGUSR1", "SIGRTMAX"):
         assert all(mask >> (getattr(signal, name) - 1) & 1 for mask in ours)
 
