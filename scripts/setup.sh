@@ -56,7 +56,8 @@ is_provided() {
     python3-dev) [ -f "$(python_include)/Python.h" ] ;;
     binutils) has readelf ;;
     openmpi-bin) has mpirun ;;
-    groff-base) has groff ;;
+    musl-tools) has musl-gcc ;;
+    libdw-dev) pkg-config --exists libdw ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
     gcc-aarch64-linux-gnu) has aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) aarch64-linux-gnu-gcc -E -x c - <<<'#include <stdio.h>' ;;

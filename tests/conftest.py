@@ -11,3 +11,13 @@ import harness  # noqa: E402
 def run(tmp_path):
     """run(command, **settings) gives a harness.Run; see harness.run_in and harness.environment."""
     return partial(harness.run_in, tmp_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """With several workers, each file stays on one, so that its fixtures are made once. The tests
+    of the scripts share one too: each configures the build folder, which Meson locks."""
+    if config.pluginmanager.hasplugin("xdist"):
+        for item in items:
+            configures = item.path.parent.name in ("scripts", "bench")
+            item.add_marker(pytest.mark.xdist_group("scripts" if configures else item.path.stem))
