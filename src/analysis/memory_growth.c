@@ -52,6 +52,10 @@ static double steady_rate(const struct sensor_point *points, size_t count) {
     }
     double later = rate_between(levels[PARTS / 2], levels[PARTS - 1]);
     bool lasts = later >= LEAST_LATER_RATE * rate_between(levels[0], levels[PARTS / 2]);
+    /* Loading a large model looks like a leak too, until it stops. */
+    struct level last = mean_level(points + count - 1, points + count);
+    lasts = lasts && (last.ns <= levels[PARTS - 1].ns ||
+                      rate_between(levels[PARTS - 1], last) >= rate / RATE_FACTOR);
     return lasts && levels[PARTS - 1].bytes - levels[0].bytes >= LEAST_GROWTH_BYTES ? later : 0;
 }
 
@@ -70,6 +74,9 @@ struct memory_growth memory_growth_find(const struct profile *profile,
                                         const struct profile_sensors *sensors) {
     const struct sensor_point *points = sensors->history;
     size_t count = sensors->point_count;
+    for (; count > 0 && points->last_ns < profile->steps.startup_ns; count--) {
+        points++;
+    }
     /* A program that ends may have freed its memory before the last reading. */
     if (count > 1 && points[count - 1].memory_bytes < points[count - 2].memory_bytes) {
         count--;

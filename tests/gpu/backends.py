@@ -79,13 +79,22 @@ def torch_profiler_faults(machine: Machine, case: Case) -> list[str]:
     command = case.command(machine)
     plain = machine.run(command, profiled=False)
     profiled = run_with_cupti(machine, command, EACH_TIMED)
-    totals = (profiled.profile or {})["totals"]
+    profile = profiled.profile or {}
+    totals = profile["totals"]
     checks = {
         f"its records changed from {plain.output} to {profiled.output}": (
             plain.output == profiled.output
         ),
         "it has no records": "profiler_records=0" not in plain.output,
-        "no word of the change to events": "using events from here on" in profiled.complaints,
+        "not one line on the change to events": profiled.complaints.count("using events from here") == 1,
         "untimed launches": totals["timed"] == totals["launches"],
     }
+    if case.mode == "graphs":
+        graphs = [row for row in profile["kernels"] if row["symbol"].startswith("graph")]
+        # As torch_network.py replays it: before the two sessions, in each, and once after each.
+        checks["wrong replay count"] = [row["calls"] for row in graphs] == [3 * case.repeats + 2]
+        checks["the graph is not named for its kernel"] = any(
+            "elementwise" in row["name"] for row in graphs
+        )
+        checks["CUPTI saw no kernel in the graph"] = bool(profile["graph_kernels"])
     return failed(checks)

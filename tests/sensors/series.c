@@ -90,6 +90,7 @@ MEMORY(even_leak, 8 * GB + second * MB)
 MEMORY(leak_in_blocks, 8 * GB + second / 20 * 20 * MB + draw(10) * MB)
 MEMORY(late_leak, 8 * GB + excess(second, seconds / 2) * MB)
 MEMORY(filling_cache, 8 * GB + lesser(second, seconds / 2) * MB)
+MEMORY(long_load, 8 * GB + lesser(second, seconds * 9 / 10) * MB)
 MEMORY(settling_cache, 20 * GB - 12 * GB * 100 / (100 + second))
 MEMORY(one_jump, second < seconds * 3 / 4 ? 8 * GB : 30 * GB)
 MEMORY(cycles, 8 * GB + second % (seconds / 3) * 10 * MB)
@@ -110,8 +111,8 @@ TEST(a_leak_is_found_with_the_time_that_is_left) {
 }
 
 TEST(memory_that_settles_jumps_or_cycles_is_no_leak) {
-    struct sensor_point (*const shapes[])(uint64_t, uint64_t) = {filling_cache, settling_cache,
-                                                                 one_jump, cycles};
+    struct sensor_point (*const shapes[])(uint64_t, uint64_t) = {filling_cache, long_load,
+                                                                 settling_cache, one_jump, cycles};
     for (size_t i = 0; i < LENGTH(shapes); i++) {
         record(HOUR_S, shapes[i]);
         assert_false(memory_growth_find(&profile, &device.sensors).found);
@@ -122,6 +123,14 @@ TEST(memory_that_settles_jumps_or_cycles_is_no_leak) {
     }
 }
 
+TEST(growth_during_start_up_is_no_leak) {
+    record(HOUR_S, even_leak);
+    profile.steps.startup_ns = profile.wall_ns - 10 * SECOND_NS;
+    bool found = memory_growth_find(&profile, &device.sensors).found;
+    profile.steps.startup_ns = 0;
+    assert_false(found);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(thirty_days_give_as_many_points_as_an_hour_and_lose_no_reading),
@@ -129,6 +138,7 @@ int main(void) {
         cmocka_unit_test(processes_that_leave_explain_a_faster_run_and_no_slower_one),
         cmocka_unit_test(a_leak_is_found_with_the_time_that_is_left),
         cmocka_unit_test(memory_that_settles_jumps_or_cycles_is_no_leak),
+        cmocka_unit_test(growth_during_start_up_is_no_leak),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -210,7 +210,7 @@ def test_the_next_process_removes_only_abandoned_files(job, run, folder):
     assert {path.name for path in folder.iterdir() if path.suffix != ".tmp"} == set(kept)
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP", "SIGABRT"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP", "SIGABRT", "SIGUSR1"])
 def test_an_ending_with_a_report_removes_the_file(job, folder, name):
     program = job("views/names", "a").ready()
     text_after_launches(folder, 1)
@@ -218,7 +218,7 @@ def test_an_ending_with_a_report_removes_the_file(job, folder, name):
     assert not list(folder.glob("*.prom"))
 
 
-@pytest.mark.parametrize(("name", "handlers"), [("SIGQUIT", 1), ("SIGUSR1", 1), ("SIGTERM", 0)])
+@pytest.mark.parametrize(("name", "handlers"), [("SIGQUIT", 1), ("SIGTERM", 0)])
 def test_any_other_ending_leaves_it_to_the_next_process(job, run, folder, name, handlers):
     program = job("views/names", "a", GPUTIME_SIGNALS=handlers).ready()
     text_after_launches(folder, 1)
