@@ -9,7 +9,7 @@ source_args += cc.get_supported_arguments('-mtune=skylake')
 core_sources = []
 library_sources = []
 foreach folder : ['base', 'profile', 'profile/parts', 'analysis', 'report', 'report/text',
-                  'report/files', 'device', 'state', 'usage', 'steps', 'stacks', 'sensors',
+                  'report/files', 'device', 'state', 'usage', 'usage/estimate', 'steps', 'stacks', 'sensors',
                   'timing', 'timing/events', 'timing/cupti', 'collect', 'calls', 'timers',
                   'snapshot', 'process', 'live', 'interpose', 'api']
   subdir(folder)

@@ -102,6 +102,8 @@ def environment(folder, *, preload=True, virtual_clock=True, **settings):
         "LD_LIBRARY_PATH": SIMULATOR,
         "GPUSIM_LEDGER": folder / "ledgers",
         "GPUTIME_DIR": folder / "profiles",
+        # Every table, since many tests read one.
+        "GPUTIME_TOP": 10,
         # The programs and the simulator leave their memory to the end of the process.
         "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
         "TSAN_OPTIONS": "atexit_sleep_ms=0",

@@ -159,6 +159,10 @@ static bool read_decimal(const char **text, struct decimal *number) {
 
 static bool parse_percent(const char *text, const char *accepted, void *field) {
     (void)accepted;
+    if (strcasecmp(text, "off") == 0) {
+        *(uint32_t *)field = 0;
+        return true;
+    }
     struct decimal percent;
     if (!read_decimal(&text, &percent) || text[*text == '%'] != '\0') {
         return false;

@@ -55,14 +55,15 @@ typedef char word_list[256];
       "how often the profile and the metrics are replaced")                                        \
     X(UNIT, unit, enum time_unit, parse_choice, "auto", "auto, s, ms, us",                         \
       "unit of the summary's times")                                                               \
-    X(TOP, top, uint32_t, parse_rows, "10", "a whole number from 1 to 1000000",                    \
-      "rows per table in the summary")                                                             \
+    X(TOP, top, uint32_t, parse_rows, "", "a whole number from 1 to 1000000",                      \
+      "rows per table; setting it prints every table in the summary")                              \
     X(BACKEND, backend, enum backend, parse_choice, "events", "events, cpu, cupti",                \
       "where GPU times come from; cpu takes none")                                                 \
     X(CUPTI, cupti, folder_path, parse_path, "", "a file's path",                                  \
       "the libcupti to use, in place of a search")                                                 \
-    X(BUDGET, budget_ppm, uint32_t, parse_percent, "",                                             \
-      "a share from 0.01% to 100%, such as 1% or 0.5", "share of the run to spend on events")      \
+    X(BUDGET, budget_ppm, uint32_t, parse_percent, "0.5%",                                         \
+      "off, or a share from 0.01% to 100%, such as 1% or 0.5",                                     \
+      "how much the events may slow the run; off times every launch")                              \
     X(WARMUP, warmup, uint32_t, parse_count, "0", "a whole number from 0 to 999999999",            \
       "steps left out of the figures")                                                             \
     X(HANG, hang_ns, uint64_t, parse_interval, "", TIME_WORDS,                                     \

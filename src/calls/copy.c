@@ -1,6 +1,7 @@
 #include "calls/copy.h"
 
 #include "calls/waits.h"
+#include "stacks/notes.h"
 
 /* An index of copy_rows. */
 static size_t row_for(enum copy_form form, const struct transfer *transfer) {
@@ -61,6 +62,9 @@ bool copy_before(struct copy_call *call, const void *real, bool per_thread) {
     work->blocking = work->expects_wait = call->synchronous
                                               ? to_host || kind == COPY_HTOD
                                               : kind == COPY_HTOH || (to_host && row % 2);
+    if (work->expects_wait) {
+        notes_before_wait();
+    }
     submission_open(work);
     return true;
 }
@@ -72,6 +76,7 @@ void copy_after(struct copy_call *call, int result) {
     }
     struct submission *work = &call->work;
     if (!submission_close(work, result)) {
+        notes_forget_wait();
         return;
     }
     for (size_t row = 0; call->form >= FORM_BATCH && row < LENGTH(copy_rows); row++) {

@@ -2,6 +2,7 @@
 
 #include "calls/region.h"
 #include "collect/collector.h"
+#include "stacks/notes.h"
 #include "state/budget.h"
 #include "state/call_log.h"
 #include "state/trace.h"
@@ -40,9 +41,14 @@ static enum untimed_reason try_to_time(struct submission *work, struct thread_st
     if (settings.backend == BACKEND_CPU) {
         return UNTIMED_CPU_BACKEND;
     }
-    if (settings.budget_ppm && source_backend() == BACKEND_EVENTS && LIKELY(state) &&
-        (work->halvings = budget_choose(state, work->account.site)) == NOT_CHOSEN) {
-        return UNTIMED_BUDGET;
+    if (LIKELY(context && state && budget_is_on() && source_is_budgeted())) {
+        work->cpu.called_ns =
+            this_thread.in_runtime ? this_thread.runtime_called_ns : clock_now_ns();
+        struct budget_question question = {work->handle, work->account.site, work->position,
+                                           work->cpu.called_ns};
+        if (LIKELY(!budget_times(state, &question))) {
+            return UNTIMED_BUDGET;
+        }
     }
     enum collector_state collector = LOAD(collector_state);
     if (UNLIKELY(!context || !state || collector != COLLECTOR_RUNNING)) {
@@ -65,11 +71,15 @@ void submission_open(struct submission *work) {
     if (LIKELY(state)) {
         work->account.site =
             site_cached(state, work->handle, work->account.region, work->size_class);
+        work->position =
+            budget_position(&state->budget, work->handle, work->account.region, work->size_class);
     }
     work->reason = try_to_time(work, state);
     /* A runtime wrapper above has the times of a call that is only counted. */
     work->clocked = !this_thread.in_runtime || work->batch || work->entered_ns || tracing();
-    work->cpu.called_ns = work->clocked ? clock_now_ns() : this_thread.runtime_called_ns;
+    if (work->reason != UNTIMED_BUDGET || work->entered_ns) {
+        work->cpu.called_ns = work->clocked ? clock_now_ns() : this_thread.runtime_called_ns;
+    }
     if (LIKELY(state)) {
         STORE(state->call_kind, work->expects_wait ? WAIT_COPY : CALL_IS_LAUNCH);
         STORE(state->call_since_ns, work->cpu.called_ns + 1);
@@ -97,7 +107,11 @@ static struct latest_work *latest_on(struct thread_state *state, CUstream stream
     return &state->latest[stream_hash((CUstream)((uintptr_t)stream + context)) % LATEST_STREAMS];
 }
 
-static void publish(const struct submission *work, struct thread_state *state, uint64_t own_ns,
+static bool is_in_own_region(const struct thread_state *state) {
+    return !state->borrowing && LOAD(state->current);
+}
+
+static void publish(struct submission *work, struct thread_state *state, uint64_t own_ns,
                     uint64_t trace_id) {
     struct pending_work *slot = backlog_next_slot(work->batch);
     slot->stream = work->stream;
@@ -112,14 +126,16 @@ static void publish(const struct submission *work, struct thread_state *state, u
     slot->epoch = work->epoch;
     slot->is_graph = work->kind == HANDLE_GRAPH;
     slot->pause_count = (uint16_t)LOAD(control.pause_count);
-    slot->halvings = (uint8_t)work->halvings;
+    slot->after_loss = state->log.lost;
     slot->blocking = work->blocking;
     slot->follows_timed = state->last_was_timed;
     slot->hurried = excess(work->cpu.before_ns, LOAD(latest_on(state, work->stream)->at_ns)) <
                     2 * excess(work->cpu.returned_ns, work->cpu.called_ns);
-    slot->in_own_region = !state->borrowing && LOAD(state->current);
+    slot->in_own_region = is_in_own_region(state);
+    slot->has_started = !budget_has_left_out();
     slot->has_ended = false;
     slot->unfinished_at_ns = 0;
+    work->ticket = backlog_ticket(work->batch, slot);
     backlog_publish(state, work->batch);
 }
 
@@ -144,27 +160,39 @@ static void note_latest(struct thread_state *state, const struct submission *wor
     STORE(latest->at_ns, work->cpu.called_ns);
     state->lead_in = (struct lead_in){0};
     state->last_was_timed = work->batch;
+    state->budget.waited = work->expects_wait;
     STORE(state->polled_until_ns, 0);
 }
 
 /* Under a runtime wrapper the call is published by that wrapper, which has its last timestamp. */
-static void log_work(struct thread_state *state, const struct submission *work) {
+static void log_work(struct thread_state *state, const struct submission *work, bool blocks) {
     struct logged_call *call = call_log_add(&state->log);
     if (UNLIKELY(!call)) {
         return;
     }
     const struct site *site = work->account.site;
-    *call = (struct logged_call){.called_ns = work->cpu.called_ns,
-                                 .returned_ns = work->cpu.returned_ns,
-                                 .subject = site ? (const void *)site : work->account.kernel,
-                                 .stream = work->stream,
-                                 .epoch = (uint16_t)work->epoch,
-                                 .pause_count = (uint16_t)LOAD(control.pause_count),
-                                 .wait = work->expects_wait ? WAIT_COPY : WAIT_KIND_COUNT,
-                                 .context = (uint8_t)(work->context ? work->context - contexts : 0),
-                                 .flags = (uint8_t)(state->log.flags | CALL_IS_WORK |
-                                                    (site ? CALL_HAS_SITE : 0) |
-                                                    (work->context ? CALL_HAS_CONTEXT : 0))};
+    unsigned flags = state->log.flags | CALL_IS_WORK | (site ? CALL_HAS_SITE : 0) |
+                     (work->context ? CALL_HAS_CONTEXT : 0) | (blocks ? CALL_BLOCKS : 0) |
+                     (is_in_own_region(state) ? CALL_IN_OWN_REGION : 0) |
+                     (work->batch                      ? CALL_TIMED
+                      : work->reason == UNTIMED_BUDGET ? CALL_LEFT_OUT
+                                                       : 0);
+    *call =
+        (struct logged_call){.called_ns = work->cpu.before_ns,
+                             .returned_ns = work->cpu.after_ns,
+                             .subject = site ? (const void *)site : work->account.kernel,
+                             .stream = work->stream,
+                             .waited_ever_ns = state->waited_ever_ns,
+                             .position = work->position,
+                             .ticket = work->ticket,
+                             .own_ns = saturated(LOAD(state->overhead_ns) - state->log.overhead_ns),
+                             .batch = work->batch ? work->batch->index : 0,
+                             .epoch = (uint16_t)work->epoch,
+                             .pause_count = (uint16_t)LOAD(control.pause_count),
+                             .wait = work->expects_wait ? WAIT_COPY : WAIT_KIND_COUNT,
+                             .context = (uint8_t)(work->context ? work->context - contexts : 0),
+                             .flags = (uint8_t)flags};
+    state->log.overhead_ns = LOAD(state->overhead_ns);
     if (work->clocked) {
         call_log_publish(&state->log);
     }
@@ -200,14 +228,13 @@ static uint64_t count_work(struct submission *work, struct thread_state *state) 
                             : trace_launch(work->account.kernel, cpu->before_ns, call_ns);
     if (work->batch) {
         publish(work, state, own_ns + work->setup_ns, trace_id);
-        if (settings.budget_ppm && by_events) {
-            budget_spend(state, own_ns, cpu->after_ns);
+        if (by_events && budget_is_on()) {
+            budget_spend(own_ns);
         }
     } else {
         count_as_untimed(work);
     }
     if (LIKELY(state)) {
-        log_work(state, work);
         note_latest(state, work);
     }
     return own_ns;
@@ -225,10 +252,13 @@ bool submission_close(struct submission *work, int result) {
     cpu->returned_ns = work->clocked ? clock_now_ns() : cpu->called_ns;
     bool accepted = LIKELY(result == CUDA_SUCCESS && work->capture != CAPTURE_ACTIVE);
     if (accepted) {
+        notes_see_launch(cpu->called_ns);
+        bool blocks = work->blocking; /* before a slow copy call is taken to have blocked */
         uint64_t own_ns = count_work(work, state) + work->setup_ns;
         if (LIKELY(state)) {
             own_ns += UNLIKELY(work->entered_ns) ? sampled_bookkeeping_ns(work) : 0;
             counter_add_own(&state->overhead_ns, own_ns);
+            log_work(state, work, blocks);
         }
     }
     if (LIKELY(state)) {

@@ -1,5 +1,6 @@
 #include "calls/wait_log.h"
 
+#include "state/budget.h"
 #include "state/call_log.h"
 #include "state/control.h"
 #include "state/doorbell.h"
@@ -11,6 +12,7 @@ void wait_log(struct thread_state *state, enum wait_kind kind, CUstream stream, 
     if (!call) {
         return;
     }
+    state->budget.waited = state->budget.waited || wait_is_for_gpu(kind) || kind == WAIT_POLL;
     const struct context *context =
         stream_cached_context(&state->streams, stream ? stream : CU_STREAM_LEGACY);
     *call = (struct logged_call){
@@ -18,6 +20,8 @@ void wait_log(struct thread_state *state, enum wait_kind kind, CUstream stream, 
         .returned_ns = returned_ns,
         .subject = LOAD(state->current),
         .stream = stream,
+        .waited_ever_ns = state->waited_ever_ns,
+        .position = budget_position_of_wait(&state->budget, kind),
         .epoch = (uint16_t)LOAD(control.epoch),
         .pause_count = (uint16_t)LOAD(control.pause_count),
         .wait = (uint8_t)kind,

@@ -32,7 +32,7 @@ static void *collect(void *unused) {
         if (last) {
             pass_run_last();
         } else {
-            active = pass_run();
+            active = pass_run(LOAD(flushers) > 0);
             if (LOAD(collector_client)) {
                 LOAD(collector_client)->collect(LOAD(flushers) > 0);
             }

@@ -2,6 +2,7 @@
 
 #include "base/hooks.h"
 #include "base/wait.h"
+#include "state/budget.h"
 
 /* The oldest unread work of a stream. Times here are the kernel's: a program that replaces
  * clock_gettime may have stopped its own. */
@@ -16,6 +17,7 @@ struct front {
 };
 
 static struct front fronts[HANG_STREAM_LIMIT];
+static counter progress_ns; /* when work was last seen to leave the front of a stream */
 
 struct sighting {
     const struct batch *batch;
@@ -70,7 +72,10 @@ void hang_observe(struct batch *const *batches, size_t count) {
         for (size_t i = 0; i < found; i++) {
             stays = stays || seen[i].id == LOAD(front->id);
         }
-        STORE(front->id, stays ? LOAD(front->id) : 0);
+        if (!stays && LOAD(front->id) != 0) {
+            STORE(progress_ns, deadline_in(0));
+            STORE(front->id, 0);
+        }
     }
     for (size_t i = 0; i < found; i++) {
         const struct pending_work *work = seen[i].work;
@@ -83,9 +88,7 @@ void hang_observe(struct batch *const *batches, size_t count) {
             STORE(front->device, seen[i].batch->device);
         }
         if (front) {
-            /* After untimed work, that may be what is stuck. */
-            STORE(front->certain,
-                  work->unfinished_at_ns != 0 && (work->follows_timed || !settings.budget_ppm));
+            STORE(front->certain, work->unfinished_at_ns != 0 && work->has_started);
             STORE(front->id, seen[i].id);
         }
     }
@@ -97,15 +100,27 @@ static bool paused_since(uint64_t ns) {
     return LOAD(control.paused) || ns < resumed_ns;
 }
 
-/* How long the reporter has seen the thread in the same wait. */
+/* Since when the thread has been in its present wait or polling loop, plus one; else 0. Untimed
+ * work that is stuck also shows as a launch call that a full queue blocks. */
+static uint64_t waiting_since_ns(const struct thread_state *state) {
+    uint64_t polled_ns = LOAD(state->polled_until_ns);
+    if (budget_has_left_out() && polled_ns &&
+        excess(clock_now_ns(), polled_ns) <= settings.hang_ns / 2) {
+        return wait_target(state, NULL).at_ns + 1; /* the same until there is new work */
+    }
+    enum wait_kind kind = LOAD(state->call_kind);
+    bool counts = kind <= WAIT_COPY || (kind == CALL_IS_LAUNCH && budget_has_left_out());
+    return counts ? LOAD(state->call_since_ns) : 0;
+}
+
+/* How long the reporter has seen the thread in the same wait, with no progress on the GPU. */
 static uint64_t watch_wait(struct thread_state *state, uint64_t now_ns) {
-    uint64_t since_ns = LOAD(state->call_since_ns);
-    uint64_t mark = since_ns && LOAD(state->call_kind) <= WAIT_COPY ? since_ns : 0;
+    uint64_t mark = waiting_since_ns(state);
     if (mark != state->watched_mark) {
         state->watched_mark = mark;
         state->watched_since_ns = now_ns;
     }
-    return mark ? now_ns - state->watched_since_ns : 0;
+    return mark ? excess(now_ns, greater(state->watched_since_ns, LOAD(progress_ns))) : 0;
 }
 
 static bool is_listed(const struct stuck_work *found, size_t count, const struct awaited *work) {
@@ -171,5 +186,6 @@ size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]) {
 
 static void reset_after_fork(void) {
     memset(fronts, 0, sizeof fronts);
+    STORE(progress_ns, 0);
 }
 AFTER_FORK(reset_after_fork);

@@ -3,16 +3,16 @@
 #include "collect/hang.h"
 #include "timing/slot_events.h"
 #include "timing/source.h"
-#include "usage/calls.h"
+#include "usage/estimate/drain.h"
 #include "usage/observers.h"
 #include "usage/spans.h"
 
 static _Atomic bool work_left[CONTEXT_LIMIT];
 
-bool pass_run(void) {
+bool pass_run(bool flushing) {
     static struct batch *batches[BATCH_LIMIT];
     static uint32_t unread[BATCH_LIMIT];
-    bool active = calls_read();
+    bool active = drain_has_calls();
     slots_drop_unwanted_events();
     size_t count = backlog_list_in_use(batches);
     for (size_t i = 0; i < count; i++) {
@@ -23,6 +23,9 @@ bool pass_run(void) {
         hang_observe(batches, count);
     }
     sources_collect(false);
+    if (flushing) {
+        spans_flush_all();
+    }
     if (settings.hang_ns) {
         hang_observe(batches, count);
     }

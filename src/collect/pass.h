@@ -4,8 +4,9 @@
 
 #include "device/context.h"
 
-/* Reads what has finished. Returns whether there was any work, finished or not. */
-bool pass_run(void);
+/* Reads what has finished. Returns whether there was any work, finished or not. With `flushing` a
+ * thread waits for the figures. */
+bool pass_run(bool flushing);
 
 /* For the last report: adds up what was read, and asks the driver for nothing more. */
 void pass_run_last(void);

@@ -2,25 +2,37 @@
 #include "base/sort.h"
 #include "device/context.h"
 #include "snapshot/parts.h"
+#include "timing/events/dispatch.h"
 #include "usage/busy.h"
 
 /* Busy time stands while at most one call in this many was lost. */
 #define CALLS_PER_LOSS 1000
 #define GAPS_LISTED 50
 
-/* The gaps between timed launches say nothing if untimed ones ran in them. */
+/* The gaps between timed launches say nothing if work ran in them that was neither timed nor
+ * estimated. */
 static bool saw_all_work(const struct profile *profile) {
     uint64_t lost = LOAD(process_counts.untimed_copies);
     uint64_t calls = profile->launches.calls;
-    uint64_t sampled = profile->untimed[UNTIMED_BUDGET];
     for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
-        lost += i == UNTIMED_UNFINISHED || i == UNTIMED_EXITING ? 0 : profile->untimed[i];
+        bool is_loss = i != UNTIMED_UNFINISHED && i != UNTIMED_EXITING && i != UNTIMED_BUDGET;
+        lost += is_loss ? profile->untimed[i] : 0;
     }
     for (size_t i = 0; i < LENGTH(copy_rows); i++) {
         calls += profile->copies[i / 2][i % 2].work.calls;
-        sampled += profile->copies[i / 2][i % 2].work.estimated;
     }
-    return sampled == 0 && lost <= calls / CALLS_PER_LOSS;
+    return lost <= calls / CALLS_PER_LOSS;
+}
+
+/* Time in which the collector fell behind the calls is taken to have been like the rest. */
+static void add_unseen_time(struct profile_device *device, uint64_t unseen_ns) {
+    uint64_t seen_ns = device->busy_ns + device->idle_ns;
+    uint64_t *parts[4 + IDLE_CAUSE_COUNT] = {&device->busy_ns, &device->idle_ns,
+                                             &device->copy_only_ns, &device->collective_only_ns};
+    for (size_t i = 0; seen_ns > 0 && i < LENGTH(parts); i++) {
+        uint64_t *part_ns = i < 4 ? parts[i] : &device->idle_causes_ns[i - 4];
+        *part_ns += (uint64_t)((unsigned __int128)*part_ns * unseen_ns / seen_ns);
+    }
 }
 
 static void measure(struct profile_device *device, const struct device_usage *usage) {
@@ -37,6 +49,8 @@ static void measure(struct profile_device *device, const struct device_usage *us
     device->collective_only_ns = excess(kernels_ns, compute_ns);
     /* Gaps go unexplained only while other work is pending. */
     device->idle_causes_ns[IDLE_QUEUED] += excess(device->idle_ns, explained_ns);
+    device->estimated = LOAD(usage->estimated);
+    add_unseen_time(device, LOAD(usage->unseen_ns));
 }
 
 static void charge_regions(struct snapshot *snapshot, uint64_t idle_ns) {
@@ -82,6 +96,7 @@ void snapshot_devices(struct snapshot *snapshot) {
     struct profile *profile = snapshot->profile;
     bool measurable = snapshot->collected && saw_all_work(profile);
     uint64_t idle_ns = 0;
+    profile->dispatch_removed = profile->backend == BACKEND_EVENTS;
     profile->devices = snapshot_allocate(snapshot, DEVICE_LIMIT, sizeof *profile->devices);
     for (int index = 0; profile->devices && index < DEVICE_LIMIT; index++) {
         if (LOAD(devices[index].seen)) {
@@ -93,6 +108,7 @@ void snapshot_devices(struct snapshot *snapshot) {
                 device->measured = measurable && usage_covers_all_devices();
             }
             idle_ns += device->idle_ns;
+            profile->dispatch_removed = profile->dispatch_removed && dispatch_ns(index) > 0;
         }
     }
     if (profile_idle_known(profile)) {

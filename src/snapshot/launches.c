@@ -47,15 +47,8 @@ void snapshot_keep_kernel(struct snapshot *snapshot, const struct kernel *kernel
     }
 }
 
-/* A launch is counted before it is timed, so this order never shows more timed than made. */
 static struct copies read_tally(const struct snapshot *snapshot, const struct tally *tally) {
-    struct copies read = {.bytes = 0};
-    read.work.timed = snapshot->collected ? LOAD(tally->timed) : 0;
-    read.work.gpu_ns = snapshot->collected ? LOAD(tally->gpu_ns) : 0;
-    read.work.calls = LOAD(tally->calls);
-    read.work.launch_ns = LOAD(tally->launch_ns);
-    read.bytes = LOAD(tally->bytes);
-    return read;
+    return tally_read(tally, snapshot->collected);
 }
 
 static void add_share(struct snapshot *snapshot, struct profile_region *region,
@@ -95,14 +88,7 @@ static void add_calls(struct snapshot *snapshot, const struct kernel *kernel,
 static void add_site(struct snapshot *snapshot, const struct site *site) {
     const struct kernel *kernel = site->key.second;
     uint64_t skipped = LOAD(site->skipped);
-    struct copies calls = read_tally(snapshot, &site->tally);
-    const struct sample *sample = LOAD(site->sample);
-    if (skipped > 0 && sample && calls.work.timed > 0) {
-        struct estimate estimate = sample_estimate(sample, skipped);
-        calls.work.estimated = skipped;
-        calls.work.gpu_ns += estimate.gpu_ns;
-        calls.work.margin_ns = estimate.margin_ns;
-    }
+    struct copies calls = site_read(site, snapshot->collected);
     if (snapshot->tells_outside_steps && !kernel_is_copy(kernel) && !site_is_in_steps(site)) {
         calls.work.outside_steps = (struct launches_part){
             calls.work.calls, calls.work.timed + calls.work.estimated, calls.work.gpu_ns};

@@ -16,7 +16,7 @@ struct snapshot {
     uint32_t region_ids;
     uint32_t kernel_ids;
     struct profile_region **regions; /* by id */
-    struct profile_kernel **kernels; /* by id; the last is for (other kernels) */
+    struct profile_kernel **kernels; /* by id, and then the folded rows */
 };
 
 static inline void *snapshot_allocate(struct snapshot *snapshot, size_t count, size_t bytes) {

@@ -5,6 +5,8 @@
 #include "snapshot/parts.h"
 #include "timers/timers.h"
 #include "timing/source.h"
+#include "usage/estimate/placing.h"
+#include "usage/estimate/slowdown.h"
 #include "usage/spans.h"
 
 static void take_counts(const struct snapshot *snapshot) {
@@ -16,11 +18,17 @@ static void take_counts(const struct snapshot *snapshot) {
         profile->notes[i] = LOAD(process_counts.notes[i]);
     }
     profile->backend = source_backend();
-    profile->budget_ppm = profile->backend == BACKEND_EVENTS ? settings.budget_ppm : 0;
+    profile->budget_ppm =
+        profile->backend == BACKEND_EVENTS && (settings.trace == 0 || !settings.dir[0])
+            ? settings.budget_ppm
+            : 0;
     profile->resets = LOAD(control.resets);
     profile->paused_ns = excess(excess(snapshot->now_ns, control_clock_ns(snapshot->now_ns)),
                                 LOAD(control.origin_paused_ns));
-    profile->slowdown_unknown = true;
+    uint64_t slower_ns = snapshot->collected ? LOAD(slowdown_ns) : 0;
+    profile->slowdown_ppm = (uint64_t)((unsigned __int128)slower_ns * 1000000 /
+                                       greater(excess(profile->wall_ns, slower_ns), 1));
+    profile->unassigned_gpu_ns = snapshot->collected ? LOAD(unassigned_gpu_ns) : 0;
     profile->overhead_cpu_ns = threads_overhead_ns();
     profile->overhead_gpu_ns = snapshot->collected ? LOAD(collected_event_ns) : 0;
 }

@@ -59,6 +59,7 @@ static struct batch *take_new(void) {
     if (index >= BATCH_LIMIT) {
         return NULL;
     }
+    batch->index = (uint16_t)index;
     STORE(batch->state, BATCH_CLAIMED);
     STORE(batches[index], batch);
     return batch;
@@ -183,6 +184,13 @@ uint32_t backlog_unread_of(const struct batch *batch, enum source_id source) {
         found |= batch->slots[__builtin_ctz(slots)].source == source ? slots & -slots : 0;
     }
     return found;
+}
+
+bool backlog_holds(uint16_t index, uint32_t ticket) {
+    const struct batch *batch = backlog_batch_at(index);
+    uint32_t slot = ticket % BATCH_SLOTS;
+    return backlog_unread(batch) >> slot & 1 &&
+           backlog_ticket(batch, &batch->slots[slot]) == ticket;
 }
 
 bool backlog_has_unread(void) {

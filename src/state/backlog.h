@@ -44,14 +44,16 @@ struct pending_work {
     uint32_t correlation; /* CUPTI's id of the call */
     uint32_t stream_life; /* tells apart the streams that have had this handle */
     uint16_t pause_count;
-    uint8_t source;   /* an enum source_id */
-    uint8_t halvings; /* of its chance to be timed */
+    uint8_t source; /* an enum source_id */
     bool blocking : 1;
     bool follows_timed : 1;
     bool hurried : 1;
     bool in_own_region : 1;
     bool is_graph : 1;
-    bool has_ended;            /* the collector's: it only waits for CUPTI's record */
+    bool after_loss : 1; /* the log of calls was full just before it */
+    bool
+        has_started; /* nothing untimed is ahead of it, or the collector saw its start event fire */
+    bool has_ended;  /* the collector's: it only waits for CUPTI's record */
     uint64_t unfinished_at_ns; /* the collector's: when it last saw the end event pending */
 };
 
@@ -70,6 +72,7 @@ struct batch {
     struct thread_state *thread;
     uint64_t sequence;
     int device;
+    uint16_t index;
     _Atomic uint32_t collected; /* the collector's: a bit per slot */
     struct pending_work slots[BATCH_SLOTS];
 };
@@ -100,6 +103,14 @@ bool backlog_has_unread(void);
 static inline struct pending_work *backlog_next_slot(struct batch *batch) {
     return &batch->slots[LOAD(batch->published)];
 }
+
+/* Names one use of a slot, so that the log of calls can refer to it. */
+static inline uint32_t backlog_ticket(const struct batch *batch, const struct pending_work *slot) {
+    return (uint32_t)(batch->sequence * BATCH_SLOTS + (uint64_t)(slot - batch->slots));
+}
+
+/* For the collector. Whether that ticket, of the batch with that index, is still unread. */
+bool backlog_holds(uint16_t index, uint32_t ticket);
 
 static inline bool batch_context_is_gone(const struct batch *batch) {
     return LOAD(batch->serial) != LOAD(batch->context->serial);

@@ -1,26 +1,53 @@
-/* A launch's chance is in proportion to its usual length, so that long kernels are always timed
- * and pay for it, and it is halved or doubled as the account runs into debt or credit. */
 #include "state/budget.h"
 
-#include "base/clock.h"
 #include "base/hooks.h"
 
-/* The rest of the budget is left for counting, which is not measured launch by launch. */
+/* So that a short run is exact. */
+#define FIRST_LAUNCHES 10000
+/* The rest of the budget is left for counting, which is not charged launch by launch. */
 #define SPENT_PERCENT 80
+/* What windows spend of that. The estimates gain little from more. */
+#define WINDOW_SHARE_DIVISOR 5
+/* Short, since a window's events take places in the launch queue. */
+#define WINDOW_LAUNCHES 32
 /* Credit that is older than this lapses, so a quiet hour can't be spent in one burst. */
-#define SAVINGS_NS SECOND_NS
-/* The chances double or halve for each this many timed launches' worth of credit or debt. */
-#define LAUNCHES_PER_DOUBLING 16
-#define REVIEW_PERIOD 16
-#define MOST_HALVINGS 14
-/* A site is timed at its first launch, unless the debt is this many halvings deep. */
-#define HOPELESS (-1024)
+#define SAVINGS_NS (10 * SECOND_NS)
+/* Launches that must not be missed are timed until the debt is this deep. */
+#define OVERDRAFT_NS (20 * SECOND_NS)
+/* The pace of launches is measured over this time, or this many of them. */
+#define PERIOD_NS SECOND_NS
+#define PERIOD_LAUNCHES 32768
+/* A thread tells the account of its launches in lots of this size. */
+#define LOT_LAUNCHES 256
+/* Until a site's length is known, this many of its first launches are timed, and about one in as
+ * many of the next. */
+#define UNKNOWN_SITE_LAUNCHES 8
+#define SEEN_HANDLE_BITS 65536
 
-counter budget_event_ns;
-static counter paid_until_ns; /* the run's time up to which the budget is spent */
+_Atomic uint8_t budget_wanted[BUDGET_POSITIONS];
 
-static int log2_of(uint64_t value) {
-    return 63 - __builtin_clzll(value | 1);
+static struct account_book {
+    counter paid_until_ns; /* the run's time up to which the budget is spent */
+    counter launches;
+    counter cpu_ns;      /* what one launch's events usually take on its thread */
+    counter event_ns;    /* one event on the GPU */
+    counter measured_ns; /* the slowdown per timed launch, with the launch queue's part */
+    counter period_began_ns;
+    counter period_began_launches;
+    counter window_period; /* launches from one window to the next; 0 while all fit */
+    _Atomic bool has_left_out;
+} book;
+
+static counter seen_handles[SEEN_HANDLE_BITS / 64];
+
+bool budget_has_left_out(void) {
+    return LOAD(book.has_left_out);
+}
+
+/* A launch slows whichever of the CPU and the GPU the program waits for. On the GPU its two events
+ * cost about as much as three, since they also delay the kernel's dispatch. */
+static uint64_t price_ns(void) {
+    return greater(LOAD(book.cpu_ns) * 3 / 2, LOAD(book.event_ns) * 3);
 }
 
 /* How much of the run it takes to earn that cost. */
@@ -28,58 +55,149 @@ static uint64_t time_to_earn_ns(uint64_t cost_ns) {
     return cost_ns * (1000000 * 100 / SPENT_PERCENT) / settings.budget_ppm;
 }
 
-static void review(struct budget_view *view, uint64_t now_ns) {
-    uint64_t paid_ns = LOAD(paid_until_ns);
-    uint64_t lapsed_ns = paid_ns ? excess(now_ns, SAVINGS_NS) : now_ns;
-    if (paid_ns < lapsed_ns) {
-        counter_raise(&paid_until_ns, paid_ns = lapsed_ns);
+/* Falls fast and rises slowly, so that one pre-empted call hardly moves the price. */
+void budget_spend(uint64_t cpu_ns) {
+    uint64_t usual_ns = LOAD(book.cpu_ns);
+    uint64_t next_ns = usual_ns ? (7 * usual_ns + lesser(cpu_ns, 2 * usual_ns + 8)) / 8 : cpu_ns;
+    if (next_ns != usual_ns) {
+        STORE(book.cpu_ns, next_ns);
     }
-    int64_t doublings =
-        (int64_t)(now_ns - paid_ns) / (int64_t)(LAUNCHES_PER_DOUBLING * view->price_ns + 1);
-    view->doublings = doublings > 64 ? 64 : doublings < HOPELESS ? HOPELESS : (int)doublings;
-    view->until_review = REVIEW_PERIOD;
+    counter_add(&book.paid_until_ns, time_to_earn_ns(price_ns()));
+}
+
+void budget_learn_event_cost(uint64_t event_ns) {
+    if (event_ns != LOAD(book.event_ns)) {
+        STORE(book.event_ns, event_ns);
+    }
+}
+
+void budget_learn_slowdown(uint64_t slowdown_ns, uint64_t timed) {
+    STORE(book.measured_ns, (3 * LOAD(book.measured_ns) + slowdown_ns / timed) / 4);
+    if (budget_is_on()) {
+        counter_add(&book.paid_until_ns, time_to_earn_ns(excess(slowdown_ns, timed * price_ns())));
+    }
+}
+
+/* Sets the distance between windows from the pace of the launches since the last time. */
+static void end_period(uint64_t now_ns, uint64_t launches, bool in_debt) {
+    uint64_t length_ns = excess(now_ns, atomic_exchange(&book.period_began_ns, now_ns));
+    uint64_t count = excess(launches, atomic_exchange(&book.period_began_launches, launches));
+    uint64_t interval_ns = length_ns / greater(count, 1) + 1;
+    uint64_t earning_ns = time_to_earn_ns(greater(price_ns(), LOAD(book.measured_ns)));
+    uint64_t period = earning_ns * WINDOW_SHARE_DIVISOR * WINDOW_LAUNCHES / interval_ns;
+    bool all_fit = earning_ns <= interval_ns && !in_debt;
+    STORE(book.window_period, all_fit ? 0 : greater(period, 2 * (uint64_t)WINDOW_LAUNCHES));
+}
+
+/* Reports the thread's launches. Returns whether all are to be timed. */
+static bool review(struct budget_view *view, uint64_t now_ns) {
+    uint64_t launches = LOAD(book.launches);
+    bool is_early = launches < FIRST_LAUNCHES;
+    if (UNLIKELY(launches == 0)) {
+        STORE(book.period_began_ns, now_ns);
+        STORE(book.paid_until_ns, now_ns);
+    }
+    bool period_is_over = excess(now_ns, LOAD(book.period_began_ns)) >= PERIOD_NS ||
+                          excess(launches, LOAD(book.period_began_launches)) >= PERIOD_LAUNCHES;
+    if (is_early || period_is_over || view->unreported >= LOT_LAUNCHES) {
+        launches = atomic_fetch_add(&book.launches, view->unreported) + view->unreported;
+        view->unreported = 0;
+        counter_raise(&book.paid_until_ns, excess(now_ns, SAVINGS_NS));
+    }
+    /* A second of grace, for a program whose launches come in bursts. */
+    bool in_debt = LOAD(book.paid_until_ns) > now_ns + PERIOD_NS;
+    if (period_is_over || (!is_early && in_debt && LOAD(book.window_period) == 0)) {
+        end_period(now_ns, launches, in_debt);
+    }
+    return is_early || LOAD(book.window_period) == 0;
 }
 
 static uint64_t draw(struct budget_view *view) {
-    if (UNLIKELY(view->random == 0)) {
-        view->random = clock_cycles() ^ (uintptr_t)view;
-    }
     uint64_t bits = view->random += 0x9e3779b97f4a7c15;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    return (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
 }
 
-static int halvings_for(const struct budget_view *view, const struct site *site) {
-    if (!site || LOAD(site->epoch) != LOAD(control.epoch)) {
-        return view->doublings == HOPELESS ? MOST_HALVINGS / 2 : 0;
+/* The distance is drawn in launches, not in time, so that windows fall on every part of a loop
+ * equally often. */
+static bool is_in_window(struct budget_view *view, uint32_t launches) {
+    int64_t period = (int64_t)LOAD(book.window_period);
+    view->until_window -= launches;
+    if (view->until_window <= 0 || view->until_window > 2 * period) {
+        view->window_left = WINDOW_LAUNCHES;
+        view->until_window = period / 2 + (int64_t)(draw(view) % ((uint64_t)period + 1));
     }
-    int usual_log2 = LOAD(site->usual_log2);
-    int by_length = (usual_log2 ? log2_of(view->price_ns) - usual_log2 : 0) - view->doublings;
-    /* About 2 in N for a site's Nth launch, so that each has a few samples all through the run. */
-    int by_count =
-        log2_of(LOAD(site->tally.calls) + 1) - 1 - (view->doublings < 0 ? view->doublings : 0);
-    int halvings = by_length < by_count ? by_length : by_count;
-    return halvings < 0 ? 0 : halvings > MOST_HALVINGS ? MOST_HALVINGS : halvings;
+    bool inside = view->window_left > 0;
+    view->window_left -= inside;
+    return inside;
 }
 
-int budget_choose(struct thread_state *state, const struct site *site) {
-    struct budget_view *view = &state->budget;
-    if (UNLIKELY(view->until_review-- <= 0)) {
-        review(view, clock_now_ns());
+static bool is_new_handle(const void *handle) {
+    uint32_t bit = key_hash(&(struct key){.first = handle}) % SEEN_HANDLE_BITS;
+    uint64_t mask = UINT64_C(1) << bit % 64;
+    return !(LOAD(seen_handles[bit / 64]) & mask) &&
+           !(atomic_fetch_or(&seen_handles[bit / 64], mask) & mask);
+}
+
+/* Whether the estimate of the launches around it needs this one, and the account can pay. */
+static bool is_needed(const struct thread_state *state, const struct budget_question *launch,
+                      uint64_t pause_ns) {
+    const struct budget_view *view = &state->budget;
+    /* Only an event can tell whether untimed work ran on through a pause, unless a wait has. */
+    uint64_t unseen_ns = state->last_was_timed || view->waited ? 0 : pause_ns;
+    /* After a wait the stream is idle, which lets the event tie the GPU's clock to the CPU's. */
+    bool aligns = view->waited && launch->now_ns - view->aligned_at_ns >= BUDGET_PROGRESS_NS;
+    if (unseen_ns >= BUDGET_PROGRESS_NS || aligns) {
+        return true;
     }
-    int halvings = halvings_for(view, site);
-    return halvings == 0 || draw(view) >> (64 - halvings) == 0 ? halvings : NOT_CHOSEN;
+    uint64_t debt_ns = excess(LOAD(book.paid_until_ns), launch->now_ns);
+    if (view->untimed_ns >= BUDGET_PROGRESS_NS && (settings.hang_ns || debt_ns < OVERDRAFT_NS)) {
+        return true;
+    }
+    /* Once the table of sites is full, to have none no longer means that it is new. */
+    const struct site *site = launch->site;
+    bool is_young =
+        site ? LOAD(site->usual_ns) == 0 && LOAD(site->tally.calls) < UNKNOWN_SITE_LAUNCHES
+             : LOAD(sites.ids_used) < SITE_LIMIT;
+    if (is_young) {
+        return debt_ns < OVERDRAFT_NS;
+    }
+    return debt_ns == 0 && (unseen_ns >= BUDGET_QUIET_NS ||
+                            LOAD(budget_wanted[launch->position % BUDGET_POSITIONS]));
 }
 
-void budget_spend(struct thread_state *state, uint64_t cpu_ns, uint64_t now_ns) {
+bool budget_decide(struct thread_state *state, const struct budget_question *launch,
+                   uint64_t pause_ns) {
     struct budget_view *view = &state->budget;
-    uint64_t price_ns = time_to_earn_ns(cpu_ns + 2 * LOAD(budget_event_ns));
-    view->price_ns = view->price_ns ? (7 * view->price_ns + price_ns) / 8 : price_ns;
-    counter_add(&paid_until_ns, price_ns);
-    review(view, now_ns);
+    uint32_t launches = (uint32_t)((int32_t)view->granted - view->countdown);
+    view->unreported += launches;
+    if (launch->site && LOAD(launch->site->usual_ns) == 0) {
+        view->untimed_ns += BUDGET_PROGRESS_NS / UNKNOWN_SITE_LAUNCHES;
+    }
+    bool is_new = !launch->site && is_new_handle(launch->handle);
+    bool timed = review(view, launch->now_ns);
+    view->granted = 1;
+    if (!timed) {
+        /* Timed launches amid lost ones would make the time between them look idle. */
+        timed = is_in_window(view, launches) || is_needed(state, launch, pause_ns);
+        timed = is_new || (timed && !state->log.lost);
+        view->granted =
+            view->window_left ? 1 : (uint32_t)lesser((uint64_t)view->until_window, LOT_LAUNCHES);
+    }
+    view->countdown = (int32_t)view->granted;
+    if (timed) {
+        view->untimed_ns = 0;
+        view->aligned_at_ns = view->waited ? launch->now_ns : view->aligned_at_ns;
+    } else if (UNLIKELY(!LOAD(book.has_left_out))) {
+        STORE(book.has_left_out, true);
+    }
+    view->waited = false;
+    return timed;
 }
 
 static void reset_after_fork(void) {
-    STORE(paid_until_ns, 0);
+    book = (struct account_book){0};
+    memset(seen_handles, 0, sizeof seen_handles);
 }
 AFTER_FORK(reset_after_fork);

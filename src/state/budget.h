@@ -1,25 +1,85 @@
-/* Chooses the launches to time under GPUTIME_BUDGET. On the calling thread. */
+/* Chooses the launches to time under GPUTIME_BUDGET. docs/overhead.md gives the rules.
+ *
+ * All launches are timed while that fits. Otherwise short windows of consecutive launches are, at
+ * random places, and single launches that the estimate of the others needs. */
 #ifndef STATE_BUDGET_H
 #define STATE_BUDGET_H
 
+#include "base/clock.h"
 #include "state/site.h"
+#include "state/trace.h"
 
-#define NOT_CHOSEN (-1)
+/* A pause this long between two launches may hide a long kernel, so the second is worth timing. */
+#define BUDGET_QUIET_NS MS_NS
+/* About one launch is timed for this much work on the GPU, to show that the queue is moving. */
+#define BUDGET_PROGRESS_NS (20 * MS_NS)
+#define BUDGET_POSITIONS 65536
 
-/* Draws lots. A launch that wins had a chance of 1 in 2^N, and N is returned. `site` is NULL for
- * work that this thread has not launched lately. */
-int budget_choose(struct thread_state *state, const struct site *site);
+/* By position: whether its launches vary so much that each is worth timing. The collector writes.
+ */
+extern _Atomic uint8_t budget_wanted[BUDGET_POSITIONS];
 
-/* Charges a timed launch: `cpu_ns` on this thread, and its events' time on the GPU. */
-void budget_spend(struct thread_state *state, uint64_t cpu_ns, uint64_t now_ns);
+/* Whether some launches may go untimed. A timeline needs them all. */
+static inline bool budget_is_on(void) {
+    return settings.budget_ppm - 1 < 1000000 - 1 && !tracing();
+}
 
 /* Four classes to each doubling of a grid's blocks or a copy's bytes. */
 static inline uint32_t budget_size_class(uint64_t size) {
     uint32_t shift = 61U - (uint32_t)__builtin_clzll(size | 4);
-    return settings.budget_ppm ? 4 * shift + (uint32_t)(size >> shift) : 0;
+    return budget_is_on() ? 4 * shift + (uint32_t)(size >> shift) : 0;
 }
 
-/* The latest known time of one event on the GPU, from the collector. */
-extern counter budget_event_ns;
+/* A position is a launch's place in its loop: what it launches, at which size and in which region,
+ * after which 32 launches of its thread. One kernel can take very different times at two places. */
+static inline uint32_t budget_position(struct budget_view *view, const void *handle,
+                                       const struct region *region, uint32_t size_class) {
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    uint64_t mixed = (uintptr_t)handle * odd;
+    view->recent = (view->recent << 2) + (mixed ^ mixed >> 32);
+    uint64_t folded = view->recent ^ view->recent >> 32;
+    return (uint32_t)((folded + (uintptr_t)region + size_class) * odd >> 32);
+}
+
+static inline uint32_t budget_position_of_wait(const struct budget_view *view,
+                                               enum wait_kind kind) {
+    return (uint32_t)(~(view->recent + kind) * 0x9e3779b97f4a7c15 >> 32);
+}
+
+struct budget_question {
+    const void *handle;
+    const struct site *site; /* NULL for work that this thread has not launched lately */
+    uint32_t position;
+    uint64_t now_ns;
+};
+
+bool budget_decide(struct thread_state *state, const struct budget_question *launch,
+                   uint64_t pause_ns);
+
+/* On the calling thread. Whether to time this launch or copy. */
+static inline bool budget_times(struct thread_state *state, const struct budget_question *launch) {
+    struct budget_view *view = &state->budget;
+    uint64_t pause_ns = launch->now_ns - view->last_call_ns;
+    view->last_call_ns = launch->now_ns;
+    uint32_t usual_ns = launch->site ? LOAD(launch->site->usual_ns) : 0;
+    view->untimed_ns += usual_ns;
+    if (LIKELY(--view->countdown > 0 && usual_ns != 0 && !view->waited &&
+               pause_ns < BUDGET_QUIET_NS && view->untimed_ns < BUDGET_PROGRESS_NS &&
+               !LOAD(budget_wanted[launch->position % BUDGET_POSITIONS]))) {
+        return false;
+    }
+    return budget_decide(state, launch, pause_ns);
+}
+
+/* Charges a timed launch, whose events took `cpu_ns` on this thread. */
+void budget_spend(uint64_t cpu_ns);
+
+/* For the collector: the time of one event on the GPU, and how much the latest `timed` launches
+ * really slowed the run. */
+void budget_learn_event_cost(uint64_t event_ns);
+void budget_learn_slowdown(uint64_t slowdown_ns, uint64_t timed);
+
+/* Any thread. Whether a launch has been left out. */
+bool budget_has_left_out(void);
 
 #endif

@@ -8,6 +8,10 @@
  * Only past this many pages in use is it woken, each time so many more have been taken. */
 #define CROWDED_PAGES 128
 #define PAGES_PER_WAKE 32
+/* Threads wait for a page for at most one part in this many of the time. */
+#define WAITING_DIVISOR 2000
+#define WAIT_STEP_NS (200 * US_NS)
+#define PATIENCE_NS (250 * MS_NS)
 
 static struct arena memory = {.quota_bytes = LOG_PAGE_LIMIT * sizeof(struct log_page)};
 static counter pages_made;
@@ -30,10 +34,36 @@ static struct log_page *take_page(void) {
     return page;
 }
 
+/* A full log means that the collector is short of a core. Waiting for it keeps the figures whole,
+ * which is worth a small part of the run, but only while it is making progress. */
+static struct log_page *wait_for_page(void) {
+    static counter first_ns, waited_ns, given_up_at;
+    uint64_t began_ns = clock_now_ns();
+    uint64_t none = 0;
+    atomic_compare_exchange_strong(&first_ns, &none, began_ns);
+    uint64_t deadline = 0;
+    struct log_page *page = NULL;
+    while (!page && LOAD(collector_state) == COLLECTOR_RUNNING &&
+           LOAD(given_up_at) != LOAD(pages_freed) + 1 &&
+           LOAD(waited_ns) <= excess(began_ns, LOAD(first_ns)) / WAITING_DIVISOR) {
+        deadline = deadline ? deadline : deadline_in(PATIENCE_NS);
+        collector_wake();
+        wait_until(deadline_in(WAIT_STEP_NS));
+        uint64_t ns = excess(clock_now_ns(), began_ns);
+        began_ns += ns;
+        counter_add(&waited_ns, ns);
+        counter_add_own(&this_thread.state->overhead_ns, ns);
+        if (!(page = take_page()) && deadline_passed(deadline)) {
+            STORE(given_up_at, LOAD(pages_freed) + 1);
+        }
+    }
+    return page;
+}
+
 SLOW_PATH struct logged_call *call_log_turn_page(struct thread_log *log) {
     call_log_publish(log);
     struct log_page *page = take_page();
-    if (!page) {
+    if (!page && !(page = wait_for_page())) {
         log->lost = true;
         return NULL;
     }
@@ -49,35 +79,31 @@ SLOW_PATH struct logged_call *call_log_turn_page(struct thread_log *log) {
     return page->calls;
 }
 
-struct logged_call *call_log_peek(struct thread_log *log) {
+bool call_log_is_nearly_full(void) {
+    uint64_t freed = LOAD(pages_freed);
+    return excess(LOAD(pages_made) + LOAD(pages_reused), freed) > LOG_PAGE_LIMIT * 7 / 8;
+}
+
+static void free_page(struct log_page *page) {
+    STORE(page->next, NULL);
+    STORE(page->published, 0);
+    STORE(free_pages[LOAD(pages_freed) % LOG_PAGE_LIMIT], page);
+    counter_add_own(&pages_freed, 1);
+}
+
+const struct logged_call *call_log_peek(struct thread_log *log) {
     if (!log->reading || log->read == LOG_PAGE_CALLS) {
         struct log_page *next = LOAD(*(log->reading ? &log->reading->next : &log->first));
         if (!next) {
             return NULL;
         }
-        log->oldest = log->oldest ? log->oldest : next;
+        if (log->reading) {
+            free_page(log->reading);
+        }
         log->reading = next;
         log->read = 0;
     }
     return log->read < LOAD(log->reading->published) ? &log->reading->calls[log->read] : NULL;
-}
-
-void call_log_take(struct thread_log *log) {
-    log->read++;
-}
-
-/* A page goes back only with the first call of the next, when its thread has surely left it. */
-void call_log_release(struct thread_log *log) {
-    if (log->released++ < LOG_PAGE_CALLS) {
-        return;
-    }
-    struct log_page *page = log->oldest;
-    log->oldest = LOAD(page->next);
-    log->released = 1;
-    STORE(page->next, NULL);
-    STORE(page->published, 0);
-    STORE(free_pages[LOAD(pages_freed) % LOG_PAGE_LIMIT], page);
-    counter_add_own(&pages_freed, 1);
 }
 
 static void reset_after_fork(void) {

@@ -13,23 +13,27 @@ enum call_flag {
     CALL_HAS_SITE = 2, /* see `subject` */
     CALL_HAS_CONTEXT = 4,
     CALL_AFTER_LOSS = 8, /* the calls before it found the log full */
+    CALL_TIMED = 16,     /* it is in the backlog too, under `ticket` */
+    CALL_LEFT_OUT = 32,  /* by the budget, so its GPU time is to be estimated */
+    CALL_IN_OWN_REGION = 64,
+    CALL_BLOCKS = 128, /* by its nature it returns only once its work has ended, or nearly */
 };
 
 struct logged_call {
-    uint64_t called_ns;
+    uint64_t called_ns; /* both take in the events of a timed launch */
     uint64_t returned_ns;
     const void *subject; /* work's site, or its kernel if it has none; a wait's region */
     CUstream stream;
-    uint64_t start_ns; /* these two are the collector's */
-    uint64_t length_ns;
-    uint32_t position;
-    uint32_t own_ns; /* the library's time on the thread */
+    uint64_t waited_ever_ns; /* by its thread, for the GPU */
+    uint32_t position;       /* see budget.h */
+    uint32_t ticket;
+    uint32_t own_ns; /* the library's time on the thread since its previous call in the log */
+    uint16_t batch;  /* the index of the one that has `ticket` */
     uint16_t epoch;
     uint16_t pause_count;
     uint8_t wait;    /* an enum wait_kind, or WAIT_KIND_COUNT */
     uint8_t context; /* an index of `contexts` */
     uint8_t flags;
-    uint8_t outcome;
 };
 
 struct log_page {
@@ -65,10 +69,15 @@ static inline struct logged_call *call_log_unpublished(struct thread_log *log) {
     return held ? &log->page->calls[log->written - 1] : NULL;
 }
 
-/* For the collector. The thread's oldest call that has not been taken, or NULL. */
-struct logged_call *call_log_peek(struct thread_log *log);
-void call_log_take(struct thread_log *log);
-/* Once for each call that was taken, in the same order. After that its memory may be reused. */
-void call_log_release(struct thread_log *log);
+/* Whether calls will soon be lost unless the collector takes some. */
+bool call_log_is_nearly_full(void);
+
+/* For the collector. The thread's oldest call that has not been taken, or NULL. Its memory may be
+ * reused after the next peek that follows its taking. */
+const struct logged_call *call_log_peek(struct thread_log *log);
+
+static inline void call_log_take(struct thread_log *log) {
+    log->read++;
+}
 
 #endif

@@ -2,67 +2,67 @@
 
 #include "base/root.h"
 
-/* A launch that was certain to be timed stands for no other, unless there is nothing else. */
-#define LEAST_WEIGHT 1e-6
-/* Below this many equal samples' worth, the weighted ones say too little about their spread. */
-#define FEW 16
+/* Older samples lose weight as estimates are made: after this many, a third of it at most. Samples
+ * of one window weigh the same, since their order follows the loop and would bias the mean. */
+#define USES_TO_FORGET 256.0F
+#define LEAST_KEPT (2.0F / 3)
+#define MOST_WEIGHT 128.0F
+/* A sample beyond both the mean and this many deviations, by a millisecond, is an outlier. */
+#define OUTLIER_DEVIATIONS 8.0F
+#define OUTLIER_NS 1e6F
 #define NORMAL_95 1.96
 
-static void add(_Atomic double *sum, double amount) {
-    STORE(*sum, LOAD(*sum) + amount);
+static float next_weight(const struct usual *usual) {
+    float kept = 1 - (float)usual->uses / USES_TO_FORGET;
+    float weight = usual->weight * (kept > LEAST_KEPT ? kept : LEAST_KEPT) + 1;
+    return weight < MOST_WEIGHT ? weight : MOST_WEIGHT;
 }
 
-void sample_add(struct sample *sample, uint64_t gpu_ns, uint64_t weight) {
-    double y = (double)gpu_ns;
-    double v = (double)(weight - 1) + LEAST_WEIGHT;
-    add(&sample->vvyy, v * v * y * y);
-    add(&sample->vvy, v * v * y);
-    add(&sample->vv, v * v);
-    add(&sample->vyy, v * y * y);
-    add(&sample->vy, v * y);
-    add(&sample->v, v);
-    add(&sample->yy, y * y);
-    add(&sample->y, y);
-    add(&sample->n, 1);
+static bool is_far(float error, float variance, float mean) {
+    float beyond = error - OUTLIER_NS - mean;
+    return beyond > 0 && beyond * beyond > OUTLIER_DEVIATIONS * OUTLIER_DEVIATIONS * variance;
 }
 
-void sample_clear(struct sample *sample) {
-    _Atomic double *sums[] = {&sample->n,   &sample->y,  &sample->yy,  &sample->v,   &sample->vy,
-                              &sample->vyy, &sample->vv, &sample->vvy, &sample->vvyy};
-    for (unsigned i = 0; i < LENGTH(sums); i++) {
-        STORE(*sums[i], 0);
+bool usual_learn(struct usual *usual, uint64_t ns) {
+    float value = (float)ns;
+    /* A first launch may have had to load or warm something. */
+    if (usual->samples == 0 || (usual->samples == 1 && is_far(usual->mean - value, 0, value))) {
+        /* One sample shows no spread, so a tenth of it is assumed. */
+        *usual = (struct usual){.mean = value,
+                                .variance = value * value / 100,
+                                .weight = 1,
+                                .samples = 1,
+                                .mean_variance = 1};
+        return true;
     }
-}
-
-int sample_usual_log2(const struct sample *sample) {
-    double square = LOAD(sample->yy) / LOAD(sample->n);
-    uint64_t whole = square < 1e19 ? (uint64_t)square : UINT64_MAX;
-    return (64 - __builtin_clzll(whole | 2)) / 2;
-}
-
-struct estimate sample_estimate(const struct sample *sample, uint64_t untimed) {
-    double n = LOAD(sample->n);
-    double v = LOAD(sample->v);
-    double vv = LOAD(sample->vv);
-    if (!(n > 0 && v > 0 && vv > 0)) {
-        return (struct estimate){0, 0};
+    float error = value - usual->mean;
+    if (is_far(error, usual->variance, usual->mean)) {
+        /* The spread grows, so a few in a row are taken as the new usual. */
+        usual->variance =
+            4 * usual->variance + (usual->mean + OUTLIER_NS) * (usual->mean + OUTLIER_NS) / 16;
+        return false;
     }
-    double mean = LOAD(sample->vy) / v;
-    double plain_mean = LOAD(sample->y) / n;
-    /* A single launch shows no spread, so half its length is assumed. */
-    double variance =
-        n > 1 ? (LOAD(sample->yy) - n * plain_mean * plain_mean) / (n - 1) : mean * mean / 4;
-    double worth = v * v / vv;
-    /* With enough samples, a long launch that was sure to be timed, such as a first, says nothing
-     * of the others. */
-    variance = worth < FEW ? variance : LOAD(sample->vyy) / v - mean * mean;
-    double residuals = LOAD(sample->vvyy) - 2 * mean * LOAD(sample->vvy) + mean * mean * vv;
-    double mean_variance =
-        worth < FEW ? variance / worth : residuals / (v * v) * worth / (worth - 1);
-    double count = (double)untimed;
-    double square = NORMAL_95 * NORMAL_95 * (count * count * mean_variance + count * variance);
-    /* Rounding can leave the variance of equal lengths below zero. */
-    uint64_t margin_ns =
-        square > 0 && square < 0x1p128 ? square_root((unsigned __int128)square) : 0;
-    return (struct estimate){(uint64_t)(count * mean + 0.5), margin_ns};
+    usual->weight = next_weight(usual);
+    float gain = 1 / usual->weight;
+    /* The error has the mean's own variance in it too. */
+    float spread_gain = usual->samples < 16 ? 1.0F / (float)usual->samples : 1.0F / 16;
+    usual->variance += spread_gain * (error * error / (1 + usual->mean_variance) - usual->variance);
+    usual->mean += gain * error;
+    usual->mean_variance = (1 - gain) * (1 - gain) * usual->mean_variance + gain * gain;
+    usual->covariance *= 1 - gain;
+    usual->samples = (uint16_t)lesser(usual->samples + 1U, UINT16_MAX);
+    usual->uses = 0;
+    return true;
+}
+
+double usual_use(struct usual *usual) {
+    double added = 1 + usual->mean_variance + 2 * usual->covariance;
+    usual->covariance += usual->mean_variance;
+    usual->uses = (uint16_t)lesser(usual->uses + 1U, UINT16_MAX);
+    return added * usual->variance;
+}
+
+uint64_t estimate_margin_ns(double variance) {
+    double square = NORMAL_95 * NORMAL_95 * variance;
+    return square > 0 && square < 0x1p126 ? square_root((unsigned __int128)square) : 0;
 }

@@ -1,31 +1,38 @@
-/* The time of a site's untimed launches, estimated from its timed ones. The collector adds; any
- * thread may read. docs/overhead.md gives the method. */
+/* Running means of what timed launches took, from which the untimed ones are estimated. For the
+ * collector. docs/overhead.md gives the method. */
 #ifndef STATE_ESTIMATE_H
 #define STATE_ESTIMATE_H
 
 #include "base/counter.h"
+#include <stdbool.h>
 
-/* Sums over the timed launches, of length y. One timed with a chance of 1 in w stands for
- * v = w - 1 untimed ones. */
-struct sample {
-    _Atomic double n, y, yy;
-    _Atomic double v, vy, vyy;
-    _Atomic double vv, vvy, vvyy;
+/* In nanoseconds. Recent samples weigh more, so that it follows a run that changes. */
+struct usual {
+    float mean;
+    float variance;
+    float weight; /* of the samples in the mean; each had 1 when it was new */
+    uint16_t samples;
+    uint16_t uses; /* estimates since the last sample */
+    /* In units of `variance`: that of the mean, and the mean's covariance with the sum of the
+     * estimates so far. Estimates from one mean share its error, and these two keep count of that.
+     */
+    float mean_variance;
+    float covariance;
 };
 
-struct estimate {
-    uint64_t gpu_ns;
-    uint64_t margin_ns; /* half of the 95% interval */
+/* Returns false for a sample so far off that it is taken to stand for itself alone. */
+bool usual_learn(struct usual *usual, uint64_t ns);
+
+/* Notes one more estimate. Returns what it adds to the variance of their sum. */
+double usual_use(struct usual *usual);
+
+/* What a site keeps for its untimed launches. Any thread may read the variance. */
+struct site_estimate {
+    struct usual length;
+    _Atomic double variance; /* of the sum of the estimates */
 };
 
-void sample_add(struct sample *sample, uint64_t gpu_ns, uint64_t weight);
-void sample_clear(struct sample *sample);
-
-/* Of the root mean square length, which a rare long launch raises more than the mean. At least 1.
- */
-int sample_usual_log2(const struct sample *sample);
-
-/* The sample must not be empty. */
-struct estimate sample_estimate(const struct sample *sample, uint64_t untimed);
+/* Half of the 95% interval. */
+uint64_t estimate_margin_ns(double variance);
 
 #endif

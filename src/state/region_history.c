@@ -2,6 +2,7 @@
 
 #include "base/hooks.h"
 #include "state/backlog.h"
+#include "state/budget.h"
 #include "state/doorbell.h"
 
 /* Two long rings, since the thread that calls gputime_step need not be the first. */
@@ -43,7 +44,7 @@ void region_history_provide(struct thread_state *state) {
 
 /* The gaps of pending work should be placed before the ring comes round. */
 void region_history_half_turn(void) {
-    if (backlog_has_unread()) {
+    if (backlog_has_unread() || budget_has_left_out()) {
         collector_wake();
     }
 }

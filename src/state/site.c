@@ -5,9 +5,9 @@
 #define FIRST_ROUTES 64
 #define ROUTE_LIMIT 32768
 
-struct table sites = TABLE_OF(struct site, SITE_LIMIT, 4 * MIB + MIB / 2);
+struct table sites = TABLE_OF(struct site, SITE_LIMIT, 5 * MIB);
 static struct arena route_memory = {.quota_bytes = 2 * MIB + MIB / 2};
-static struct arena sample_memory = {.quota_bytes = 2 * MIB + MIB / 2};
+static struct arena estimate_memory = {.quota_bytes = SITE_LIMIT * sizeof(struct site_estimate)};
 
 static struct route *route_pair(const struct thread_state *state, const struct route *route) {
     const uint64_t odd = 0x9e3779b97f4a7c15;
@@ -114,29 +114,61 @@ void site_enter_epoch(struct site *site, uint32_t epoch) {
     STORE(site->epoch, epoch);
 }
 
-static void add_sample(struct site *site, uint64_t gpu_ns, uint64_t weight) {
-    struct sample *sample = LOAD(site->sample);
-    if (!sample && (sample = arena_alloc(&sample_memory, sizeof *sample))) {
-        STORE(site->sample, sample);
+struct site_estimate *site_estimate(struct site *site) {
+    if (!LOAD(site->estimate)) {
+        STORE(site->estimate, arena_alloc(&estimate_memory, sizeof(struct site_estimate)));
     }
-    if (sample) {
-        sample_add(sample, gpu_ns, weight);
-        STORE(site->usual_log2, sample_usual_log2(sample));
-    }
+    return LOAD(site->estimate);
 }
 
-void account_add_gpu_time(const struct account *account, uint64_t gpu_ns, uint64_t weight) {
+static void add_gpu_time(const struct account *account, uint64_t gpu_ns, bool timed) {
     struct site *site = account->site;
-    histogram_add_many(&account->kernel->gpu, gpu_ns, weight, &kernel_bucket_memory);
-    if (site && settings.budget_ppm) {
-        add_sample(site, gpu_ns, weight);
-    }
     struct tally *tallies[] = {site ? &site->tally : &account->kernel->spilled,
                                site ? NULL : folded_share(account)};
     for (size_t i = 0; i < LENGTH(tallies) && tallies[i]; i++) {
         counter_add_own(&tallies[i]->gpu_ns, gpu_ns);
-        counter_add_own(&tallies[i]->timed, 1);
+        counter_add_own(timed ? &tallies[i]->timed : &tallies[i]->estimated, 1);
     }
+}
+
+void account_add_gpu_time(const struct account *account, uint64_t gpu_ns) {
+    histogram_add(&account->kernel->gpu, gpu_ns, &kernel_bucket_memory);
+    add_gpu_time(account, gpu_ns, true);
+}
+
+void account_add_estimate(const struct account *account, uint64_t gpu_ns, double variance) {
+    struct site_estimate *estimate = account->site ? site_estimate(account->site) : NULL;
+    if (estimate) {
+        STORE(estimate->variance, LOAD(estimate->variance) + variance);
+    }
+    add_gpu_time(account, gpu_ns, false);
+}
+
+/* A launch is counted before it is timed, so this order never shows more timed than made. */
+struct copies tally_read(const struct tally *tally, bool collected) {
+    struct copies read = {.bytes = 0};
+    if (collected) {
+        read.work.timed = LOAD(tally->timed);
+        read.work.estimated = LOAD(tally->estimated);
+        read.work.gpu_ns = LOAD(tally->gpu_ns);
+    }
+    read.work.calls = LOAD(tally->calls);
+    read.work.launch_ns = LOAD(tally->launch_ns);
+    read.bytes = LOAD(tally->bytes);
+    return read;
+}
+
+struct copies site_read(const struct site *site, bool collected) {
+    uint64_t skipped = LOAD(site->skipped);
+    struct copies read = tally_read(&site->tally, collected);
+    struct launches *work = &read.work;
+    const struct site_estimate *estimate = LOAD(site->estimate);
+    uint64_t behind = LOAD(site->usual_ns) ? excess(skipped, work->estimated) : 0;
+    uint64_t usual_ns = excess(LOAD(site->usual_ns), 1);
+    work->gpu_ns += behind * usual_ns;
+    work->estimated += behind;
+    work->margin_ns = estimate && collected ? estimate_margin_ns(LOAD(estimate->variance)) : 0;
+    return read;
 }
 
 void sites_clear_gpu_times(void) {
@@ -145,8 +177,8 @@ void sites_clear_gpu_times(void) {
         if (site) {
             tally_clear_gpu_time(&site->tally);
         }
-        if (site && LOAD(site->sample)) {
-            sample_clear(LOAD(site->sample));
+        if (site && LOAD(site->estimate)) {
+            STORE(LOAD(site->estimate)->variance, 0);
         }
     }
 }
@@ -154,6 +186,6 @@ void sites_clear_gpu_times(void) {
 static void reset_after_fork(void) {
     table_release(&sites);
     arena_release(&route_memory);
-    arena_release(&sample_memory);
+    arena_release(&estimate_memory);
 }
 AFTER_FORK(reset_after_fork);

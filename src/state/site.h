@@ -24,11 +24,11 @@ struct site {
     /* Where its thread went next the last time. In a loop that guess is right, and thousands of
      * sites are then read in the order that they lie in memory. */
     struct route onward;
-    _Atomic uint32_t epoch; /* of the calls */
-    _Atomic int usual_log2; /* of its length in ns, from the collector; 0 until one is timed */
-    counter skipped;        /* untimed by choice: the budget, or the cpu back end */
+    _Atomic uint32_t epoch;    /* of the calls */
+    _Atomic uint32_t usual_ns; /* one more than its usual length; 0 until one is timed */
+    counter skipped;           /* untimed by choice: the budget, or the cpu back end */
     struct tally tally;
-    _Atomic(struct sample *) sample; /* the collector's, under a budget */
+    _Atomic(struct site_estimate *) estimate; /* the collector's, under a budget */
 };
 
 /* Where a call is counted. Past the limit there is no site, and shared counters stand in. */
@@ -95,8 +95,18 @@ static inline void account_add(const struct account *account, uint32_t epoch, ui
     counter_add_own(&site->tally.bytes, bytes);
 }
 
-/* For the collector alone. The work was timed with a chance of 1 in `weight`. */
-void account_add_gpu_time(const struct account *account, uint64_t gpu_ns, uint64_t weight);
+/* For the collector alone: timed work, and work that the budget left out. */
+void account_add_gpu_time(const struct account *account, uint64_t gpu_ns);
+void account_add_estimate(const struct account *account, uint64_t gpu_ns, double variance);
+
+/* Makes it if need be. NULL without memory. */
+struct site_estimate *site_estimate(struct site *site);
+
+/* For a snapshot. The collector's figures are left out unless they are `collected` in its epoch.
+ * Launches that it has yet to estimate count at the site's usual length. */
+struct copies tally_read(const struct tally *tally, bool collected);
+struct copies site_read(const struct site *site, bool collected);
+
 void sites_clear_gpu_times(void);
 
 #endif

@@ -9,7 +9,8 @@ struct tally {
     counter launch_ns;
     counter bytes;
     counter timed;
-    counter gpu_ns;
+    counter estimated;
+    counter gpu_ns; /* of both */
 };
 
 struct process_counts {
@@ -37,6 +38,7 @@ static inline void tally_clear_calls(struct tally *tally) {
 
 static inline void tally_clear_gpu_time(struct tally *tally) {
     STORE(tally->timed, 0);
+    STORE(tally->estimated, 0);
     STORE(tally->gpu_ns, 0);
 }
 

@@ -62,12 +62,19 @@ struct latest_work {
     counter at_ns;
 };
 
-/* A thread's reading of the budget. */
+/* What a thread needs to choose the launches that it times. See budget.h. */
 struct budget_view {
+    uint64_t recent; /* a hash of its latest launches */
+    uint64_t last_call_ns;
+    uint64_t untimed_ns; /* the expected GPU time of its launches since the last timed one */
+    int32_t countdown;   /* launches until it must look at the account */
+    bool waited;         /* for the GPU, since its last launch */
+    uint32_t granted;    /* what `countdown` began at */
+    uint32_t unreported; /* launches that the account doesn't know of yet */
+    uint32_t window_left;
+    int64_t until_window;
+    uint64_t aligned_at_ns; /* when it last timed a launch straight after a wait */
     uint64_t random;
-    uint64_t price_ns; /* the run's time that pays for one timed launch */
-    int doublings;
-    int until_review;
 };
 
 /* Where a thread and the collector are in that thread's chain of pages. See call_log.h. */
@@ -76,12 +83,11 @@ struct thread_log {
     uint32_t written;
     uint8_t flags;
     bool lost;
+    uint64_t overhead_ns; /* how much of the thread's is in the log */
     _Atomic(struct log_page *) first;
     /* The collector's, on a cache line of their own. */
     _Alignas(CACHE_LINE_BYTES) struct log_page *reading;
-    struct log_page *oldest;
     uint32_t read;
-    uint32_t released;
 };
 
 /* It outlives its thread: the next new thread takes it over, and adds to its figures. */

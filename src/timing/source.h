@@ -26,6 +26,11 @@ void sources_collect(bool last);
 /* What GPUTIME_BACKEND has come to. Any thread. */
 enum backend source_backend(void);
 
+/* CUPTI costs the same whether or not its records are used, so the budget is for events alone. */
+static inline bool source_is_budgeted(void) {
+    return LIKELY(settings.backend == BACKEND_EVENTS) || source_backend() == BACKEND_EVENTS;
+}
+
 /* The collector's call that reads the last work. A source whose own library shuts down in an exit
  * handler registers this after it, so that it runs first. */
 extern void (*_Atomic source_exit_handler)(void);

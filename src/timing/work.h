@@ -19,10 +19,11 @@ struct submission {
 
     bool clocked;
     enum capture_state capture;
-    int halvings;
+    uint32_t position;
     enum untimed_reason reason; /* why, if `batch` is NULL */
     struct context *context;    /* NULL if not known */
     struct batch *batch;
+    uint32_t ticket; /* of its slot there */
     uint32_t epoch;
     uint32_t size_class;
     uint64_t entered_ns; /* 0 unless this call's own cost is being sampled */

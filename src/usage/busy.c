@@ -79,7 +79,13 @@ static void sweep(struct device_usage *usage, struct gpu_work work, enum gap_rul
         rule = usage->all.begun ? cross_pause(usage, &work, rule) : GAP_IGNORED;
         usage->pause_count = work.pause_count;
     }
-    rule = work.realigned ? GAP_IGNORED : rule;
+    if (work.after_loss && rule != GAP_IGNORED) {
+        counter_add_own(&usage->unseen_ns, excess(work.start_ns, usage->all.frontier_ns));
+    }
+    if (work.estimated && !work.before_reset) {
+        STORE(usage->estimated, true);
+    }
+    rule = work.realigned || work.after_loss ? GAP_IGNORED : rule;
     bool ends_last = !usage->all.begun || work.end_ns >= usage->all.frontier_ns;
     uint64_t busy_ns = LOAD(usage->all.busy_ns);
     uint64_t gap_ns = union_add(&usage->all, work.start_ns, work.end_ns, rule);
@@ -155,6 +161,8 @@ void usage_clear(void) {
             for (size_t cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
                 STORE(usage->idle_causes_ns[cause], 0);
             }
+            STORE(usage->unseen_ns, 0);
+            STORE(usage->estimated, false);
             usage->count = 0;
         }
     }

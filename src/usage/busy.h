@@ -14,6 +14,8 @@ struct device_usage {
     struct interval_union kernels;
     struct interval_union compute; /* kernels other than NCCL's */
     counter idle_causes_ns[IDLE_CAUSE_COUNT];
+    counter unseen_ns;       /* while the log of calls was full; in neither busy nor idle time */
+    _Atomic bool estimated;  /* some of its work was */
     uint64_t latest_end_ns;  /* with the work in the heap */
     struct gpu_work last;    /* the work that ended last */
     struct gpu_work carried; /* of the work launched before the reset, that which ends last */

@@ -1,63 +1,66 @@
 #include "usage/calls.h"
 
-#include "state/call_log.h"
 #include "usage/observers.h"
-#include "usage/spans.h"
+#include "usage/reset.h"
 
-static struct call decode(const struct thread_state *thread, const struct logged_call *logged) {
-    struct call call = {.thread = thread,
-                        .wait = logged->wait,
-                        .stream = logged->stream,
-                        .called_ns = logged->called_ns,
-                        .returned_ns = logged->returned_ns,
-                        .pause_count = logged->pause_count,
-                        .after_loss = logged->flags & CALL_AFTER_LOSS};
-    if (logged->flags & CALL_HAS_SITE) {
-        const struct site *site = logged->subject;
-        call.kernel = site->key.second;
-        call.region = site->key.first;
-    } else if (logged->flags & CALL_IS_WORK) {
-        call.kernel = logged->subject;
-    } else {
-        call.region = logged->subject;
+/* Those that may still have calls in this walk. */
+static struct thread_state *threads[THREAD_LIMIT];
+static size_t thread_count;
+
+void calls_begin(void) {
+    thread_count = thread_state_count();
+    for (size_t i = 0; i < thread_count; i++) {
+        threads[i] = thread_state_at(i);
     }
-    return call;
 }
 
-/* Drops the threads that have nothing left from the list. NULL once it is empty. */
-static struct thread_state *earliest_of(struct thread_state **threads, size_t *count) {
-    struct thread_state *earliest = NULL;
-    uint64_t earliest_ns = UINT64_MAX;
-    for (size_t i = *count; i-- > 0;) {
+static const struct logged_call *find_earliest(struct thread_state **thread) {
+    const struct logged_call *earliest = NULL;
+    for (size_t i = thread_count; i-- > 0;) {
         const struct logged_call *call = threads[i] ? call_log_peek(&threads[i]->log) : NULL;
         if (!call) {
-            threads[i] = threads[--*count];
-        } else if (call->returned_ns <= earliest_ns) {
-            earliest_ns = call->returned_ns;
-            earliest = threads[i];
+            threads[i] = threads[--thread_count];
+        } else if (!earliest || call->returned_ns <= earliest->returned_ns) {
+            earliest = call;
+            *thread = threads[i];
         }
     }
     return earliest;
 }
 
-bool calls_read(void) {
-    static struct thread_state *threads[THREAD_LIMIT];
-    size_t count = thread_state_count();
-    for (size_t i = 0; i < count; i++) {
-        threads[i] = thread_state_at(i);
+bool calls_are_waiting(void) {
+    struct thread_state *thread;
+    calls_begin();
+    return find_earliest(&thread);
+}
+
+static void tell_observers(const struct read_call *read) {
+    const struct logged_call *logged = &read->logged;
+    struct account account = logged->flags & CALL_IS_WORK
+                                 ? call_account(logged)
+                                 : (struct account){.region = (struct region *)logged->subject};
+    observers_see_call(&(struct call){.kernel = account.kernel,
+                                      .region = account.region,
+                                      .thread = read->thread,
+                                      .wait = logged->wait,
+                                      .stream = logged->stream,
+                                      .called_ns = logged->called_ns,
+                                      .returned_ns = logged->returned_ns,
+                                      .pause_count = logged->pause_count,
+                                      .after_loss = logged->flags & CALL_AFTER_LOSS});
+}
+
+bool calls_next(struct read_call *call) {
+    struct thread_state *thread = NULL;
+    const struct logged_call *logged = find_earliest(&thread);
+    uint16_t epoch = (uint16_t)LOAD(collected_epoch);
+    if (!logged || (int16_t)(logged->epoch - epoch) > 0) {
+        return false;
     }
-    size_t read = 0;
-    for (struct thread_state *thread;
-         read < (size_t)LOG_PAGE_LIMIT * LOG_PAGE_CALLS && (thread = earliest_of(threads, &count));
-         read++) {
-        const struct logged_call *logged = call_log_peek(&thread->log);
-        spans_follow_reset();
-        if (logged->epoch == (uint16_t)LOAD(collected_epoch)) {
-            struct call call = decode(thread, logged);
-            observers_see_call(&call);
-        }
-        call_log_take(&thread->log);
-        call_log_release(&thread->log);
+    *call = (struct read_call){*logged, thread};
+    call_log_take(&thread->log);
+    if (call->logged.epoch == epoch) {
+        tell_observers(call);
     }
-    return read > 0;
+    return true;
 }

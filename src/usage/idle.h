@@ -24,7 +24,10 @@ struct gpu_work {
     uint16_t launcher; /* that thread's index */
     uint16_t pause_count;
     bool before_reset;
-    bool realigned; /* earlier work was placed too early, so the gap before this is not real */
+    bool estimated;  /* it was not timed */
+    bool after_loss; /* calls before it were not logged, so the gap before this is not known to be
+                        idle */
+    bool realigned;  /* earlier work was placed too early, so the gap before this is not real */
 };
 
 struct gap_row {
@@ -36,6 +39,13 @@ struct gap_row {
 
 extern struct table gap_rows;
 extern counter idle_outside_regions_ns;
+
+/* The thread whose regions a gap before this thread's work is charged to. */
+static inline const struct thread_state *idle_thread_for(const struct thread_state *launcher,
+                                                         bool in_own_region) {
+    const struct thread_state *main_state = LOAD(main_thread);
+    return in_own_region || !settings.borrow || !main_state ? launcher : main_state;
+}
 
 /* The gap ends where `after` starts. */
 void idle_explain(int device, const struct gpu_work *before, const struct gpu_work *after,

@@ -4,5 +4,6 @@ library_sources += files(
   'idle.c',
   'interval_union.c',
   'observers.c',
+  'reset.c',
   'spans.c',
 )

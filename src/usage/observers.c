@@ -19,6 +19,10 @@ void observers_see_gap(const struct idle_gap *gap) {
     TELL(gap, gap)
 }
 
+void observers_see_slowdown(uint64_t at_ns, int64_t ns) {
+    TELL(slowed, at_ns, ns)
+}
+
 void observers_reset(void) {
     TELL(reset)
 }

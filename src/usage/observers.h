@@ -36,6 +36,9 @@ struct observer {
     void (*work)(int device, const struct gpu_work *work, uint64_t busy_ns);
     /* Just before the `work` that ends it. */
     void (*gap)(const struct idle_gap *gap);
+    /* The call that returned at `at_ns` put the program `ns` further behind where it would be
+     * without the library. A wait can win time back. */
+    void (*slowed)(uint64_t at_ns, int64_t ns);
     /* The program has reset the profile: forget the figures so far. */
     void (*reset)(void);
     /* After each pass. Once one is the `last`, all that will be known has been told. */
@@ -47,6 +50,7 @@ struct observer {
 void observers_see_call(const struct call *call);
 void observers_see_work(int device, const struct gpu_work *work, uint64_t busy_ns);
 void observers_see_gap(const struct idle_gap *gap);
+void observers_see_slowdown(uint64_t at_ns, int64_t ns);
 void observers_reset(void);
 void observers_end_pass(bool last);
 

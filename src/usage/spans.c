@@ -3,18 +3,13 @@
 #include "base/clock.h"
 #include "base/hooks.h"
 #include "base/sort.h"
+#include "state/budget.h"
 #include "state/trace.h"
 #include "usage/busy.h"
-#include "usage/calls.h"
-#include "usage/observers.h"
+#include "usage/estimate/drain.h"
 
 #define STREAM_END_LIMIT 1024
-
-struct queued_work {
-    struct gpu_work work;
-    int device;
-    uint32_t epoch;
-};
+#define QUEUE_ROOM (3 * (size_t)SPAN_QUEUE_LIMIT)
 
 /* Where each stream's latest span ended. A cache: without an entry, the stream's next work is taken
  * to start as early as its launch. */
@@ -24,12 +19,15 @@ struct stream_end {
     uint64_t returned_ns; /* of that work's launch */
 };
 
-_Atomic uint32_t collected_epoch;
-counter collected_event_ns;
-
-static struct queued_work queue[SPAN_QUEUE_LIMIT];
-static struct queued_work *ordered[SPAN_QUEUE_LIMIT];
+/* Room for the timed spans of one flush, those that wait for the estimates before them, and those
+ * estimates. `ordered` points to each place once, the first `queued` of them in use. */
+static struct queue {
+    struct queued_span spans[QUEUE_ROOM];
+    struct queued_span *ordered[QUEUE_ROOM];
+} * queue;
+static struct arena memory = {.quota_bytes = sizeof *queue + ARENA_CHUNK_BYTES};
 static size_t queued;
+static size_t added; /* since the last flush */
 static struct stream_end stream_ends[STREAM_END_LIMIT];
 
 static struct stream_name stream_of(const struct batch *batch, const struct pending_work *work) {
@@ -40,24 +38,12 @@ static struct stream_name stream_of(const struct batch *batch, const struct pend
 }
 
 struct finished_work finished_work_of(const struct batch *batch, const struct pending_work *work) {
-    return (struct finished_work){*work, stream_of(batch, work), batch->thread, batch->device};
+    return (struct finished_work){*work, stream_of(batch, work), batch->thread, batch->device,
+                                  backlog_ticket(batch, work)};
 }
 
 static struct stream_end *end_of(struct stream_name name) {
     return &stream_ends[stream_name_hash(name) % STREAM_END_LIMIT];
-}
-
-void spans_follow_reset(void) {
-    uint32_t epoch = LOAD(control.epoch);
-    if (epoch != LOAD(collected_epoch)) {
-        kernels_clear_gpu_times();
-        sites_clear_gpu_times();
-        regions_clear_gpu_times();
-        usage_clear();
-        observers_reset();
-        STORE(collected_event_ns, 0);
-        STORE(collected_epoch, epoch);
-    }
 }
 
 static void lower(uint64_t *bound_ns, uint64_t ns) {
@@ -105,72 +91,119 @@ static void find_horizons(uint64_t horizons_ns[DEVICE_LIMIT]) {
         horizons_ns[device] = common_ns;
     }
     visit_unread(lower_horizon, horizons_ns);
+    drain_lower_horizons(horizons_ns);
 }
 
 static struct gpu_work gpu_work_of(const struct finished_work *finished, const struct span *span) {
     const struct pending_work *work = &finished->work;
-    const struct thread_state *main_state = LOAD(main_thread);
-    return (struct gpu_work){
-        .start_ns = span->start_ns,
-        .end_ns = span->start_ns + span->length_ns,
-        .kernel = work->account.kernel,
-        .region = work->account.region,
-        .thread =
-            work->in_own_region || !settings.borrow || !main_state ? finished->thread : main_state,
-        .called_ns = work->cpu.called_ns,
-        .returned_ns = work->cpu.returned_ns,
-        .lead_in = work->lead_in,
-        .waited_ever_ns = work->waited_ever_ns,
-        .launcher = (uint16_t)finished->thread->index,
-        .own_cpu_ns = work->own_ns,
-        .own_gpu_ns = (uint32_t)(2 * span->event_ns),
-        .slack_ns = span->slack_ns < UINT32_MAX ? (uint32_t)span->slack_ns : UINT32_MAX,
-        .before_reset = work->epoch != LOAD(collected_epoch),
-        .realigned = span->realigned,
-        .pause_count = work->pause_count};
+    return (struct gpu_work){.start_ns = span->start_ns,
+                             .end_ns = span->start_ns + span->length_ns,
+                             .kernel = work->account.kernel,
+                             .region = work->account.region,
+                             .thread = idle_thread_for(finished->thread, work->in_own_region),
+                             .called_ns = work->cpu.called_ns,
+                             .returned_ns = work->cpu.returned_ns,
+                             .lead_in = work->lead_in,
+                             .waited_ever_ns = work->waited_ever_ns,
+                             .launcher = (uint16_t)finished->thread->index,
+                             .own_cpu_ns = work->own_ns,
+                             .own_gpu_ns = (uint32_t)(2 * span->event_ns),
+                             .slack_ns = span->slack_ns < UINT32_MAX ? (uint32_t)span->slack_ns
+                                                                     : UINT32_MAX,
+                             .before_reset = work->epoch != LOAD(collected_epoch),
+                             .after_loss = work->after_loss && budget_has_left_out(),
+                             .realigned = span->realigned,
+                             .pause_count = work->pause_count};
 }
 
 static bool started_earlier(const void *left, const void *right) {
-    const struct queued_work *a = left;
-    const struct queued_work *b = right;
-    return a->work.start_ns != b->work.start_ns ? a->work.start_ns < b->work.start_ns : a < b;
+    const struct queued_span *a = left;
+    const struct queued_span *b = right;
+    return a->work.start_ns != b->work.start_ns     ? a->work.start_ns < b->work.start_ns
+           : a->work.called_ns != b->work.called_ns ? a->work.called_ns < b->work.called_ns
+                                                    : a->work.end_ns < b->work.end_ns;
 }
 
-void spans_flush(void) {
-    spans_follow_reset();
-    calls_read();
+static bool has_queue(void) {
+    if (!queue && (queue = arena_alloc(&memory, sizeof *queue))) {
+        for (size_t i = 0; i < QUEUE_ROOM; i++) {
+            queue->ordered[i] = &queue->spans[i];
+        }
+    }
+    return queue;
+}
+
+/* Timed spans that are ahead of the estimates stay, up to `room` of them. */
+static void hand_over(size_t room) {
     uint64_t horizons_ns[DEVICE_LIMIT];
     find_horizons(horizons_ns);
+    struct queued_span **ordered = queue->ordered;
     sort_pointers(ordered, queued, started_earlier);
+    size_t kept = 0;
     for (size_t i = 0; i < queued; i++) {
-        struct queued_work *next = ordered[i];
-        next->work.before_reset = next->epoch != LOAD(collected_epoch);
-        usage_add(next->device, &next->work,
-                  lesser(horizons_ns[next->device], next->work.start_ns));
+        struct queued_span *next = ordered[i];
+        uint64_t *horizon_ns = &horizons_ns[next->device];
+        if (kept < room && !next->work.estimated && drain_is_behind(next->work.returned_ns)) {
+            *horizon_ns = lesser(*horizon_ns, next->work.start_ns);
+            ordered[i] = ordered[kept];
+            ordered[kept++] = next;
+        } else {
+            next->work.before_reset = next->epoch != LOAD(collected_epoch);
+            usage_add(next->device, &next->work, lesser(*horizon_ns, next->work.start_ns));
+        }
     }
     for (int device = 0; device < DEVICE_LIMIT; device++) {
         usage_advance(device, horizons_ns[device]);
     }
-    queued = 0;
+    queued = kept;
+}
+
+static void flush(enum drain_urgency urgency) {
+    spans_follow_reset();
+    drain_begin(urgency);
+    added = 0;
+    if ((!queue && !drain_has_calls()) || !has_queue()) {
+        return;
+    }
+    for (bool more = true; more;) {
+        for (size_t taken = 0; more && taken < SPAN_QUEUE_LIMIT; taken++) {
+            more = drain_next(queue->ordered[queued]);
+            queued += more;
+        }
+        hand_over(more                                             ? 2 * (size_t)SPAN_QUEUE_LIMIT
+                  : budget_has_left_out() && urgency != DRAIN_LAST ? SPAN_QUEUE_LIMIT
+                                                                   : 0);
+    }
+}
+
+void spans_flush(void) {
+    flush(DRAIN_AS_USUAL);
+}
+
+void spans_flush_all(void) {
+    flush(DRAIN_ALL_PLACED);
 }
 
 void span_add(const struct finished_work *finished, const struct span *span) {
     const struct pending_work *work = &finished->work;
-    if (queued == LENGTH(queue)) {
+    if (added++ == SPAN_QUEUE_LIMIT) {
         spans_flush();
+        added = 1;
     }
     spans_follow_reset();
     if (work->epoch == LOAD(collected_epoch)) {
         trace_work(work->trace_id, finished->device, work->stream, span->start_ns, span->length_ns);
         counter_add_own(&collected_event_ns, 2 * span->event_ns);
         counter_add_own(&work->account.kernel->too_short, span->quality != SPAN_MEASURED);
-        account_add_gpu_time(&work->account, span->length_ns, UINT64_C(1) << work->halvings);
+        account_add_gpu_time(&work->account, span->length_ns);
     }
     *end_of(finished->stream) = (struct stream_end){
         finished->stream, span->start_ns + span->length_ns, work->cpu.returned_ns};
-    ordered[queued] = &queue[queued];
-    queue[queued++] =
-        (struct queued_work){gpu_work_of(finished, span), finished->device, work->epoch};
+    struct gpu_work placed = gpu_work_of(finished, span);
+    drain_learn(finished->ticket, &placed);
+    if (has_queue()) {
+        *queue->ordered[queued++] = (struct queued_span){placed, finished->device, work->epoch};
+    }
 }
 
 /* Work that never ended has no length, but its device was not idle while other streams went on. */
@@ -188,7 +221,7 @@ static void add_unfinished(const struct batch *batch, const struct pending_work 
 }
 
 void spans_flush_last(void) {
-    spans_flush();
+    flush(DRAIN_LAST);
     visit_unread(add_unfinished, NULL);
     for (int device = 0; device < DEVICE_LIMIT; device++) {
         usage_advance(device, UINT64_MAX);
@@ -207,8 +240,8 @@ void span_lost(const struct pending_work *work, enum untimed_reason reason) {
 }
 
 static void reset_after_fork(void) {
-    queued = 0;
-    STORE(collected_epoch, 0);
-    STORE(collected_event_ns, 0);
+    queue = NULL;
+    queued = added = 0;
+    arena_release(&memory);
 }
 AFTER_FORK(reset_after_fork);

@@ -5,6 +5,7 @@
 #define USAGE_SPANS_H
 
 #include "state/backlog.h"
+#include "usage/reset.h"
 
 /* More spans than this flush by themselves. */
 #define SPAN_QUEUE_LIMIT 2048
@@ -48,6 +49,7 @@ struct finished_work {
     struct stream_name stream;
     const struct thread_state *thread;
     int device;
+    uint32_t ticket;
 };
 struct finished_work finished_work_of(const struct batch *batch, const struct pending_work *work);
 
@@ -55,14 +57,9 @@ struct finished_work finished_work_of(const struct batch *batch, const struct pe
 void span_add(const struct finished_work *finished, const struct span *span);
 void span_lost(const struct pending_work *work, enum untimed_reason reason);
 void spans_flush(void);
+/* The same for a thread that waits for the figures: no estimate is held back for a correction. */
+void spans_flush_all(void);
 /* The same for the last report: work that is still pending is not waited for. */
 void spans_flush_last(void);
-
-/* Clears the collector's figures if there was a reset. Call it before adding to one elsewhere. */
-void spans_follow_reset(void);
-
-/* Any thread may read these. The collector's figures belong to that epoch. */
-extern _Atomic uint32_t collected_epoch;
-extern counter collected_event_ns; /* our events' own time on the GPU */
 
 #endif

@@ -28,6 +28,7 @@ def test_replays_are_within_the_stated_error(run, name, machine):
 def test_without_dispatch_delays_almost_no_error_is_left(run, machine):
     command = player.command("recsys_a100", speed=0, recorded_dispatch=False)
     no_dispatch = {f"GPUSIM_DISPATCH{kind}_NS": 0 for kind in ("", "_IDLE", "_BARE")}
+    no_dispatch["GPUSIM_COMPUTE_CAPABILITY"] = 80
     total, busy, *_ = figures(run(command, **machine, **no_dispatch))
     assert abs(total.error_ns) < 0.005 * total.true_ns
     assert abs(busy.error_ns) < 0.005 * busy.true_ns
@@ -73,6 +74,23 @@ def test_steady_loop_does_not_drift_under_a_budget(run, machine):
     command = scenario("sampling/uneven", 15 * US, 0, 0)
     result = run(command, GPUTIME_BUDGET="1%", GPUSIM_LAUNCH_NS=20 * US, **machine)
     assert abs(mean_error_ns(result)) < 2 * US
+
+
+@pytest.mark.parametrize("name", ["loops/queued", "lengths/idle_stream"])
+def test_dispatch_time_is_taken_off_where_it_was_measured(run, name):
+    hopper = run(scenario(name, 200, 5 * US), GPUSIM_MODEL="h100")
+    assert hopper.kernel("spin")["gpu_mean_ns"] == pytest.approx(5 * US, abs=350)
+    assert hopper.totals["dispatch_removed"]
+    assert "read long" not in hopper.prose
+
+    other = run(scenario(name, 200, 5 * US), GPUSIM_MODEL="h100", GPUSIM_COMPUTE_CAPABILITY=86)
+    assert other.kernel("spin")["gpu_mean_ns"] > 6.3 * US
+    assert "Short kernels read long" in other.prose
+
+
+def test_dispatch_time_takes_no_kernel_below_zero(run):
+    result = run(scenario("loops/queued", 200, 100), GPUSIM_COMPUTE_CAPABILITY=90)
+    assert result.kernel("spin")["gpu_max_ns"] == 0
 
 
 def test_kernel_three_days_in_is_as_exact_as_the_first(run):

@@ -1,42 +1,115 @@
-"""The choice of launches is random, so each bound here leaves chance a wide berth."""
+"""What holds with no setting, once the budget leaves launches out."""
+
+import json
 
 import pytest
 
 from harness import MS, SECOND, US, scenario, unsanitized
-from replay import player
+from replay import always_on, player
 
 COSTS = {"GPUSIM_LAUNCH_NS": 5 * US, "GPUSIM_RECORD_NS": 1500}
+H100 = {"GPUSIM_MODEL": "h100"}
+OFF = {"GPUTIME_BUDGET": "off"}
 BUDGET = {"GPUTIME_BUDGET": "1%"}
-slow_when_sanitized = unsanitized("millions of launches")
+FIRST_LAUNCHES = 10_000
+slow_when_sanitized = unsanitized("a sanitized collector can't keep up with a virtual clock")
+
+
+def device(result):
+    (only,) = result.profile["devices"]
+    return only
 
 
 def test_counts_and_cpu_times_stay_exact_and_the_cost_is_capped(run):
     alone = run(scenario("sampling/loop"), preload=False, **COSTS)
-    result = run(scenario("sampling/loop"), **COSTS, **BUDGET)
+    result = run(scenario("sampling/loop"), **COSTS)
     totals = result.totals
     assert (totals["launches"], totals["launch_ns"]) == (100_000, 500 * MS)
     assert totals["timed"] + result.profile["untimed"]["budget"] == 100_000
-    assert 1.005 < int(result.stdout) / int(alone.stdout) <= 1.01
-    assert totals["overhead_cpu_ns"] == int(result.stdout) - int(alone.stdout)
+    slower_ns = int(result.stdout) - int(alone.stdout)
+    assert 0 < slower_ns - FIRST_LAUNCHES * 3 * US <= 0.005 * int(alone.stdout)
+    assert totals["overhead_cpu_ns"] == slower_ns
     assert result.region("often")["gpu_ns"] == pytest.approx(150 * MS, rel=0.01)
     assert result.region("seldom")["gpu_ns"] == pytest.approx(50 * MS, rel=0.01)
 
 
-def test_estimates_are_marked_and_idle_time_is_not_made_up(run):
-    result = run(scenario("sampling/loop"), **COSTS, **BUDGET)
-    assert result.profile["devices"][0]["busy_ns"] is None
-    assert result.region("often")["idle_ns"] is None
+def test_short_run_is_exact(run):
+    result = run(scenario("sampling/loop", FIRST_LAUNCHES), **COSTS)
+    assert result.totals["timed"] == FIRST_LAUNCHES
+    assert not device(result)["estimated"]
+    assert "estimate" not in result.stderr
+
+
+@pytest.mark.parametrize("settings", [OFF, {"GPUTIME_BUDGET": "100%"}, {"GPUTIME_TRACE": 100}])
+def test_each_launch_is_timed_on_request_and_for_a_timeline(run, settings):
+    result = run(scenario("sampling/loop", 20_000), **COSTS, **settings)
+    (path,) = (path for path in result.profile_paths if "trace" not in path.name)
+    assert json.loads(path.read_text())["totals"]["timed"] == 20_000
+
+
+def test_each_launch_is_timed_while_that_fits(run):
+    result = run(scenario("sampling/loop", 25_000, 2 * MS, 2 * MS), **H100)
+    assert result.totals["timed"] == 25_000
+
+
+@slow_when_sanitized
+def test_estimates_are_marked_and_idle_time_keeps_its_causes(run):
+    result = run(scenario("sampling/loop", 100_000, 2 * US, 45 * US), **COSTS)
+    gpu = device(result)
+    assert gpu["estimated"]
+    assert gpu["busy_ns"] == pytest.approx(200 * MS, rel=0.01)
+    assert gpu["idle_causes"]["cpu_ns"] == pytest.approx(100_000 * 43 * US, rel=0.01)
+    assert gpu["idle_causes"]["launch_ns"] == pytest.approx(500 * MS, rel=0.01)
     assert result.kernel("spin")["estimated"] == result.profile["untimed"]["budget"]
     assert "95% interval" in result.prose
+    assert "(estimated)" in result.prose
     assert "~" in next(line for line in result.stderr.splitlines() if line.startswith("spin"))
-    assert "GPU busy" not in result.stderr
 
 
-def test_long_kernels_are_all_timed_and_keep_the_conclusion(run):
-    result = run(scenario("loops/training", 20), **COSTS, **BUDGET)
-    assert result.totals["timed"] == 40
-    assert "estimated" not in result.totals
-    assert "Starved by CPU work" in result.stderr
+@slow_when_sanitized
+@pytest.mark.parametrize("between_launches", [0, 1])
+def test_rare_stall_is_in_the_idle_time(run, between_launches):
+    result = run(scenario("sampling/rare_stall", between_launches), **H100)
+    assert result.totals["timed"] < 15_000
+    assert device(result)["idle_causes"]["cpu_ns"] == pytest.approx(2100 * MS, rel=0.01)
+    assert result.region("stall")["idle_ns"] == pytest.approx(2100 * MS, rel=0.01)
+    assert result.totals["gpu_ns"] == pytest.approx(10 * SECOND, rel=0.01)
+
+
+@slow_when_sanitized
+@pytest.mark.parametrize(
+    "arguments",
+    [(0, 0, 100), (690 * MS, 0, 100), (0, 100 * US, 100), (0, 0, 200_000), (0, 100 * US, 200_000)],
+    ids=["then a wait", "then a pause", "idle around it", "full queue", "idle, then a full queue"],
+)
+def test_rare_long_launch_of_a_usual_kernel_is_not_idle_time(run, arguments):
+    result = run(scenario("sampling/rare_long_launch", *arguments), **H100)
+    true_ns = result.ledger["devices"][0]["busy_ns"]
+    assert result.totals["timed"] < 20_000
+    assert device(result)["busy_ns"] == pytest.approx(true_ns, abs=300 * MS)
+    assert result.totals["gpu_ns"] == pytest.approx(true_ns, abs=300 * MS)
+    assert "long launches that were not timed" in result.prose
+
+
+@slow_when_sanitized
+def test_estimate_follows_a_kernel_that_slows_down(run):
+    result = run(scenario("sampling/slows_down", 0, 0, 100 * US), **H100)
+    assert result.kernel("spin_slowing")["gpu_ns"] == pytest.approx(6 * SECOND, rel=0.02)
+    assert result.kernel("spin_steady")["gpu_ns"] == pytest.approx(4 * SECOND, rel=0.02)
+
+
+@slow_when_sanitized
+@pytest.mark.parametrize(
+    ("steps", "ns", "settings"), [(20, 50 * US, OFF), (200, 50 * US, {}), (200, 2 * MS, {})]
+)
+def test_stated_cost_includes_the_events_places_in_the_queue(run, steps, ns, settings):
+    command = scenario("sampling/far_ahead", steps, ns)
+    alone, result = run(command, preload=False, **H100), run(command, **H100, **settings)
+    slower_ns = int(result.stdout) - int(alone.stdout)
+    assert slower_ns > 5 * steps * ns
+    assert result.totals["slowdown_ppm"] / 1e6 == pytest.approx(
+        slower_ns / int(alone.stdout), rel=0.03
+    )
 
 
 @pytest.mark.parametrize("period", [2, 16, 64])
@@ -49,7 +122,7 @@ def test_repeating_loop_cannot_bias_the_choice(run, period):
 @pytest.mark.parametrize("name", ["rare_long_kernel", "grid_sizes"])
 def test_few_long_launches_among_many_short_are_not_misjudged(run, name):
     result = run(scenario(f"sampling/{name}"), **COSTS, **BUDGET)
-    assert result.totals["timed"] < 10_000
+    assert result.totals["timed"] < FIRST_LAUNCHES + 1000
     assert result.totals["gpu_ns"] == pytest.approx(SECOND, rel=0.002)
 
 
@@ -59,24 +132,38 @@ def test_long_first_launch_does_not_widen_the_interval(run):
     assert totals["gpu_margin_ns"] < 15 * MS
 
 
-def test_estimate_that_the_waits_contradict_is_flagged(run):
-    result = run(scenario("sampling/hidden_long_launches"), **COSTS, **BUDGET)
-    was_missed = result.totals["gpu_ns"] < SECOND
-    assert ("waited longer than the estimate" in result.prose) == was_missed
-    assert "waited longer" not in run(scenario("sampling/periodic"), **COSTS, **BUDGET).prose
+def test_kernel_that_first_appears_late_is_timed(run):
+    result = run(scenario("sampling/rare_long_kernel"), **COSTS)
+    assert result.kernel("spin_rare")["timed"] == 5
 
 
 @slow_when_sanitized
-@pytest.mark.parametrize("name", ["resnet50_ddp_a100", "recsys_a100", "timesformer_h100"])
+def test_long_launch_that_only_the_last_wait_reveals_is_counted(run):
+    result = run(scenario("sampling/hidden_long_launches"), **COSTS)
+    assert result.totals["gpu_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.02)
+    assert device(result)["busy_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.02)
+
+
+@slow_when_sanitized
+@pytest.mark.parametrize(
+    "name",
+    [
+        "recsys_a100",
+        "resnet50_ddp_a100",
+        "workloads/resnet50_loader0_v100",
+        "workloads/linear_2080ti",
+    ],
+)
 @player.needs_traces
-def test_a_minute_of_a_recording_is_estimated_within_two_percent(run, name):
-    looped = player.command(name, loop_ns=60 * SECOND, speed=0)
-    alone = run(looped, preload=False, GPUSIM_MODEL="h100")
-    sampled = run(looped, GPUSIM_MODEL="h100", **BUDGET)
-    one_pass = run(player.command(name, speed=0), GPUSIM_MODEL="h100")
-    each_timed_ns = one_pass.totals["gpu_ns"] * player.passes(sampled)
-    assert sampled.totals["gpu_ns"] == pytest.approx(each_timed_ns, rel=0.02)
-    assert player.duration_ns(sampled) <= 1.01 * player.duration_ns(alone)
+def test_a_minute_of_a_recording_keeps_its_figures_and_its_verdict(tmp_path, name):
+    runs = always_on.compare(tmp_path, name, 60 * SECOND)
+    assert runs.slowdown(runs.default) <= 0.005
+    assert abs(runs.kernel_time_error) <= 0.02
+    assert abs(runs.worst_error_of_ten_largest) <= 0.05
+    assert abs(runs.busy_share_error) <= 0.03
+    assert always_on.verdict_of(runs.default) == always_on.verdict_of(runs.each_timed)
+    for result in (runs.default, runs.each_timed):
+        assert runs.stated_cost(result) == pytest.approx(runs.slowdown(result), abs=0.003)
 
 
 @slow_when_sanitized
@@ -99,9 +186,9 @@ def test_intervals_cover_as_often_as_they_claim(run, seeded):
 
 
 def test_summary_states_its_cost_and_suggests_the_budget_when_it_is_high(run):
-    dear = run(scenario("sampling/loop", 1000, 2 * US, 0), **COSTS)
+    dear = run(scenario("sampling/loop", 1000, 2 * US, 0), **COSTS, **OFF)
     assert dear.totals["overhead_cpu_ns"] == 3 * MS
-    assert "Profiler's own cost: 37.5% of the run" in dear.prose
+    assert "Profiler's own cost: 59.9% of the run" in dear.prose
     assert "GPUTIME_BUDGET" in dear.prose
     assert "GPUTIME_BUDGET" not in run(scenario("loops/training"), **COSTS).prose
 
@@ -114,13 +201,15 @@ def test_cost_on_the_gpu_is_unmeasured_until_one_event_waits_behind_another(run)
     assert run(scenario("loops/queued", 10), **costs).totals["overhead_gpu_ns"] == 18 * US
 
 
-@pytest.mark.parametrize(("text", "ppm"), [("1%", 10_000), ("0.5", 5000), ("0,5 %", 5000)])
+@pytest.mark.parametrize(
+    ("text", "ppm"), [("OFF", None), ("1%", 10_000), ("0.5", 5000), ("0,5 %", 5000)]
+)
 def test_budget_is_read_as_people_type_it(run, text, ppm):
     assert run(scenario("loops/queued"), GPUTIME_BUDGET=text).profile["budget_ppm"] == ppm
 
 
 @pytest.mark.parametrize("text", ["0", "-1%", "101", "1%%", "cheap"])
-def test_bad_budget_is_named_and_each_launch_is_timed(run, text):
+def test_bad_budget_is_named_and_the_default_holds(run, text):
     result = run(scenario("loops/queued"), GPUTIME_BUDGET=text)
     assert "GPUTIME_BUDGET" in result.stderr.splitlines()[0]
-    assert (result.profile["budget_ppm"], result.totals["timed"]) == (None, 10)
+    assert (result.profile["budget_ppm"], result.totals["timed"]) == (5000, 10)

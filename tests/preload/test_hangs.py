@@ -105,3 +105,20 @@ def test_long_wait_behind_a_moving_queue_is_no_hang(run):
     result = run(scenario("hangs/deep_queue"), virtual_clock=False, GPUTIME_HANG="1.5s")
     assert "tuck" not in result.stderr
     assert result.totals["sync_ns"] > 1.5 * SECOND
+
+
+@pytest.mark.parametrize(
+    ("usual", "polls", "name"), [(0, 0, "spin_stuck"), (1, 0, "spin_usual"), (1, 1, "spin_usual")]
+)
+def test_hang_is_named_while_the_budget_leaves_launches_out(stuck, usual, polls, name):
+    _, words, profile = stuck(usual, polls, name="stuck_late", GPUSIM_MODEL="h100")
+    assert profile["untimed"]["budget"] > 0
+    assert stuck_names(profile) == [name]
+    assert usual or words.startswith("Stuck for")
+
+
+def test_long_wait_behind_a_moving_queue_of_untimed_work_is_no_hang(run):
+    command = scenario("hangs/deep_queue_late")
+    result = run(command, virtual_clock=False, GPUTIME_HANG="500ms", GPUSIM_RECORD_NS=1000)
+    assert result.kernel("spin")["timed"] < 1000
+    assert "tuck" not in result.stderr

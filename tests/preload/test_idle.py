@@ -74,7 +74,8 @@ def test_copy_between_pinned_buffers_blocks(run):
 
 def test_cost_is_not_divided_among_devices(run):
     result = run(scenario("causes/devices_in_turn"), GPUSIM_DEVICES=2, GPUSIM_MODEL="h100")
-    share = 100 * result.totals["overhead_cpu_ns"] / result.totals["wall_ns"]
+    cost_ns = result.totals["overhead_cpu_ns"]
+    share = 100 * cost_ns / (result.totals["wall_ns"] - cost_ns)
     assert float(re.search(r"cost: ([\d.]+)%", result.prose)[1]) == pytest.approx(share, abs=0.1)
 
 

@@ -17,6 +17,9 @@ from replay.plan import plan, read_rows, write_plan
 
 TRACES = ROOT.parent / "shared/traces"
 NAMES = sorted(path.name.removesuffix(".tsv.gz") for path in TRACES.glob("*.tsv.gz"))
+WORKLOADS = sorted(
+    f"workloads/{path.name.removesuffix('.tsv.gz')}" for path in TRACES.glob("workloads/*.tsv.gz")
+)
 
 _ABSENT = "the recordings in ../shared/traces are absent"
 needs_traces = pytest.mark.skipif(not NAMES, reason=_ABSENT)

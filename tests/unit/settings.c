@@ -35,10 +35,11 @@ TEST(the_defaults_are_those_of_the_manual) {
     assert_string_equal(parsed->dir, "");
     assert_int_equal(parsed->interval_ns, 10 * SECOND_NS);
     assert_int_equal(parsed->unit, UNIT_AUTO);
-    assert_int_equal(parsed->top, 10);
+    assert_int_equal(parsed->top, 0);
     assert_int_equal(parsed->backend, BACKEND_EVENTS);
     assert_int_equal(parsed->clock, CLOCK_CHOICE_AUTO);
-    assert_int_equal(parsed->budget_ppm + parsed->warmup + parsed->hang_ns + parsed->trace, 0);
+    assert_int_equal(parsed->budget_ppm, 5000);
+    assert_int_equal(parsed->warmup + parsed->hang_ns + parsed->trace, 0);
 }
 
 TEST(a_switch_is_read_as_people_type_it) {
@@ -87,8 +88,9 @@ TEST(a_time_has_a_unit_or_is_in_seconds) {
 TEST(a_share_is_in_percent) {
     assert_int_equal(accepted("BUDGET", "1%")->budget_ppm, 10000);
     assert_int_equal(accepted("BUDGET", "0.5 %")->budget_ppm, 5000);
-    assert_int_equal(refused("BUDGET", "101%")->budget_ppm, 0);
-    assert_int_equal(refused("BUDGET", "%")->budget_ppm, 0);
+    assert_int_equal(refused("BUDGET", "101%")->budget_ppm, 5000);
+    assert_int_equal(refused("BUDGET", "%")->budget_ppm, 5000);
+    assert_int_equal(accepted("BUDGET", " Off")->budget_ppm, 0);
 }
 
 TEST(the_summary_goes_to_a_stream_nowhere_or_a_file) {

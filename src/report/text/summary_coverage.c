@@ -4,14 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#define ADVISED_PERCENT 2
-/* Generously, what a wait takes beyond the work that it waits for. */
-#define WAKE_UP_NS 50000
+#define ADVISED_PPM 20000
+/* Dispatch time is worth a line where this much a launch would be over 1% of the GPU time. */
+#define DISPATCH_NS 2000
 
 static void write_launch_counts(const struct profile *profile, struct page *page) {
     if (summary_is_blind(profile)) {
-        page_sentence(
-            page, "Launches, copies and waits are seen only under LD_PRELOAD or `gputime run`.");
+        page_sentence(page, "Launches, copies and waits are seen only under LD_PRELOAD or `gputime "
+                            "run`. To see kernels, start the program as `gputime run python "
+                            "train.py`, or a notebook's kernel as `gputime run jupyter lab`.");
         return;
     }
     char reasons[1024] = "";
@@ -31,49 +32,52 @@ static void write_launch_counts(const struct profile *profile, struct page *page
 
 static void write_cost(const struct profile *profile, const struct findings *findings,
                        struct page *page) {
-    bool advises = profile->backend == BACKEND_EVENTS && profile->budget_ppm == 0 &&
-                   findings->overhead_ns > findings->run_ns / 100 * ADVISED_PERCENT;
+    /* A file without the slowdown has only its two parts, of which the larger stands in. */
+    uint64_t ppm = !profile->slowdown_unknown
+                       ? profile->slowdown_ppm
+                       : (uint64_t)((unsigned __int128)findings->overhead_ns * 1000000 /
+                                    greater(findings->run_ns, 1));
+    bool advises =
+        profile->backend == BACKEND_EVENTS && profile->budget_ppm == 0 && ppm > ADVISED_PPM;
     page_sentence(page, "Profiler's own cost: %s of the run (CPU %s, GPU %s).%s",
-                  figure_fine_percent(findings->overhead_ns, findings->run_ns).text,
+                  figure_fine_percent(ppm, 1000000).text,
                   figure_time(profile->overhead_cpu_ns, page->unit).text,
                   profile->overhead_gpu_unknown
                       ? "not measured"
                       : figure_time(profile->overhead_gpu_ns, page->unit).text,
-                  advises ? " GPUTIME_BUDGET=1% caps it." : "");
+                  advises ? " GPUTIME_BUDGET=0.5% caps it." : "");
 }
 
-/* Only the main thread's waits: several threads may wait for the same work. */
-static bool waited_longer_than_estimated(const struct profile *profile) {
-    uint64_t work_ns = profile->launches.gpu_ns + profile->launches.margin_ns;
-    for (size_t kind = 0; kind < COPY_KIND_COUNT; kind++) {
-        work_ns += profile->copies[kind][0].work.gpu_ns + profile->copies[kind][1].work.gpu_ns;
+static void write_doubts(const struct profile *profile, struct page *page) {
+    const struct launches *launches = &profile->launches;
+    if (launches->estimated > 0) {
+        page_sentence(
+            page,
+            "~ marks an estimate from the timed launches; GPUTIME_BUDGET=off times them all.");
     }
-    uint64_t wait_ns = 0;
-    for (size_t i = 0; i < profile->wait_count; i++) {
-        const struct profile_wait *wait = profile->waits[i];
-        if (wait_is_for_gpu(wait->kind) && !wait->other_thread) {
-            wait_ns += excess(wait->wait_ns, wait->calls * WAKE_UP_NS);
-        }
+    if (profile->unassigned_gpu_ns > launches->gpu_ns / 50) {
+        page_sentence(
+            page,
+            "%s of the GPU time was in long launches that were not timed. It is shared out "
+            "among the kernels around them.",
+            figure_time(profile->unassigned_gpu_ns, page->unit).text);
     }
-    return wait_ns > work_ns + work_ns / 4;
+    if (launches->timed > 0 && !profile_idle_known(profile)) {
+        page_sentence(page, "Busy and idle time are not measured where work went untimed.");
+    }
+    if (profile->backend == BACKEND_EVENTS && !profile->dispatch_removed && launches->timed > 0 &&
+        launches->timed + launches->estimated > launches->gpu_ns / 100 / DISPATCH_NS) {
+        page_sentence(
+            page,
+            "Short kernels read long on this GPU, by the 1 to 2 us that it takes to start each.");
+    }
 }
 
 void summary_coverage(const struct profile *profile, struct page *page) {
     struct findings findings = verdict_find(profile);
     out_text(page->out, "\n");
     write_launch_counts(profile, page);
-    if (profile->launches.estimated > 0) {
-        page_sentence(
-            page,
-            "~ marks an estimate from the timed launches. Busy and idle time are not measured.");
-        if (waited_longer_than_estimated(profile)) {
-            page_sentence(page,
-                          "The CPU waited longer than the estimate allows: a few launches may be "
-                          "far longer than the timed ones. Run without the budget to see them.");
-        }
-    } else if (profile->launches.timed > 0 && !profile_idle_known(profile)) {
-        page_sentence(page, "Busy and idle time are not measured where work went untimed.");
-    }
+    write_doubts(profile, page);
     if (profile->unattributed_idle_ns > findings.devices.idle_ns / 20) {
         page_sentence(page,
                       "%s of the idle time is unattributed: the clocks' alignment was too loose, "

@@ -14,6 +14,12 @@
 #define WINDOW_NS 2000000
 /* A window or two may lack it by chance. */
 #define ODD_WINDOWS 2
+/* Fewer brackets than this say little about their least lateness. */
+#define TELLING_BRACKETS 8
+/* A rate of drift that was measured is taken to be right to 1 ns in this many. */
+#define RATE_DOUBT_DIVISOR 100000
+#define WARM_NS 10000000
+#define BASE_REACH_NS UINT64_C(20000000000)
 
 static int64_t offset_at(const struct alignment *alignment, uint64_t cpu_ns) {
     int64_t age_ns = (int64_t)(cpu_ns - alignment->offset_at_ns);
@@ -67,12 +73,19 @@ static bool follows_closely(const struct alignment *alignment, int64_t gap_ns) {
     return gap_ns <= alignment->event_ns + RESOLUTION_NS;
 }
 
+static void begin_window(struct alignment *alignment, uint64_t now_ns) {
+    alignment->estimate_at_ns = now_ns;
+    alignment->window_least_ns = INT64_MAX;
+    alignment->window_brackets = 0;
+}
+
 /* While each start event waits for the work before it, all are late, and the bound creeps up to
  * them. The estimate instead takes the end events' least lateness in a window as steady, and
  * follows only its trend. A lasting step that drift can't explain is a change in the work. */
 static void follow_late_events(struct alignment *alignment, const struct bracket *bracket) {
     int64_t bound_ns = bracket->end_ns - (int64_t)bracket->cpu.returned_ns - alignment->record_ns;
     alignment->window_least_ns = smaller(alignment->window_least_ns, bound_ns);
+    alignment->window_brackets++;
     uint64_t age_ns = excess(bracket->cpu.before_ns, alignment->estimate_at_ns);
     if (age_ns < WINDOW_NS) {
         return;
@@ -83,17 +96,49 @@ static void follow_late_events(struct alignment *alignment, const struct bracket
     if (larger(change_ns, -change_ns) <= RESOLUTION_NS + allowed_ns) {
         alignment->estimate_ns += larger(-allowed_ns, smaller(change_ns, allowed_ns));
         alignment->odd_windows_left = ODD_WINDOWS;
-    } else if (!bracket->adjacent) {
-        /* A budget's samples are too few to show their least, so the estimate rises as a bound. */
-        alignment->estimate_ns += allowed_ns;
-        alignment->lateness_ns += change_ns - allowed_ns;
     } else if (alignment->odd_windows_left > 0) {
         alignment->odd_windows_left--;
     } else {
         alignment->lateness_ns += change_ns;
     }
-    alignment->estimate_at_ns = bracket->cpu.before_ns;
-    alignment->window_least_ns = INT64_MAX;
+    begin_window(alignment, bracket->cpu.before_ns);
+}
+
+/* The estimate that the rate of drift is reckoned from. The first few are left out, since a cold
+ * event can be late. It is moved up now and then, since the rate changes with temperature. */
+static void keep_base(struct alignment *alignment) {
+    uint64_t age_ns = excess(alignment->estimate_at_ns, alignment->base_at_ns);
+    int64_t change_ns = alignment->estimate_ns - alignment->base_ns;
+    bool has_jumped =
+        larger(change_ns, -change_ns) > DISTURBANCE_NS + (int64_t)age_ns / DRIFT_DIVISOR;
+    if (alignment->estimate_at_ns < alignment->first_at_ns + WARM_NS || has_jumped) {
+        alignment->base_ns = alignment->estimate_ns;
+        alignment->base_at_ns = alignment->estimate_at_ns;
+    } else if (age_ns > BASE_REACH_NS) {
+        alignment->base_ns += change_ns / 2;
+        alignment->base_at_ns += age_ns / 2;
+    }
+}
+
+/* Between a budget's windows there are no events to follow the drift by, so it is taken to go on at
+ * its rate so far. The window that has just ended first corrects the guess that was made for it. */
+static void cross_untimed_stretch(struct alignment *alignment, uint64_t now_ns) {
+    if (alignment->window_brackets >= TELLING_BRACKETS) {
+        int64_t change_ns =
+            alignment->window_least_ns - alignment->lateness_ns - alignment->estimate_ns;
+        int64_t allowed_ns = RESOLUTION_NS + (int64_t)alignment->untimed_ns / RATE_DOUBT_DIVISOR;
+        *(larger(change_ns, -change_ns) <= allowed_ns ? &alignment->estimate_ns
+                                                      : &alignment->lateness_ns) += change_ns;
+    }
+    uint64_t known_ns = excess(alignment->estimate_at_ns, alignment->base_at_ns);
+    alignment->untimed_ns = excess(now_ns, alignment->estimate_at_ns);
+    if (known_ns >= WARM_NS) {
+        int64_t most_ns = (int64_t)alignment->untimed_ns / DRIFT_DIVISOR;
+        __int128 drift_ns = (__int128)(alignment->estimate_ns - alignment->base_ns) *
+                            alignment->untimed_ns / known_ns;
+        alignment->estimate_ns += larger(-most_ns, smaller((int64_t)drift_ns, most_ns));
+    }
+    begin_window(alignment, now_ns);
 }
 
 /* A start event that was recorded before the last end event fired lies one event's cost after it.
@@ -121,6 +166,13 @@ static int64_t estimate_offset(struct alignment *alignment, const struct stream_
     if (follows) {
         learn_event_cost(alignment, tail, bracket);
     }
+    alignment->first_at_ns = was_known ? alignment->first_at_ns : cpu->before_ns;
+    keep_base(alignment);
+    if (was_known && !bracket->adjacent && bracket->hurried &&
+        cpu->before_ns > alignment->bracket_at_ns + WINDOW_NS / 4) {
+        cross_untimed_stretch(alignment, cpu->before_ns);
+    }
+    alignment->bracket_at_ns = cpu->before_ns;
     learn_offset(alignment, bracket);
     int64_t bound_ns = offset_at(alignment, cpu->returned_ns);
     /* Untimed work has no end event to compare with, and may well be running still. */
@@ -138,8 +190,7 @@ static int64_t estimate_offset(struct alignment *alignment, const struct stream_
     int64_t guess_ns = guess_from_start(alignment, next_tells ? next : bracket, was_known);
     alignment->lateness_ns = 0;
     alignment->odd_windows_left = 0;
-    alignment->window_least_ns = INT64_MAX;
-    alignment->estimate_at_ns = cpu->returned_ns;
+    begin_window(alignment, cpu->returned_ns);
     return alignment->estimate_ns = smaller(bound_ns, guess_ns);
 }
 

@@ -25,8 +25,14 @@ struct alignment {
     int64_t lateness_ns;     /* of end events, while start events wait behind earlier work */
     int64_t window_least_ns; /* the lowest bound from them since `estimate_at_ns` */
     int odd_windows_left;    /* before a step in that is taken to last */
-    uint64_t tied_at_ns;     /* when a start event last met a stream that was idle */
-    int64_t record_ns;       /* an undisturbed event record's CPU cost */
+    int window_brackets;     /* how many late ones that lowest bound is of */
+    uint64_t bracket_at_ns;  /* of the latest bracket */
+    uint64_t untimed_ns;     /* the length of the latest stretch without brackets */
+    uint64_t first_at_ns;
+    int64_t base_ns; /* an earlier estimate, from which the rate of drift is reckoned */
+    uint64_t base_at_ns;
+    uint64_t tied_at_ns; /* when a start event last met a stream that was idle */
+    int64_t record_ns;   /* an undisturbed event record's CPU cost */
     bool event_known;
     int64_t event_ns; /* an event's own time on the GPU */
 };

@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "state/budget.h"
 #include "timing/events/alignment.h"
+#include "timing/events/dispatch.h"
 
 #define TAIL_LIMIT 1024
 /* A finished event shows to a query a little after it fired, and a recorded one fires a little
@@ -70,6 +71,15 @@ static struct stream_tail *tail_of(const struct reading *reading) {
     return &cached->tail;
 }
 
+/* It was measured for kernels alone. A graph's is far smaller, and a copy's is not known. */
+static void remove_dispatch(const struct finished_work *of, struct span *span) {
+    if (!of->work.is_graph && !kernel_is_copy(of->work.account.kernel)) {
+        uint64_t taken_ns = lesser(dispatch_ns(of->device), span->length_ns);
+        span->start_ns += taken_ns;
+        span->length_ns -= taken_ns;
+    }
+}
+
 static struct span resolve(const struct reading *reading, const struct reading *next) {
     const struct pending_work *work = &reading->of.work;
     struct alignment *alignment = alignment_of(reading);
@@ -84,8 +94,9 @@ static struct span resolve(const struct reading *reading, const struct reading *
     if (work->unfinished_at_ns != 0) {
         alignment_bound(alignment, reading->end_ns + QUERY_SLACK_NS, work->unfinished_at_ns);
     }
+    remove_dispatch(&reading->of, &span);
     repair(work->account.kernel, &span);
-    STORE(budget_event_ns, span.event_ns);
+    budget_learn_event_cost(span.event_ns);
     return span;
 }
 

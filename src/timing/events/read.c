@@ -66,6 +66,13 @@ static size_t count_ended(struct batch *batch, const uint8_t *order, size_t coun
     return ended;
 }
 
+/* Tells whether a hang is in this work or in untimed work ahead of it. */
+static void note_if_started(const struct batch *batch, struct pending_work *work) {
+    if (settings.hang_ns && !work->has_started && slots_may_query(batch)) {
+        work->has_started = DRIVER(event_query, work->events[EVENT_START]) == CUDA_SUCCESS;
+    }
+}
+
 /* `slots` has a bit for each uncollected slot of one stream. */
 static void read_stream(struct batch *batch, uint32_t slots) {
     CUstream stream = batch->slots[__builtin_ctz(slots)].stream;
@@ -92,6 +99,7 @@ static void read_stream(struct batch *batch, uint32_t slots) {
     }
     if (read < count) {
         slots_note_running(batch, stream);
+        note_if_started(batch, &batch->slots[order[read]]);
     }
 }
 

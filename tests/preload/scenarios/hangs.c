@@ -58,3 +58,34 @@ SCENARIO(paused) {
     }
     CHECK(argument(2, 0) == 1 ? cuMemcpyDtoH(&value, memory, sizeof value) : cuCtxSynchronize());
 }
+
+/* Enough short launches that the budget leaves the next ones out. */
+static void use_up_budget(CUfunction kernel, uint64_t ns) {
+    for (int i = 0; i < 15000; i++) {
+        spin(kernel, NULL, ns);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+/* Arguments: the stuck kernel's length; whether it is a usual one; whether the program polls. */
+SCENARIO(stuck_late) {
+    use_device(0);
+    CUfunction usual = spin_kernel("spin_usual");
+    use_up_budget(usual, US);
+    spin(usual, NULL, US);
+    spin(argument(1, 0) ? usual : spin_kernel("spin_stuck"), NULL, argument(0, GPUSIM_FOREVER));
+    while (argument(2, 0) && cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY) {
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+/* One wait of 2 s, in which a queue of mostly untimed work keeps moving. */
+SCENARIO(deep_queue_late) {
+    use_device(0);
+    use_up_budget(spin_kernel("spin_usual"), US);
+    CUfunction kernel = spin_kernel("spin");
+    for (int i = 0; i < 2000; i++) {
+        spin(kernel, NULL, MS);
+    }
+    CHECK(cuCtxSynchronize());
+}

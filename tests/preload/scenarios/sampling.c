@@ -1,5 +1,6 @@
 /* Loops that a careless choice of launches to time would misjudge. */
 #include "scenario.h"
+#include <stdbool.h>
 #include <unistd.h>
 
 /* The CPU's work between launches. The real pauses let the collector keep up with a clock that runs
@@ -91,6 +92,70 @@ SCENARIO(long_first_launch) {
     CUfunction kernel = spin_kernel("spin");
     for (uint64_t i = 0; i < 100000; i++) {
         spin(kernel, NULL, i == 0 ? 500 * MS : 10 * US);
+        breathe(i);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+/* Steps of 100 kernels of 50 us and a wait, and three stalls of 0.7 s. Argument: 0 if the stall
+ * follows a wait, 1 if it comes between two launches. */
+SCENARIO(rare_stall) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    for (uint64_t step = 0; step < 2000; step++) {
+        bool stalls = step == 700 || step == 1300 || step == 1900;
+        for (uint64_t i = 0; i < 100; i++) {
+            if (stalls && i == 50 * argument(0, 0)) {
+                GPUTIME_SCOPE("stall");
+                gpusim_spend(700 * MS);
+            }
+            spin(kernel, NULL, 50 * US);
+        }
+        CHECK(cuCtxSynchronize());
+        usleep(step % 16 == 0 ? 300 : 0);
+    }
+}
+
+/* The same steps, in which a kernel takes 0.7 s three times. Arguments: the CPU's work after that
+ * launch, and after every launch; the launches in a step. */
+SCENARIO(rare_long_launch) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    for (uint64_t i = 1; i <= 200000; i++) {
+        bool is_long = i % 60000 == 50;
+        spin(kernel, NULL, is_long && i > 50 ? 700 * MS : 50 * US);
+        gpusim_spend(is_long && i > 50 ? argument(0, 0) : argument(1, 0));
+        if (i % argument(2, 100) == 0) {
+            CHECK(cuCtxSynchronize());
+        }
+        if (i % 2048 == 0) {
+            usleep(300);
+        }
+    }
+}
+
+/* Kernels of 1 ms that the CPU queues 1,000 at a time, and then leaves for as long as they take. */
+SCENARIO(far_ahead) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    uint64_t began_ns = gpusim_now();
+    for (uint64_t step = 0; step < argument(0, 20); step++) {
+        for (uint64_t i = 0; i < 1000; i++) {
+            spin(kernel, NULL, argument(1, 50 * US));
+        }
+        gpusim_spend(1000 * argument(1, 50 * US));
+        CHECK(cuCtxSynchronize());
+        usleep(1000);
+    }
+    printf("%llu\n", (unsigned long long)(gpusim_now() - began_ns));
+}
+
+/* A kernel whose length doubles half way, in a loop that the CPU limits. */
+SCENARIO(slows_down) {
+    use_device(0);
+    CUfunction kernels[] = {spin_kernel("spin_steady"), spin_kernel("spin_slowing")};
+    for (uint64_t i = 0; i < 400000; i++) {
+        spin(kernels[i % 2], NULL, i % 2 && i >= 200000 ? 40 * US : 20 * US);
         breathe(i);
     }
     CHECK(cuCtxSynchronize());

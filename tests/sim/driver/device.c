@@ -3,7 +3,6 @@
 
 /* Those that are not listed are 0. */
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
-    [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 8,
     [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 108,
     [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1000000,
     [CU_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
@@ -55,10 +54,23 @@ CUresult sim_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+static int attribute_of(CUdevice device, CUdevice_attribute attribute) {
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
+        return device + 1;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        return (int)settings.compute_capability / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+        return (int)settings.compute_capability % 10;
+    default:
+        return attributes[attribute];
+    }
+}
+
 CUresult sim_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     REQUIRE(value && attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
     TRY(device_check(device));
-    *value = attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? device + 1 : attributes[attribute];
+    *value = attribute_of(device, attribute);
     return CUDA_SUCCESS;
 }
 

@@ -63,6 +63,7 @@ extern const int built_version;
 /* settings.c */
 
 struct settings {
+    uint64_t compute_capability;
     uint64_t devices, driver_version, queue_depth, launch_blocking, queries_block;
     uint64_t launch_ns, record_ns, query_ns, elapsed_ns, load_ns, handover_ns;
     uint64_t create_ns, copy_ns, pin_ns, sync_latency_ns;

@@ -27,6 +27,7 @@ static const struct number {
     { name, &settings.field, 0, h100, 0, INT64_MAX, like }
     {"GPUSIM_DEVICES", &settings.devices, 1, 1, 0, MAX_DEVICES, NULL},
     {"GPUSIM_DRIVER_VERSION", &settings.driver_version, 0, 0, 11030, 99990, NULL},
+    {"GPUSIM_COMPUTE_CAPABILITY", &settings.compute_capability, 80, 90, 50, 999, NULL},
     {"GPUSIM_QUEUE_DEPTH", &settings.queue_depth, 0, 1022, 0, 1 << 20, NULL},
     {"GPUSIM_QUERIES_BLOCK", &settings.queries_block, 0, 0, 0, 1, NULL},
     {"CUDA_LAUNCH_BLOCKING", &settings.launch_blocking, 0, 0, 0, 1, NULL},

@@ -1,0 +1,23 @@
+/* What timed launches have shown about each position of a loop. For the collector alone. */
+#ifndef USAGE_ESTIMATE_POSITIONS_H
+#define USAGE_ESTIMATE_POSITIONS_H
+
+#include "usage/calls.h"
+
+/* In nanoseconds. */
+struct expectation {
+    float mean;
+    float variance;
+};
+
+/* A delay is the time from when work could start, with its stream free and its call made, until it
+ * did: its dispatch, or a wait for another stream. A wait's is the time from the end of the work to
+ * its return. */
+void position_learn_length(const struct logged_call *call, uint64_t length_ns);
+void position_learn_delay(const struct logged_call *call, uint64_t delay_ns);
+
+/* For work that was not timed. `sum_variance` gets what it adds to the variance of a total. */
+struct expectation position_expect_length(const struct logged_call *call, double *sum_variance);
+struct expectation position_expect_delay(const struct logged_call *call);
+
+#endif
