@@ -6,6 +6,7 @@
 #define EXPOSED_PERCENT 30
 #define IDLE_PERCENT 20
 #define CAUSE_PERCENT 50
+#define SHORT_GAPS_PERCENT 75
 #define REGION_PERCENT 20
 #define LEAST_RUN_PERCENT 1
 /* A device with less than this of the busiest one's work has no say. */
@@ -76,8 +77,11 @@ static enum verdict judge(const struct profile_device *gpu, uint64_t mixed_ns) {
                                                          : VERDICT_LAUNCH_BOUND;
 }
 
+/* Where devices run loops of their own in turn, the steps are only one device's part. */
 static bool has_steady_steps(const struct profile *profile) {
-    return profile->steps.steady_count > 0 && profile->steps.gpu_known;
+    const struct profile_steps *steps = &profile->steps;
+    bool is_one_part = profile->device_count > 1 && steps->other_ns > steps->steady.wall_ns / 2;
+    return steps->steady_count > 0 && steps->gpu_known && !is_one_part;
 }
 
 static struct profile_device in_judged_time(const struct profile *profile,
@@ -93,12 +97,17 @@ static struct profile_device in_judged_time(const struct profile *profile,
     return gpu;
 }
 
-/* A framework's time per operation lies between its launch calls, and shows as short gaps. */
+/* A framework's time per operation lies between its launch calls, and shows as short gaps.
+ * Among longer ones they prove nothing. */
 static void count_short_gaps_as_launching(struct profile_device *gpu, uint64_t short_ns,
                                           uint64_t cpu_ns) {
     uint64_t moved_ns = scaled(gpu->idle_causes_ns[IDLE_CPU], lesser(short_ns, cpu_ns), cpu_ns);
-    gpu->idle_causes_ns[IDLE_CPU] -= moved_ns;
-    gpu->idle_causes_ns[IDLE_LAUNCH] += moved_ns;
+    uint64_t *causes_ns = gpu->idle_causes_ns;
+    if (reaches(causes_ns[IDLE_LAUNCH] + moved_ns, SHORT_GAPS_PERCENT,
+                causes_ns[IDLE_LAUNCH] + causes_ns[IDLE_CPU])) {
+        causes_ns[IDLE_CPU] -= moved_ns;
+        causes_ns[IDLE_LAUNCH] += moved_ns;
+    }
 }
 
 /* A device counts all of a graph that holds a collective as communication. Leaves only what is
@@ -266,8 +275,9 @@ struct findings verdict_find(const struct profile *profile) {
     findings.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
     /* A launch that blocks hides where its call ends and its kernel begins. */
     findings.of_steps = has_steady_steps(profile);
-    findings.can_judge =
-        !cut_short && (!is_sliver || findings.of_steps) && profile->notes[NOTE_BLOCKING] == 0;
+    findings.can_judge = !cut_short &&
+                         (!is_sliver || (findings.of_steps && profile->steps.steady_count > 1)) &&
+                         profile->notes[NOTE_BLOCKING] == 0;
     judge_devices(profile, &findings);
     if (profile_idle_known(profile)) {
         findings.idle_region = find_idle_region(profile, &findings);

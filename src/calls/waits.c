@@ -1,5 +1,6 @@
 #include "calls/waits.h"
 
+#include "calls/region.h"
 #include "calls/wait_log.h"
 #include "stacks/notes.h"
 #include "state/trace.h"
@@ -43,6 +44,7 @@ bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
     }
     call->called_ns = clock_now_ns();
     if (state) {
+        region_follow_running_code(state);
         STORE(state->call_kind, call->kind);
         STORE(state->call_stream, call->kind == WAIT_STREAM ? call->target : NULL);
         STORE(state->call_since_ns, call->called_ns + 1);

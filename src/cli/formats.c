@@ -1,5 +1,6 @@
 #include "cli/formats.h"
 
+#include "cli/debug_lines.h"
 #include "cli/options.h"
 #include "report/files/csv.h"
 #include "report/files/profile_json.h"
@@ -68,9 +69,15 @@ static void write_folded(struct profile *profile, const struct view *view, struc
     folded_write(profile, wall ? FOLDED_WALL : view->weight, page->out);
 }
 
+/* The page has sentences where the text has the table of findings. */
+static void write_opening(const struct profile *profile, struct page *page) {
+    write_findings(profile, page);
+    summary_findings_in_words(profile, page);
+}
+
 static void write_html(struct profile *profile, const struct view *view, struct page *page) {
     (void)view;
-    int error = html_write(profile, write_findings, page);
+    int error = html_write(profile, write_opening, page);
     if (error) {
         fail("can't make the page: %s", strerror(error));
     }
@@ -82,5 +89,8 @@ void format_write(enum format format, struct profile *profile, const struct view
     static void (*const writers[])(struct profile *, const struct view *,
                                    struct page *) = {FORMATS(WRITER)};
 #undef WRITER
+    if (format != FORMAT_json) {
+        debug_lines_add(profile);
+    }
     writers[format](profile, view, page);
 }

@@ -24,7 +24,7 @@ struct view {
     enum folded_weight weight;
 };
 
-/* `profile` is as it was afterwards. */
+/* `profile` is as it was afterwards, but for the lines of its native frames. */
 void format_write(enum format format, struct profile *profile, const struct view *view,
                   struct page *page);
 

@@ -131,7 +131,7 @@ def test_what_a_file_does_not_say_stays_unknown(tmp_path, full_rank):
         full["process"] |= {"rank": full_rank, "command": "train"}
         full["copies"] = [{"kind": "htod", "pageable": {"calls": 3, "bytes": 4, "gpu_ns": 5}}]
         save(folder / f"{full_rank}.json", full)
-    text = gputime("report", folder).stdout
+    text = gputime("report", "--top", 10, folder).stdout
     assert "Collectives took 100.00 ms." in text
     assert not [word for word in ("pinned", "pageable", "own cost") if word in text]
     assert row(text, "copy to the device")[0][0] == ("2" if full_rank is None else "5")

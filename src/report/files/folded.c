@@ -2,6 +2,7 @@
 
 #include "analysis/focus.h"
 #include "base/text.h"
+#include "report/text/summary.h"
 #include <inttypes.h>
 
 /* The format has no quoting. A semicolon would split the frame, and flamegraph.pl takes the end of
@@ -59,6 +60,41 @@ static void write_wall(const struct profile *profile, struct out *out) {
     write_line(out, &profile->root, NULL, outside_ns);
 }
 
+/* The stacks are those of the busiest device, and the rest of its idle time has a line too. */
+static void write_idle_stacks(const struct profile *profile, struct out *out) {
+    const struct profile_device *busiest = profile->devices;
+    for (size_t i = 0; i < profile->device_count; i++) {
+        busiest = profile->devices[i].busy_ns > busiest->busy_ns ? &profile->devices[i] : busiest;
+    }
+    uint64_t rest_ns = profile->device_count ? busiest->idle_ns : 0;
+    for (size_t i = 0; i < profile->idle_stack_count; i++) {
+        const struct profile_stack *stack = profile->idle_stacks[i];
+        for (size_t depth = 0; depth < stack->frame_count; depth++) {
+            out_text(out, depth ? ";" : "");
+            write_frame(out, summary_frame(&stack->frames[depth]).text);
+        }
+        out_format(out, "%s %" PRIu64 "\n", stack->frame_count ? "" : "(no stack)", stack->idle_ns);
+        rest_ns = excess(rest_ns, stack->idle_ns);
+    }
+    if (rest_ns > 0) {
+        out_format(out, "(no stack) %" PRIu64 "\n", rest_ns);
+    }
+}
+
+static void write_idle_regions(const struct profile *profile, struct out *out) {
+    for (const struct profile_region *region = profile->root.first_child; region;
+         region = profile_next_region(region)) {
+        uint64_t own_ns = region->idle_ns;
+        for (const struct profile_region *child = region->first_child; child;
+             child = child->next_sibling) {
+            own_ns = excess(own_ns, child->idle_ns);
+        }
+        write_line(out, region, NULL, focus_contains(profile, region) ? own_ns : 0);
+    }
+    write_line(out, &profile->root, NULL,
+               profile->focus ? 0 : profile->root.idle_ns + profile->unattributed_idle_ns);
+}
+
 static uint64_t weigh(const struct launches *launches, enum folded_weight weight) {
     return weight == FOLDED_GPU ? launches->gpu_ns : launches->launch_ns;
 }
@@ -86,6 +122,11 @@ static uint64_t write_shares(const struct profile_region *region, enum folded_we
 void folded_write(const struct profile *profile, enum folded_weight weight, struct out *out) {
     if (weight == FOLDED_WALL) {
         write_wall(profile, out);
+        return;
+    }
+    if (weight == FOLDED_IDLE) {
+        bool has_stacks = profile->idle_stack_count > 0 && !profile->focus;
+        (has_stacks ? write_idle_stacks : write_idle_regions)(profile, out);
         return;
     }
     struct pool pool = {0};

@@ -5,11 +5,12 @@
 #include "profile/profile.h"
 #include "report/out.h"
 
-#define FOLDED_WEIGHT_WORDS "gpu, launch, wall"
+#define FOLDED_WEIGHT_WORDS "gpu, launch, wall, idle"
 enum folded_weight {
     FOLDED_GPU,
     FOLDED_LAUNCH,
-    FOLDED_WALL
+    FOLDED_WALL,
+    FOLDED_IDLE
 };
 
 /* A line for each stack, with its nanoseconds. */

@@ -95,9 +95,10 @@ static void say_busy(struct draft *draft) {
     const struct findings *findings = &draft->findings;
     const struct profile_device *gpu = &findings->gpu;
     enum verdict verdict = findings->verdict;
+    uint64_t span_ns = gpu->busy_ns + gpu->idle_ns;
+    bool leaves_out = findings->run_ns > span_ns + span_ns / 100;
     say_verdict(draft, verdict, gpu);
-    say(draft, " of %s%s", TIME(gpu->busy_ns + gpu->idle_ns),
-        findings->of_steps ? " in steps" : "");
+    say(draft, " of %s%s", TIME(span_ns), findings->of_steps && leaves_out ? " in steps" : "");
     if (findings->device_count > 1 && draft->profile->member_count == 0) {
         say(draft, " on device %d", gpu->index);
     }

@@ -12,6 +12,7 @@ void summary_heading(const struct profile *profile, struct page *page);
 void summary_hang(const struct profile *profile, struct page *page);
 void summary_conclusion(const struct profile *profile, struct page *page);
 void summary_findings(const struct profile *profile, struct page *page);
+void summary_findings_in_words(const struct profile *profile, struct page *page);
 void summary_tables(const struct profile *profile, struct page *page); /* all of those below */
 void summary_steps(const struct profile *profile, struct page *page);
 void summary_timers(const struct profile *profile, struct page *page);

@@ -55,12 +55,18 @@ static void describe_cpu_time(struct path_text *text, const struct profile_findi
     }
 }
 
+static uint64_t steps_of_one(const struct profile *profile) {
+    const struct profile_steps *steps = &profile->steps;
+    return (steps->steady_count ? steps->steady_count : steps->count) /
+           greater(profile->member_count, 1);
+}
+
 /* What happens in few steps is easier to find by its rhythm and its length. */
 static void describe_rhythm(struct path_text *text, const struct profile *profile,
                             const struct profile_finding *finding) {
     uint64_t processes = greater(finding->processes, 1);
     uint64_t count = finding->count / processes;
-    uint64_t steps = profile->steps.count / greater(profile->member_count, 1);
+    uint64_t steps = steps_of_one(profile);
     if (count == 1) {
         append(text, ", once");
     } else if (count > 0 && count <= steps / 4) {
@@ -96,16 +102,33 @@ struct path_text summary_finding(const struct profile *profile,
     return text;
 }
 
+/* In each step, or without steps in all, of a process that has the finding. */
+static struct figure idle_time(const struct profile *profile, const struct profile_finding *finding,
+                               enum time_unit unit) {
+    return figure_time(finding->idle_ns / greater(finding->processes, 1) /
+                           greater(steps_of_one(profile), 1),
+                       unit);
+}
+
 static void fill(struct grid *grid, const void *rows) {
     const struct profile *profile = rows;
-    uint64_t steps = greater(profile->steps.count / greater(profile->member_count, 1), 1);
     for (size_t i = 0; i < profile->finding_count && i < FINDINGS_SHOWN; i++) {
         const struct profile_finding *finding = profile->findings[i];
         struct path_text name = summary_finding(profile, finding);
-        uint64_t idle_ns = finding->idle_ns / greater(finding->processes, 1) / steps;
         grid_add(grid, &(struct grid_row){.name = name.text,
-                                          .cells = {figure_time(idle_ns, grid->page->unit),
+                                          .cells = {idle_time(profile, finding, grid->page->unit),
                                                     figure_percent(finding->gain_ppm, PPM)}});
+    }
+}
+
+void summary_findings_in_words(const struct profile *profile, struct page *page) {
+    for (size_t i = 0; i < profile->finding_count && i < FINDINGS_SHOWN; i++) {
+        const struct profile_finding *finding = profile->findings[i];
+        page_sentence(page, "To fix: %s. The GPU idles %s%s; that would save up to %s.",
+                      summary_finding(profile, finding).text,
+                      idle_time(profile, finding, page->unit).text,
+                      steps_of_one(profile) > 0 ? " a step" : "",
+                      figure_percent(finding->gain_ppm, PPM).text);
     }
 }
 
@@ -115,6 +138,6 @@ void summary_findings(const struct profile *profile, struct page *page) {
     static const struct grid_row in_all = {.name = "What to fix",
                                            .cells = {{"idle"}, {"saves up to"}}};
     if (profile->finding_count > 0) {
-        page_table(page, profile->steps.count > 0 ? &by_step : &in_all, fill, profile);
+        page_table(page, steps_of_one(profile) > 0 ? &by_step : &in_all, fill, profile);
     }
 }

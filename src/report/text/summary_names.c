@@ -36,12 +36,14 @@ struct path_text summary_path(const struct profile_region *region) {
 }
 
 struct path_text summary_frame(const struct profile_frame *frame) {
-    const char *file = frame->file ? frame->file : "?";
+    const char *file = frame->file ? frame->file : "";
     const char *function = frame->function ? frame->function : "?";
     int file_bytes = (int)text_clip(file, 200);
     int function_bytes = (int)text_clip(function, 200);
     struct path_text text;
-    if (frame->line == 0) {
+    if (!frame->file) {
+        snprintf(text.text, sizeof text.text, "%.*s", function_bytes, function);
+    } else if (frame->line == 0) {
         snprintf(text.text, sizeof text.text, "%.*s in %.*s", function_bytes, function, file_bytes,
                  file);
     } else {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #define GROUPS_SHOWN 6
-#define STATE_BYTES 1024
+#define STATE_BYTES 2048
 
 /* Ranks of which the same can be said. */
 struct group {
@@ -70,6 +70,29 @@ static void describe_work(char state[STATE_BYTES], const char *verb,
              stuck->region->parent ? ", launched in " : "", summary_path(stuck->region).text);
 }
 
+/* Ranks at the same line are in the same state only if they came there the same way. */
+static void add_stack(char state[STATE_BYTES], const struct profile_member *member) {
+    const struct profile_stuck_thread *chosen = NULL;
+    for (size_t i = 0; i < member->hang.thread_count; i++) {
+        const struct profile_stuck_thread *thread = &member->hang.threads[i];
+        bool is_better = !chosen || (thread->in && !chosen->in);
+        chosen = thread->frame_count > 0 && is_better ? thread : chosen;
+    }
+    const char *joint = ", at ";
+    for (size_t i = chosen ? chosen->frame_count : 0; i-- > 0;) {
+        const struct profile_frame *frame = &chosen->frames[i];
+        /* Of the libraries' frames, the innermost says enough. */
+        bool is_library = !frame->file || strchr(frame->file, '/') ||
+                          (frame->object && strstr(frame->object, ".so"));
+        size_t length = strlen(state);
+        if ((!is_library || i + 1 == chosen->frame_count) && length < STATE_BYTES - 256) {
+            snprintf(state + length, STATE_BYTES - length, "%s%.240s", joint,
+                     summary_frame(frame).text);
+            joint = " < ";
+        }
+    }
+}
+
 static void describe_free_rank(char state[STATE_BYTES], const struct profile_member *member) {
     bool in_region = member->open_region->parent;
     bool exited = member->complete && (!member->ended || strcmp(member->ended, "exit") == 0);
@@ -125,6 +148,7 @@ bool summary_ranks_stuck(const struct rank_set *set, struct page *page, struct p
         const struct profile_stuck_work *stuck = stuck_work(member);
         if (stuck && (!awaited || stuck->work.kernel == awaited)) {
             describe_work(state, "", stuck, page);
+            add_stack(state, member);
             struct group *group = join_group(&waiting, pool, state, member);
             group->pending_ns =
                 stuck->pending_ns > group->pending_ns ? stuck->pending_ns : group->pending_ns;
@@ -145,6 +169,7 @@ bool summary_ranks_stuck(const struct rank_set *set, struct page *page, struct p
             join_group(behind ? &absent : &others, pool, state, member);
         } else if (awaited && stuck->work.kernel != awaited) {
             describe_work(state, "stuck ", stuck, page);
+            add_stack(state, member);
             join_group(&absent, pool, state, member);
         }
     }

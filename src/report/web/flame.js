@@ -1,4 +1,5 @@
-// A flame graph of regions and their kernels, with the root at the top.
+// A flame graph of regions and their kernels, or of the stacks under which the GPU was idle,
+// with the root at the top.
 "use strict";
 
 const FRAME_PIXELS = 22;
@@ -12,6 +13,36 @@ const FLAME_MEASURES = [
   { title: "Launch time", key: "launch_ns", kernels: true, whole: profile.totals.launch_ns },
   { title: "Waiting", key: "sync_ns", whole: profile.totals.sync_ns },
 ];
+
+const IDLE_STACKS = { title: "GPU idle, by line", stacks: profile.idle_stacks ?? [] };
+
+function lineLabel({ file, line, function: name }) {
+  if (!file) return name ?? "?";
+  return line > 0 ? `${name} (${file}:${line})` : `${name} (${file})`;
+}
+
+// The stacks are those of the busiest device. What they leave of its idle time stays blank.
+function stackFrames(stacks) {
+  const busiest = measuredDevices.reduce((best, device) => (device.busy_ns > best.busy_ns ? device : best),
+    { busy_ns: -1, idle_ns: 0 });
+  const value = Math.max(busiest.idle_ns, sum(stacks, (stack) => stack.idle_ns));
+  const root = { label: "all", name: "all", colour: COLOURS.rest, value, children: [] };
+  for (const stack of stacks) {
+    let parent = root;
+    for (const [depth, line] of (stack.frames ?? []).entries()) {
+      const label = lineLabel(line);
+      let frame = parent.children.find((child) => child.label === label);
+      if (!frame) {
+        frame = { label, name: label, colour: COLOURS.regions[depth % 2], value: 0, children: [], parent };
+        parent.children.push(frame);
+      }
+      frame.value += stack.idle_ns;
+      parent.children.sort((a, b) => b.value - a.value);
+      parent = frame;
+    }
+  }
+  return root;
+}
 
 function kernelFrame(index, value, calls) {
   const kernel = profile.kernels[index];
@@ -69,6 +100,7 @@ function narrowFrames(parent, from) {
 function addFlameGraph() {
   const measures = FLAME_MEASURES.filter((measure) =>
     measure.whole > 0 && (measure.kernels || profile.regions.some((region) => region[measure.key] > 0)));
+  if (IDLE_STACKS.stacks.length > 0) measures.push(IDLE_STACKS);
   if (measures.length === 0) return;
 
   const frames = element("div", { id: "frames" });
@@ -78,6 +110,7 @@ function addFlameGraph() {
     element("button", { className: "plain", onclick: () => choose(measure) }, measure.title));
   let root;
   let focus;
+  let legend;
   let query = "";
 
   const matches = (frame) => query !== "" && frame !== root &&
@@ -134,7 +167,7 @@ function addFlameGraph() {
     place(focus, above.length, 0, 1, "focus");
     frames.style.height = `${placeBelow(focus, above.length + 1, 0, 1) * FRAME_PIXELS}px`;
     chosen.textContent = focus === root
-      ? "Click a frame to zoom in, and one above it to zoom out. Blue frames are regions; green and violet ones are kernels and NCCL."
+      ? `Click a frame to zoom in, and one above it to zoom out. ${legend}`
       : visible(`${focus.name} · ${figures(focus)}`);
     found.textContent = query && `Matches: ${percent(matchingValue(root) / root.value)} of all`;
   }
@@ -148,13 +181,17 @@ function addFlameGraph() {
 
   function choose(measure) {
     buttons.forEach((button, index) => { button.ariaPressed = String(measures[index] === measure); });
-    root = focus = regionFrame(regionTree, measure);
+    root = focus = measure.stacks ? stackFrames(measure.stacks) : regionFrame(regionTree, measure);
+    legend = measure.stacks ? "Each frame is a line of the program, under the line that called it."
+      : "Blue frames are regions; green and violet ones are kernels and collectives.";
     draw();
   }
 
   const search = searchBox("Search frames", (text) => { query = text; draw(); });
   frames.onkeydown = ({ key }) => { if (key === "Escape") zoom(root); };
-  choose(measures[0]);
+  // Without regions the kernels' graph is one flat row, and the lines to fix say more.
+  const leadsWithLines = profile.regions.length === 0 && profile.findings?.length > 0;
+  choose(leadsWithLines && measures.includes(IDLE_STACKS) ? IDLE_STACKS : measures[0]);
   addSection("flame", "Flame graph", "Flame graph",
     processCount > 1 && faint(`From here on, figures are sums over all ${count(processCount)} processes.`),
     element("div", { className: "controls" }, buttons, search, found), frames, chosen);

@@ -1,4 +1,5 @@
 core_sources += files(
+  '../../cli/debug_lines.c',
   '../../profile/parts/stacks.c',
   '../../report/text/summary_findings.c',
 )
