@@ -1,5 +1,5 @@
-/* Where each version of CPython keeps what a stack is read from. tests/stacks/layout.c prints the
- * same figures from that version's own headers. */
+/* Where each version of CPython keeps what a stack is read from. tests/stacks/layout.c checks the
+ * figures against that version's own headers. */
 #ifndef STACKS_PYTHON_LAYOUT_H
 #define STACKS_PYTHON_LAYOUT_H
 

@@ -1,4 +1,4 @@
-/* Prints the row of src/stacks/python_layouts.c that one Python's own headers call for. */
+/* Compares a row of src/stacks/python_layout.h with that Python's own headers. */
 #define Py_BUILD_CORE
 #include <Python.h>
 #include <opcode.h>
@@ -19,12 +19,26 @@
 #include <internal/pycore_interpframe_structs.h>
 #endif
 
-#define SHOW(name, value) printf("%s %d\n", #name, (int)(value))
+#include "stacks/python_layout.h"
+
+#define SAME(ours, theirs)                                               \
+    if ((ours) != (theirs)) {                                            \
+        printf("%s is %d, not %d\n", #ours, (int)(theirs), (int)(ours)); \
+    }
+#define SHOW(name, value) SAME(row->name, value)
 #define AT(name, type, member) SHOW(name, offsetof(type, member))
 
 int main(void) {
+    const struct python_layout *row = &python_layouts[PY_MINOR_VERSION - 10];
     SHOW(minor, PY_MINOR_VERSION);
-    AT(thread_interpreter, PyThreadState, interp);
+    SAME(OBJECT_TYPE, offsetof(PyObject, ob_type));
+    SAME(OBJECT_LENGTH, offsetof(PyASCIIObject, length));
+    SAME(OBJECT_LENGTH, offsetof(PyVarObject, ob_size));
+    SAME(TEXT_HASH, offsetof(PyASCIIObject, hash));
+    SAME(TEXT_STATE, offsetof(PyASCIIObject, state));
+    SAME(BYTES_DATA, offsetof(PyBytesObject, ob_sval));
+    SAME(THREAD_INTERPRETER, offsetof(PyThreadState, interp));
+    AT(code_flags, PyCodeObject, co_flags);
     AT(thread_id, PyThreadState, thread_id);
     AT(code_first_line, PyCodeObject, co_firstlineno);
     AT(code_file, PyCodeObject, co_filename);
@@ -60,5 +74,6 @@ int main(void) {
     AT(debug_gc, _Py_DebugOffsets, interpreter_state.gc);
     AT(debug_collecting, _Py_DebugOffsets, gc.collecting);
 #endif
+    printf("3.%d agrees\n", PY_MINOR_VERSION);
     return 0;
 }

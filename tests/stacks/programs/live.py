@@ -1,0 +1,116 @@
+"""Programs on the real clock: live.py NAME. A comment names each line that tests seek."""
+
+import asyncio
+import gc
+import http.server
+import logging
+import os
+import sys
+import threading
+import time
+import urllib.request
+
+import simgpu as gpu
+
+
+class Model:
+    def __init__(self):
+        self.größe()
+
+    def größe(self):
+        gpu.launch("forward", 2)
+        gpu.item()  # item
+
+
+def batches(count):
+    for _ in range(count):
+        time.sleep(0.03)  # loader
+        yield
+
+
+def sleepy_loader():
+    for _ in batches(25):  # loop
+        Model()  # model
+
+
+def garbage():
+    kept = [[index] for index in range(400_000)]
+    for _ in range(25):
+        gc.collect()  # collect
+        Model()
+    return kept
+
+
+def logs():
+    class Slow(logging.Handler):
+        def emit(self, record):
+            gpu.compute(20)  # emit
+
+    logging.getLogger().addHandler(Slow())
+    for _ in range(25):
+        logging.warning("a step")
+        Model()
+
+
+def web_server():
+    """Its requests come at even intervals, and each gets a thread."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            gpu.attach()
+            gpu.launch("decode", 20)
+            gpu.item()
+            self.send_response(200)
+            self.end_headers()
+
+    def ask():
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for _ in range(6):
+            time.sleep(0.2)
+            opener.open(f"http://127.0.0.1:{server.server_port}").close()
+        server.shutdown()
+
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=ask).start()
+    server.serve_forever()
+
+
+def event_loop():
+    async def serve():
+        for pause in (0.1, 0.5, 0.2, 0.4, 0.15):
+            await asyncio.sleep(pause)
+            gpu.launch("decode", 100)
+            gpu.item()
+
+    asyncio.run(serve())
+
+
+def hangs():
+    def leave():
+        time.sleep(1.5)
+        os._exit(0)
+
+    threading.Thread(target=leave).start()
+    gpu.launch("stuck", 1e7)
+    gpu.sync()  # stuck
+
+
+def falls_silent():
+    """Prints how often the sampler wakes in two seconds."""
+
+    def wakes():
+        for task in os.listdir("/proc/self/task"):
+            with open(f"/proc/self/task/{task}/status") as file:
+                status = dict(line.split(":", 1) for line in file)
+            if status["Name"].strip() == "gputime-sample":
+                return int(status["voluntary_ctxt_switches"])
+        raise LookupError
+
+    Model()
+    time.sleep(3)
+    before = wakes()
+    time.sleep(2)
+    print(wakes() - before)
+
+
+globals()[sys.argv[1]]()

@@ -1,0 +1,31 @@
+"""An ordinary tinygrad loop with one fault: tinygrad_train.py FAULT. Needs DEV=CUDA:PTX."""
+
+import gc
+import sys
+import time
+
+from tinygrad import Tensor, TinyJit, nn
+
+layer = nn.Linear(32, 4)
+optimizer = nn.optim.SGD(nn.state.get_parameters(layer), lr=0.01)
+inputs = Tensor.ones(16, 32).contiguous().realize()
+litter = [[index] for index in range(500_000 * (sys.argv[1] == "collect"))]
+
+
+@TinyJit
+def train(batch):
+    optimizer.zero_grad()
+    loss = layer(batch).square().mean().backward()
+    return loss.realize(*optimizer.schedule_step())
+
+
+def next_batch():
+    time.sleep(0.05)  # loader
+    return inputs
+
+
+with Tensor.train():
+    for _ in range(20):
+        train(next_batch() if sys.argv[1] == "loader" else inputs).item()
+        if sys.argv[1] == "collect":
+            gc.collect()  # collect

@@ -1,0 +1,82 @@
+"""The call sites of compiled programs."""
+
+import ctypes.util
+import shutil
+import subprocess
+
+import pytest
+from cli.command import gputime
+
+from harness import BUILD, MS, ROOT, scenario
+from stacks.support import line_of
+
+SOURCE = ROOT / "tests/preload/scenarios/sites.c"
+needs_libdw = pytest.mark.skipif(not ctypes.util.find_library("dw"), reason="libdw is absent")
+
+
+def test_functions_on_either_side_of_a_gap_and_at_a_wait_are_named(run):
+    result = run(scenario("sites/solver"))
+    gap, wait = result.profile["findings"]
+    assert (gap["function"], gap["after"]["function"]) == ("assemble", "smooth")
+    assert gap["idle_ns"] == pytest.approx(49 * 18 * MS, rel=0.03)
+    assert (wait["function"], wait["kind"], wait["line"]) == ("residual", "wait", 0)
+    assert "assemble in sites, CPU work since smooth in sites" in result.stderr
+    callers = [frame["function"] for frame in result.profile["idle_stacks"][0]["frames"]]
+    assert callers[-4:] == ["main", "scenario_solver", "assemble", "(before this call)"]
+
+
+@needs_libdw
+def test_report_adds_file_and_line(run):
+    text = gputime("report", *run(scenario("sites/solver")).profile_paths).stdout
+    assert "{}:{} in assemble, CPU work since ".format(*line_of(SOURCE, "assemble")) in text
+    assert "{}:{} in residual, a wait for an 8-byte".format(*line_of(SOURCE, "residual")) in text
+
+
+def test_a_program_that_was_rebuilt_since_gives_no_wrong_line(run, tmp_path):
+    copy = shutil.copy(scenario("sites/solver")[0], tmp_path)
+    result = run([copy, "solver"])
+    shutil.copy(BUILD / "tests/preload/scenarios/causes", copy)
+    assert gputime("report", *result.profile_paths).stdout == result.stderr
+
+
+def test_a_stripped_program_gets_addresses(run, tmp_path):
+    subprocess.run(["strip", "-o", tmp_path / "bare", scenario("sites/solver")[0]], check=True)
+    gap, wait = run([tmp_path / "bare", "solver"]).profile["findings"]
+    assert gap["function"] == hex(gap["address"]) != wait["function"]
+
+
+CPP = """
+#include <cuda.h>
+#include <gpusim.h>
+#include <vector>
+namespace solver {
+template <class T> struct Grid {
+    __attribute__((noinline)) int relax(std::vector<T> &, CUfunction kernel) {
+        unsigned long long ns = 5000000;
+        void *arguments[] = {&ns};
+        gpusim_spend(ns);
+        cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr);
+        return cuCtxSynchronize() + 1;
+    }
+};
+}
+int main() {
+    CUcontext context; CUmodule module; CUfunction kernel;
+    cuInit(0); cuDevicePrimaryCtxRetain(&context, 0); cuCtxSetCurrent(context);
+    cuModuleLoadData(&module, ""); cuModuleGetFunction(&kernel, module, "spin");
+    std::vector<float> cells(8);
+    for (int i = 0; i < 20; i++) solver::Grid<float>().relax(cells, kernel);
+}
+"""
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_cpp_names_are_readable(run, tmp_path, level):
+    headers = subprocess.check_output([ROOT / "scripts/find-cuda"], text=True).strip()
+    simulator = BUILD / "tests/sim"
+    build = ["c++", level, "-xc++", "-", f"-I{headers}", f"-I{ROOT}/tests/sim", f"-L{simulator}"]
+    links = ["-l:libcuda.so.1", "-Wl,--allow-shlib-undefined", "-o", tmp_path / "app"]
+    subprocess.run([*build, *links], input=CPP, text=True, check=True)
+    findings = run([tmp_path / "app"]).profile["findings"]
+    assert [row["function"] for row in findings] == ["solver::Grid<float>::relax"] * 2
