@@ -5,6 +5,9 @@
 #include "stacks/notes.h"
 #include "state/trace.h"
 
+/* Allocations from a pool come thousands of times a step, and are quicker than this. */
+#define NOTED_SETUP_NS (20 * US_NS)
+
 bool paused_call_begin(enum wait_kind kind) {
     bool outermost = !this_thread.in_runtime && !this_thread.in_driver;
     struct thread_state *state = outermost && wait_is_for_gpu(kind) ? thread_state() : NULL;
@@ -39,7 +42,7 @@ bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
     if (call->kind == WAIT_STREAM) {
         call->target = driver_stream(call->target, per_thread);
     }
-    if (call->kind != WAIT_POLL) {
+    if (wait_is_for_gpu(call->kind)) {
         notes_before_wait();
     }
     call->called_ns = clock_now_ns();
@@ -69,7 +72,7 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
     if (!state) {
         return;
     }
-    if (!polls) {
+    if (wait_is_for_gpu(kind) || (!polls && wait_ns >= NOTED_SETUP_NS)) {
         notes_after_wait(kind, awaited.bytes, from_ns, to_ns);
     }
     if (kind == WAIT_FREE || kind == WAIT_ALLOCATE) {
@@ -135,8 +138,6 @@ void wait_after(struct wait_call *call, int result) {
     } else if (call->kind == WAIT_EVENT || now_ns > call->called_ns) {
         wait_count(call->kind, (struct awaited){0}, call->called_ns, now_ns, 1);
         wait_log(state, call->kind, NULL, call->called_ns, now_ns);
-    } else {
-        notes_after_wait(call->kind, 0, now_ns, now_ns);
     }
     this_thread.in_driver = false;
 }

@@ -84,10 +84,9 @@ static void add_sample(struct division *division, struct sighting sample, uint64
                                        sample.asleep ? idle_ns : 0});
 }
 
-void blame_skip_samples(struct device_charges *charges, uint64_t until_ns) {
+static void skip_samples(struct device_charges *charges, uint64_t until_ns) {
     struct sighting sample;
-    while (ring_read(&samples, &charges->next_sample, &sample) && sample.called_ns <= until_ns) {
-        charges->next_sample++;
+    while (cursor_take(&charges->samples, &samples, until_ns, &sample)) {
     }
 }
 
@@ -99,7 +98,7 @@ static size_t divide(struct division *division, uint16_t thread, const struct si
     struct sighting sample;
     uint64_t from_ns = division->from_ns;
     size_t count = 0;
-    for (uint64_t index = division->charges->next_sample;
+    for (uint64_t index = division->charges->samples.index;
          ring_read(&samples, &index, &sample) && sample.called_ns + MARGIN_NS < division->to_ns;
          index++) {
         if (sample.thread != thread) {
@@ -151,8 +150,8 @@ bool blame_long_gap(struct device_charges *charges, const struct idle_gap *gap,
         .to_ns = greater(gap->after->called_ns, idle_from_ns + 1),
         .cpu_ns = gap->causes_ns[IDLE_CPU]};
     bool ends_wait = charges->last_wait_ns < idle_from_ns + LONG_GAP_NS;
-    blame_skip_samples(charges, greater(division.from_ns, ends_wait ? charges->last_wait_ns : 0) +
-                                    MARGIN_NS);
+    skip_samples(charges,
+                 greater(division.from_ns, ends_wait ? charges->last_wait_ns : 0) + MARGIN_NS);
 
     /* A server may start a thread for each request, while its main thread waits for the next. */
     const struct thread_state *first = LOAD(main_thread);
@@ -185,12 +184,10 @@ void blame_short_gap(struct device_charges *charges, const struct idle_gap *gap)
         return;
     }
     charges->short_ns += gap->causes_ns[IDLE_CPU] + gap->causes_ns[IDLE_LAUNCH];
-    blame_skip_samples(charges, from_ns);
     struct sighting sample;
-    for (; ring_read(&samples, &charges->next_sample, &sample) &&
-           sample.called_ns < gap->after->called_ns;
-         charges->next_sample++) {
-        if (sample.thread != gap->after->launcher || !sample.stack) {
+    while (cursor_is_due(charges->samples, &samples, gap->after->called_ns) &&
+           cursor_take(&charges->samples, &samples, gap->after->called_ns, &sample)) {
+        if (sample.called_ns <= from_ns || sample.thread != gap->after->launcher || !sample.stack) {
             continue;
         }
         uint64_t ns = charges->short_ns;
@@ -207,7 +204,7 @@ const struct stack *blame_stack_near(const struct device_charges *charges, uint1
                                      uint64_t at_ns) {
     const struct stack *stack = NULL;
     struct sighting sample;
-    for (uint64_t index = excess(charges->next_sample, SAMPLES_SEARCHED);
+    for (uint64_t index = excess(charges->samples.index, SAMPLES_SEARCHED);
          ring_read(&samples, &index, &sample) && sample.called_ns <= at_ns; index++) {
         stack =
             sample.thread == thread && sample.called_ns + NEAR_NS > at_ns ? sample.stack : stack;

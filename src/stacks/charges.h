@@ -29,16 +29,32 @@ struct silence {
     const struct stack *after;
 };
 
+/* A device's place in a ring. Most launches need nothing from it, and learn so from `due_ns`. */
+struct cursor {
+    uint64_t index;
+    uint64_t due_ns; /* when that event ended, or 0 if it has not been read */
+};
+
+static inline bool cursor_is_due(struct cursor cursor, struct ring *ring, uint64_t at_ns) {
+    return cursor.due_ns <= at_ns && (cursor.due_ns || cursor.index < LOAD(ring->written));
+}
+
+/* Takes the next event, if it ended by that time. */
+bool cursor_take(struct cursor *cursor, struct ring *ring, uint64_t at_ns, struct sighting *event);
+
 struct device_charges {
     uint8_t device;
     struct suspect *totals;
-    uint64_t next_call; /* indexes of the two rings */
-    uint64_t next_sample;
+    struct amounts pending; /* for `totals`, which get them a millisecond at a time */
+    uint64_t pending_since_ns;
+    struct cursor calls;
+    struct cursor samples;
     struct sighting last_call;
     uint64_t last_wait_ns; /* when the last wait for the GPU returned */
     uint64_t busy_until_ns;
 
     struct lead leads[LEADS];
+    bool has_leads;
     struct suspect *open_wait; /* the last wait, until a kernel is launched */
     bool open_wait_followed;
     uint64_t others_ns; /* waited for other devices since this one's last work */
@@ -58,9 +74,6 @@ void overlap_see_gap(struct device_charges *charges, const struct idle_gap *gap,
 bool blame_long_gap(struct device_charges *charges, const struct idle_gap *gap,
                     const struct silence *silence, bool by_new_thread);
 void blame_short_gap(struct device_charges *charges, const struct idle_gap *gap);
-
-/* Moves past the samples up to that time, which no later gap needs. */
-void blame_skip_samples(struct device_charges *charges, uint64_t until_ns);
 
 /* The latest sample of that thread in the moments before, or NULL. */
 const struct stack *blame_stack_near(const struct device_charges *charges, uint16_t thread,

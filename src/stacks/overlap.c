@@ -20,9 +20,12 @@ static void add_lead(struct device_charges *charges, struct suspect *wait, uint6
     for (struct lead *other = lead; other < charges->leads + LEADS && lead->wait != wait; other++) {
         lead = other->wait == wait || other->ns < lead->ns ? other : lead;
     }
-    uint64_t mean_ns = LOAD(charges->totals->totals[AMOUNT_BUSY]) /
-                       greater(LOAD(charges->totals->totals[AMOUNT_COUNT]), 1);
+    const uint64_t *pending = charges->pending.of;
+    uint64_t mean_ns =
+        (LOAD(charges->totals->totals[AMOUNT_BUSY]) + pending[AMOUNT_BUSY]) /
+        greater(LOAD(charges->totals->totals[AMOUNT_COUNT]) + pending[AMOUNT_COUNT], 1);
     uint64_t earlier_ns = lead->wait == wait ? lead->ns : 0;
+    charges->has_leads = true;
     *lead = (struct lead){wait, greater(ns, lesser(earlier_ns + ns, QUEUE_DEPTH * mean_ns))};
 }
 
@@ -88,8 +91,10 @@ void overlap_see_gap(struct device_charges *charges, const struct idle_gap *gap,
     /* What the gap's own causes leave to the waits and the driver, for the picture of stacks. */
     uint64_t unplaced_ns =
         lesser(open_ns, gap->causes_ns[IDLE_STALL] + gap->causes_ns[IDLE_DRIVER]);
+    charges->has_leads = false;
     for (struct lead *lead = charges->leads; lead < charges->leads + LEADS; lead++) {
         uint64_t gain_ns = lesser(lead->ns, open_ns);
+        charges->has_leads = charges->has_leads || lead->ns > gain_ns;
         if (gain_ns == 0) {
             continue;
         }

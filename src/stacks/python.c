@@ -71,7 +71,7 @@ bool python_runs(void) {
  * before anything that came from the state is followed. */
 static HOT_PATH uintptr_t innermost_frame(struct peek how, uintptr_t thread) {
     uintptr_t frame = peek_word(how, thread + python.at.thread_frame);
-    atomic_thread_fence(memory_order_acquire);
+    atomic_signal_fence(memory_order_acquire);
     if (!frame || python.is_finalizing()) {
         return 0;
     }

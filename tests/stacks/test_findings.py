@@ -26,7 +26,7 @@ def duration_ns(result):
         ("loader_and_item", ["loader", "item"]),
         ("hidden_loader", ["loader", "augment"]),
         ("small_layers", ["layer_sync"]),
-        ("two_items", ["first_item"]),
+        ("two_items", ["first_item", None]),
         ("item_then_checkpoint", [None, "loss_item"]),
     ],
 )
@@ -82,7 +82,7 @@ def test_slow_start_before_healthy_steps_has_no_findings(loop):
 
 
 def test_allocation_in_every_step_is_a_finding(loop):
-    result = loop("allocates")
+    result = loop("allocates", GPUSIM_ALLOCATE_NS=100_000)
     (finding,) = result.profile["findings"]
     assert place(finding) == line_of("loops.py", "allocate")
     assert "in allocates, allocating memory" in result.stderr
