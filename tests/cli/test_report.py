@@ -56,7 +56,7 @@ def hostile(run):
     ids=str,
 )
 def test_a_file_gives_the_summary_that_its_process_printed(run, settings):
-    job = run([JOB, "train"], **settings)
+    job = run([JOB, "train"], GPUTIME_STACKS=0, **settings)  # the report would add their lines
     (path,) = job.profile_paths
     assert gputime("report", path).stdout == job.stderr
     assert gputime("report", "--format", "json", path).stdout == path.read_text()
