@@ -3,7 +3,7 @@
 #include <math.h>
 
 #define MIN_MEDIAN_VALUES 8
-#define MIN_DECILE_VALUES 20
+#define NOISE_ERRORS 3
 
 static double mean_ns(const struct histogram *histogram) {
     return (double)LOAD(histogram->sum_ns) / (double)LOAD(histogram->count);
@@ -14,7 +14,7 @@ static bool has_buckets(const struct histogram *histogram, double least_values) 
            (double)LOAD(histogram->count) >= least_values;
 }
 
-double noise_variance(const struct histogram *histogram) {
+double noise_deviation_ns(const struct histogram *histogram) {
     if (!histogram || LOAD(histogram->count) < 2) {
         return 0;
     }
@@ -37,7 +37,19 @@ double noise_variance(const struct histogram *histogram) {
                 (double)histogram_bucket_count(histogram, bucket) * deviation * deviation / count;
         }
     }
-    return fmin(variance, limit) * count / (count - 1);
+    return sqrt(fmin(variance, limit) * count / (count - 1));
+}
+
+/* Student's test. It pools the spreads: an unchanged program has the same in both runs, even if the
+ * shorter run ended before its first checkpoint. */
+double noise_limit_ns(struct spread a, struct spread b, double error_ns) {
+    double freedom = fmax(1, a.steps + b.steps - 2);
+    double variance = ((a.steps - 1) * a.deviation_ns * a.deviation_ns +
+                       (b.steps - 1) * b.deviation_ns * b.deviation_ns) /
+                      freedom;
+    /* Close to the t distribution's quantile: few steps tell their own spread poorly. */
+    double errors = NOISE_ERRORS * (1 + 2.5 / freedom + 6 / (freedom * freedom));
+    return hypot(errors * sqrt(variance * (1 / a.steps + 1 / b.steps)), NOISE_ERRORS * error_ns);
 }
 
 static uint64_t percentile_ns(const struct histogram *histogram, double percent) {
@@ -59,19 +71,4 @@ bool noise_medians_differ(const struct histogram *a, double a_copies, const stru
     return has_buckets(a, MIN_MEDIAN_VALUES * a_copies) &&
            has_buckets(b, MIN_MEDIAN_VALUES * b_copies) &&
            (median_below(a, a_copies, b, b_copies) || median_below(b, b_copies, a, a_copies));
-}
-
-bool noise_all_deciles_moved(const struct histogram *a, const struct histogram *b) {
-    if (!has_buckets(a, MIN_DECILE_VALUES) || !has_buckets(b, MIN_DECILE_VALUES)) {
-        return false;
-    }
-    double shift = mean_ns(b) / fmax(1, mean_ns(a)) - 1;
-    for (unsigned percent = 10; percent < 100; percent += 10) {
-        double moved =
-            (double)percentile_ns(b, percent) / fmax(1, (double)percentile_ns(a, percent)) - 1;
-        if (shift == 0 || moved / shift < 0.75) {
-            return false;
-        }
-    }
-    return true;
 }

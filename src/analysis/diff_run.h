@@ -1,18 +1,17 @@
-/* One run's figures as the diff compares them. */
+/* One run's figures as the diff compares them: those of its mean process, per step or in all. */
 #ifndef ANALYSIS_DIFF_RUN_H
 #define ANALYSIS_DIFF_RUN_H
 
-#include "base/pool.h"
-#include "profile/profile.h"
+#include "analysis/diff.h"
 
-/* A row's time over a run. */
 struct amount {
     bool present;
     bool known;
     double ns;
-    double variance;
     double calls;
     double launches;
+    double deviation_ns; /* between the steps */
+    double error_ns;     /* the standard error of an estimate */
 };
 
 /* By index. */
@@ -25,14 +24,26 @@ struct amounts {
 struct run {
     const struct profile *profile;
     double processes;
-    double steps;
+    double steps; /* of one process, that the spreads are between; 1 for a whole run */
+    struct amount wall;
+    struct amount gpu; /* without collectives */
+    struct amount copies;
+    struct amount idle;
     struct amounts whole;
-    struct amounts in_steps;
+    struct amounts rows; /* per step; `whole` again for a whole run */
 };
 
-struct run diff_measure(const struct profile *profile, struct pool *pool);
+struct run diff_measure(const struct profile *profile, bool per_step, const char *region,
+                        struct pool *pool);
 
-struct amount amount_of_wall(const struct histogram *wall, double processes);
-void amount_add(struct amount *sum, struct amount more, double scale);
+/* For files without steady figures: all copies and idle time, start-up's too, over the steps. */
+void diff_measure_rest(struct run *run, double steps);
+
+/* Spreads add as they are, since a long step is mostly long in all of its parts. */
+void amount_add(struct amount *sum, struct amount more);
+
+/* Adds a row to the diff. */
+struct change *diff_add(struct diff *diff, enum change_kind kind, const struct run runs[2],
+                        const struct amount amounts[2], struct pool *pool);
 
 #endif

@@ -23,11 +23,15 @@ static bool path_ends_in(const struct profile_region *region, const char *name) 
     return false;
 }
 
-bool focus_contains(const struct profile *profile, const struct profile_region *region) {
-    while (profile->focus && region && !path_ends_in(region, profile->focus)) {
+bool region_is_within(const struct profile_region *region, const char *name) {
+    while (name && region && !path_ends_in(region, name)) {
         region = region->parent;
     }
     return region != NULL;
+}
+
+bool focus_contains(const struct profile *profile, const struct profile_region *region) {
+    return region_is_within(region, profile->focus);
 }
 
 static void mark_regions(const struct profile *profile, const char *name, enum place *places) {
@@ -113,6 +117,15 @@ static void prune_member(struct profile *profile, struct profile_member *member,
         }
     }
     member->kernel_count = kept;
+    kept = 0;
+    for (size_t i = 0; i < member->main_kernel_count; i++) {
+        const struct profile_kernel *kernel = member->main_kernels[i].work.kernel;
+        if (kernels[kernel->index].calls == kernel->launches.calls && kernel->launches.calls > 0) {
+            member->main_kernels[kept++] = member->main_kernels[i];
+        }
+    }
+    member->main_kernel_count = kept;
+    member->finding_count = 0;
     member->open_region = &profile->root;
     member->hang = (struct profile_hang){0};
 }
@@ -128,6 +141,11 @@ static void prune_kernels(struct profile *profile, const enum place *places,
         }
         if (kernel->graph_region && places[kernel->graph_region->index] == OUTSIDE) {
             kernel->graph_region = &profile->root;
+        }
+        double share = (double)kernels[i].gpu_ns / (double)greater(1, kernel->launches.gpu_ns);
+        if (share < 1) {
+            kernel->split_ns = (uint64_t)((double)kernel->split_ns * share);
+            kernel->split_collective_ns = (uint64_t)((double)kernel->split_collective_ns * share);
         }
         kernel->launches = kernels[i];
         if (kernels[i].calls > 0) {
@@ -153,6 +171,7 @@ bool focus_on(struct builder *builder, const char *name) {
     prune_kernels(profile, places, kernels);
     profile->focus = name;
     profile->gap_count = profile->graph_kernel_count = 0;
+    profile->finding_count = profile->idle_stack_count = 0;
     profile->timer_count = profile->tracker_count = 0;
     profile->hang = (struct profile_hang){0};
     memset(profile->copies, 0, sizeof profile->copies);

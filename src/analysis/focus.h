@@ -12,4 +12,7 @@ bool focus_on(struct builder *builder, const char *name);
 /* False for a region that is kept only because it is above the focus. */
 bool focus_contains(const struct profile *profile, const struct profile_region *region);
 
+/* Whether the region's path, or that of one above it, ends in `name`. True of all for NULL. */
+bool region_is_within(const struct profile_region *region, const char *name);
+
 #endif

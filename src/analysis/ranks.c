@@ -5,11 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Higher for the process that does a job's work than for its data loader's workers. */
-static int standing(const struct profile_member *member) {
-    return member->launches.calls > 0 ? 2 : member->steps > 0;
-}
-
 static bool does_more(const struct profile_member *a, const struct profile_member *b) {
     return a->launches.calls != b->launches.calls ? a->launches.calls > b->launches.calls
                                                   : a->steps > b->steps;
@@ -18,16 +13,11 @@ static bool does_more(const struct profile_member *a, const struct profile_membe
 struct rank_set ranks_of(const struct profile *profile, struct pool *pool) {
     struct rank_set set = {.ranks = pool_alloc(pool, profile->member_count, sizeof(void *)),
                            .ranked = profile->member_count > 0 && profile->members->process.ranked};
-    int highest = 0;
-    for (size_t i = 0; i < profile->member_count; i++) {
-        int own = standing(&profile->members[i]);
-        highest = own > highest ? own : highest;
-    }
     for (size_t i = 0; i < profile->member_count; i++) {
         const struct profile_member *member = &profile->members[i];
         const struct profile_process *process = &member->process;
         const struct profile_member *previous = set.count > 0 ? set.ranks[set.count - 1] : NULL;
-        if (process->ranked != set.ranked || (!set.ranked && standing(member) < highest)) {
+        if (process->ranked != set.ranked) {
             continue;
         }
         if (!set.ranked || !previous || previous->process.rank != process->rank) {
@@ -46,9 +36,16 @@ struct rank_set ranks_of(const struct profile *profile, struct pool *pool) {
 bool ranks_are_one_job(const struct rank_set *set) {
     size_t communicating = 0;
     for (size_t i = 0; i < set->count; i++) {
-        communicating += set->ranks[i]->collective_calls > 0;
+        const struct profile_member *member = set->ranks[i];
+        communicating += member->collective_calls > 0 || member->work.peers_ns > 0 ||
+                         (member->process.worker && member->work.backward_ns > 0);
     }
     return set->ranked || set->count < 2 || 2 * communicating > set->count;
+}
+
+bool ranks_are_shared(const struct profile_member *a, const struct profile_member *b) {
+    return a->process.ranked && b->process.ranked && a->process.rank == b->process.rank &&
+           a->steps > 0 && b->steps > 0 && a->launches.calls > 0 && b->launches.calls > 0;
 }
 
 struct rank_name rank_name(const struct profile_member *member) {
@@ -85,6 +82,33 @@ uint64_t member_kernel_ns(const struct profile_member *member,
     const struct member_kernel *part =
         bsearch(kernel, member->kernels, member->kernel_count, sizeof *part, compare_kernel);
     return part ? part->gpu_ns : 0;
+}
+
+static int compare_main_kernel(const void *kernel, const void *part) {
+    size_t a = ((const struct profile_kernel *)kernel)->index;
+    size_t b = ((const struct member_main_kernel *)part)->work.kernel->index;
+    return (a > b) - (a < b);
+}
+
+const struct member_main_kernel *member_main_kernel(const struct profile_member *member,
+                                                    const struct profile_kernel *kernel) {
+    return bsearch(kernel, member->main_kernels, member->main_kernel_count,
+                   sizeof *member->main_kernels, compare_main_kernel);
+}
+
+uint64_t member_kernel_in_steps_ns(const struct profile_member *member,
+                                   const struct profile_kernel *kernel) {
+    const struct member_main_kernel *main = member_main_kernel(member, kernel);
+    if (main) {
+        return main->gpu_ns;
+    }
+    if (!kernel->collective && member->main_kernel_count > 0 &&
+        member->main_kernel_count < MEMBER_MAIN_KERNELS) {
+        return 0;
+    }
+    return (uint64_t)((unsigned __int128)member_kernel_ns(member, kernel) *
+                      launches_in_steps(&kernel->launches).gpu_ns /
+                      greater(1, kernel->launches.gpu_ns));
 }
 
 struct spread_sum {
@@ -124,7 +148,9 @@ struct rank_spread ranks_kernel_spread(const struct rank_set *set,
                                        const struct profile_kernel *kernel, bool per_step) {
     struct spread_sum sum = {0};
     for (size_t i = 0; i < set->count; i++) {
-        spread_add(&sum, set->ranks[i], member_kernel_ns(set->ranks[i], kernel), per_step);
+        spread_add(&sum, set->ranks[i],
+                   (per_step ? member_kernel_in_steps_ns : member_kernel_ns)(set->ranks[i], kernel),
+                   per_step);
     }
     return sum.spread;
 }

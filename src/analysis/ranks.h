@@ -6,9 +6,7 @@
 #include "profile/profile.h"
 
 struct rank_set {
-    /* By rank. Where processes share a rank, as a data loader's workers do, the one with the most
-     * launches stands for it. Without ranks, each process but for such workers: those that launched
-     * nothing while another did, or else had no steps while another had. */
+    /* By rank. Where several members have one, that with the most launches stands for it. */
     const struct profile_member **ranks;
     size_t count;
     bool ranked;
@@ -20,6 +18,9 @@ struct rank_set ranks_of(const struct profile *profile, struct pool *pool);
 /* Without ranks, only their collectives show that processes wait for each other. */
 bool ranks_are_one_job(const struct rank_set *set);
 
+/* Whether both ran steps on the GPU as the same rank, which no one job does. */
+bool ranks_are_shared(const struct profile_member *a, const struct profile_member *b);
+
 /* "rank 5", or "pid 123" for a process without one. */
 struct rank_name {
     char text[32];
@@ -30,6 +31,13 @@ struct rank_name rank_name(const struct profile_member *member);
 struct member_region member_region_of(const struct profile_member *member,
                                       const struct profile_region *region);
 uint64_t member_kernel_ns(const struct profile_member *member, const struct profile_kernel *kernel);
+
+/* NULL unless it is among the member's main kernels. */
+const struct member_main_kernel *member_main_kernel(const struct profile_member *member,
+                                                    const struct profile_kernel *kernel);
+/* Exact for those. Of the others, it takes as much to lie outside the steps as in the whole job. */
+uint64_t member_kernel_in_steps_ns(const struct profile_member *member,
+                                   const struct profile_kernel *kernel);
 
 struct rank_spread {
     uint64_t min_ns;

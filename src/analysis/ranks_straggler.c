@@ -1,204 +1,221 @@
 #include "analysis/ranks_straggler.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 /* Three standard deviations, in median absolute deviations. */
-#define NOISE_DEVIATIONS 4.5
+#define RANK_DEVIATIONS 4.5
+#define STEP_ERRORS 4
 /* Below this, over the whole run, a difference is start-up jitter and costs nothing. */
 #define MIN_EXCESS_NS 1e6
+/* A wait shorter than this part of a step can't show who was late. */
+#define SEEN_WAIT_PART 0.001
 
-enum measure {
-    OWN_GPU,
-    /* A full queue makes a fast rank wait in its launch calls, so look without them first. */
-    OWN_CPU_WITHOUT_LAUNCHES,
-    OWN_CPU,
-    MEASURE_COUNT
+/* The middle of a group's values, and the least excess over it that counts. */
+struct yardstick {
+    double median_ns;
+    double least_ns;
 };
 
-struct comparison {
-    const struct profile_member **ranks;
-    double *scales; /* what makes each rank's times comparable */
-    double *values; /* scratch, one for each rank */
-    size_t count;
-};
-
-static int compare_values(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-/* The lower one, so that of two ranks the slower stands out. Reorders the values. */
-static double median(const struct comparison *comparison) {
-    qsort(comparison->values, comparison->count, sizeof(double), compare_values);
-    return comparison->values[(comparison->count - 1) / 2];
-}
-
-static uint64_t whole_ns(double ns) {
-    return ns <= 0 ? 0 : ns < 0x1p63 ? (uint64_t)(ns + 0.5) : INT64_MAX;
-}
-
-static struct comparison prepare(const struct rank_set *set, struct pool *pool) {
-    struct comparison comparison = {pool_alloc(pool, set->count, sizeof(void *)),
-                                    pool_alloc(pool, set->count, sizeof(double)),
-                                    pool_alloc(pool, set->count, sizeof(double)), 0};
-    bool stepped = ranks_have_steps(set);
-    size_t complete = 0;
-    for (size_t i = 0; i < set->count; i++) {
-        complete += set->ranks[i]->complete;
+/* Of the values in the group's scratch. */
+static struct yardstick yardstick_of(const struct group *group) {
+    double median_ns = median_of(group->values, group->count);
+    for (size_t i = 0; i < group->count; i++) {
+        group->values[i] = fabs(group->values[i] - median_ns);
     }
-    /* Without steps, a run that is cut short has done an unknown part of the work. */
-    bool only_complete = !stepped && 2 * complete > set->count;
-    for (size_t i = 0; i < set->count; i++) {
-        const struct profile_member *member = set->ranks[i];
-        if (stepped ? member->steps > 0 : member->complete || !only_complete) {
-            comparison.values[comparison.count] = (double)member->span_ns;
-            comparison.ranks[comparison.count++] = member;
-        }
-    }
-    double span_ns = comparison.count > 0 ? median(&comparison) : 0;
-    for (size_t i = 0; i < comparison.count; i++) {
-        const struct profile_member *member = comparison.ranks[i];
-        comparison.scales[i] = stepped ? 1 / (double)member->steps
-                               : only_complete || member->span_ns == 0
-                                   ? 1
-                                   : span_ns / (double)member->span_ns;
-    }
-    return comparison;
+    double noise_ns = RANK_DEVIATIONS * median_of(group->values, group->count);
+    return (struct yardstick){median_ns, fmax(fmax(noise_ns, RANKS_LEAST_PART * group->step_ns),
+                                              MIN_EXCESS_NS * group->peers[0]->scale)};
 }
 
-static uint64_t pick(enum measure measure, uint64_t gpu_ns, uint64_t cpu_ns, uint64_t launch_ns) {
-    return measure == OWN_GPU ? gpu_ns : excess(cpu_ns, measure == OWN_CPU ? 0 : launch_ns);
+static double own_in_region(const struct peer *peer, const struct profile_region *region,
+                            bool gpu) {
+    struct member_region part = member_region_of(peer->member, region);
+    uint64_t cpu_ns = excess(part.own_cpu_ns, part.workers_cpu_ns + part.launch_ns);
+    return (double)(gpu ? part.own_gpu_ns : cpu_ns) * peer->scale;
 }
 
-/* Of the kernel if there is one, else of the region, else of the whole process. */
-static double own_work(const struct comparison *comparison, size_t i, enum measure measure,
-                       const struct profile_region *region, const struct profile_kernel *kernel) {
-    const struct profile_member *member = comparison->ranks[i];
-    uint64_t ns = 0;
-    if (kernel) {
-        ns = member_kernel_ns(member, kernel);
-    } else if (region) {
-        struct member_region part = member_region_of(member, region);
-        ns = pick(measure, part.own_gpu_ns, part.own_cpu_ns, part.launch_ns);
-    } else {
-        ns = pick(measure, excess(member->launches.gpu_ns, member->collective_ns),
-                  member->own_cpu_ns, member->launches.launch_ns);
+static struct yardstick region_yardstick(const struct group *group,
+                                         const struct profile_region *region, bool gpu) {
+    for (size_t i = 0; i < group->count; i++) {
+        group->values[i] = own_in_region(group->peers[i], region, gpu);
     }
-    return (double)ns * comparison->scales[i];
+    return yardstick_of(group);
 }
 
-static double median_work(const struct comparison *comparison, enum measure measure,
-                          const struct profile_region *region,
-                          const struct profile_kernel *kernel) {
-    for (size_t i = 0; i < comparison->count; i++) {
-        comparison->values[i] = own_work(comparison, i, measure, region, kernel);
-    }
-    return median(comparison);
+static double own_in_kernel(const struct peer *peer, const struct profile_kernel *kernel) {
+    return (double)member_kernel_in_steps_ns(peer->member, kernel) * peer->scale;
 }
 
-static double median_deviation(const struct comparison *comparison, double middle) {
-    for (size_t i = 0; i < comparison->count; i++) {
-        double deviation = comparison->values[i] - middle;
-        comparison->values[i] = deviation < 0 ? -deviation : deviation;
-    }
-    return median(comparison);
-}
-
-static void find_kernel(const struct comparison *comparison, size_t slow,
-                        struct stragglers *found) {
-    const struct profile_member *member = comparison->ranks[slow];
+static void find_kernel(struct straggler *straggler, const struct group *group) {
+    const struct profile_member *member = straggler->peer->member;
     for (size_t i = 0; i < member->kernel_count; i++) {
         const struct profile_kernel *kernel = member->kernels[i].kernel;
-        double own_ns = own_work(comparison, slow, OWN_GPU, NULL, kernel);
-        if (whole_ns(own_ns) > found->kernel_excess_ns && !symbol_is_collective(kernel->symbol)) {
-            uint64_t excess_ns = whole_ns(own_ns - median_work(comparison, OWN_GPU, NULL, kernel));
-            if (excess_ns > found->kernel_excess_ns) {
-                found->kernel = kernel;
-                found->kernel_excess_ns = excess_ns;
-            }
+        double own_ns = own_in_kernel(straggler->peer, kernel);
+        if (own_ns <= straggler->kernel_excess_ns || kernel->collective) {
+            continue;
+        }
+        for (size_t j = 0; j < group->count; j++) {
+            group->values[j] = own_in_kernel(group->peers[j], kernel);
+        }
+        double excess_ns = own_ns - median_of(group->values, group->count);
+        /* A graph that holds a collective takes every rank about as long. */
+        if (excess_ns > fmax(straggler->kernel_excess_ns,
+                             kernel->holds_collective ? straggler->late_ns / 2 : 0)) {
+            straggler->kernel = kernel;
+            straggler->kernel_excess_ns = excess_ns;
         }
     }
 }
 
-/* From the root down, into the child that holds more than half of the excess. */
-static void find_region(const struct comparison *comparison, size_t slow, enum measure measure,
-                        uint64_t total_ns, struct stragglers *found) {
-    const struct profile_member *member = comparison->ranks[slow];
-    const struct profile_region *parent = NULL;
+/* The deepest that holds more than half of the excess. Parents come before their children. */
+static void find_region(struct straggler *straggler, const struct group *group) {
+    const struct profile_member *member = straggler->peer->member;
+    bool gpu = straggler->cause == MEASURE_GPU;
     for (size_t i = 0; i < member->region_count; i++) {
         const struct profile_region *region = member->regions[i].region;
-        double own_ns = own_work(comparison, slow, measure, region, NULL);
-        bool candidate = parent ? region->parent == parent : !region->parent->parent;
-        if (candidate && whole_ns(own_ns) > total_ns / 2) {
-            uint64_t excess_ns = whole_ns(own_ns - median_work(comparison, measure, region, NULL));
-            if (excess_ns > total_ns / 2) {
-                found->region = parent = region;
-                found->region_excess_ns = excess_ns;
+        double own_ns = own_in_region(straggler->peer, region, gpu);
+        if ((!straggler->region || region->parent == straggler->region) &&
+            own_ns > straggler->late_ns / 2) {
+            double excess_ns = own_ns - region_yardstick(group, region, gpu).median_ns;
+            if (excess_ns > straggler->late_ns / 2) {
+                straggler->region = region;
+                straggler->region_excess_ns = excess_ns;
             }
         }
     }
 }
 
-static uint64_t lag_ns(const struct straggler *straggler) {
-    return excess(straggler->own_ns, straggler->median_ns);
+void straggler_explain(struct straggler *straggler, const struct group *group) {
+    find_region(straggler, group);
+    if (straggler->cause == MEASURE_GPU) {
+        find_kernel(straggler, group);
+    }
 }
 
-static int compare_stragglers(const void *left, const void *right) {
-    const struct straggler *a = left;
-    const struct straggler *b = right;
-    return lag_ns(a) != lag_ns(b) ? (lag_ns(a) < lag_ns(b) ? 1 : -1)
-                                  : (a->member > b->member) - (a->member < b->member);
+bool group_sees_waits(const struct group *group) {
+    return -group_median(group, MEASURE_LEAD) > SEEN_WAIT_PART * group->step_ns;
 }
 
-struct stragglers stragglers_of(const struct rank_set *set, struct pool *pool) {
-    struct comparison comparison = prepare(set, pool);
-    struct stragglers found = {.compared = comparison.count};
-    if (comparison.count < 2) {
-        return found;
+struct search {
+    const struct group *group;
+    struct yardstick yardsticks[MEASURE_COUNT];
+    bool sees_waits;
+    bool pipeline;
+};
+
+static double excess_of(const struct search *search, const struct peer *peer,
+                        enum measure measure) {
+    return peer->values_ns[measure] - search->yardsticks[measure].median_ns;
+}
+
+static bool stands_out(const struct search *search, const struct peer *peer, enum measure measure) {
+    double excess_ns = excess_of(search, peer, measure);
+    return excess_ns >= search->yardsticks[measure].least_ns &&
+           excess_ns > STEP_ERRORS * peer->errors_ns[measure];
+}
+
+static struct straggler slow_by(const struct search *search, const struct peer *peer,
+                                enum measure cause) {
+    return (struct straggler){.peer = peer,
+                              .cause = cause,
+                              .late_ns = excess_of(search, peer, cause),
+                              .own_ns = peer->values_ns[cause],
+                              .median_ns = search->yardsticks[cause].median_ns};
+}
+
+/* CPU work that hides behind the rank's own kernels holds nobody up. */
+static bool starves_its_gpu(const struct peer *peer, double excess_ns) {
+    return peer->wall_ns - peer->values_ns[MEASURE_GPU] >= excess_ns / 2;
+}
+
+/* A slow GPU counts even where a heavier stage hides it. Slow CPU work counts if the others wait
+ * for it, or where their waits can't be seen, if it may well be so. */
+static struct straggler judge_peer(const struct search *search, const struct peer *peer,
+                                   enum measure cpu_measure) {
+    double lead_ns = excess_of(search, peer, MEASURE_LEAD);
+    bool arrives_last = search->sees_waits && stands_out(search, peer, MEASURE_LEAD);
+    double gpu_ns = excess_of(search, peer, MEASURE_GPU);
+    if (stands_out(search, peer, MEASURE_GPU) && (!arrives_last || gpu_ns >= lead_ns / 2)) {
+        return slow_by(search, peer, MEASURE_GPU);
     }
-    for (size_t i = 0; i < comparison.count; i++) {
-        comparison.values[i] = (double)comparison.ranks[i]->span_ns * comparison.scales[i];
-    }
-    double least_ns = median(&comparison) * STRAGGLER_MIN_PERCENT / 100;
-    struct straggler *worst = pool_alloc(pool, comparison.count, sizeof *worst);
-    size_t slowest = 0;
-    enum measure slowest_measure = OWN_GPU;
-    for (enum measure measure = OWN_GPU; measure < MEASURE_COUNT; measure++) {
-        if (measure == OWN_CPU && worst[slowest].member) {
-            break;
-        }
-        double middle_ns = median_work(&comparison, measure, NULL, NULL);
-        double noise_ns = NOISE_DEVIATIONS * median_deviation(&comparison, middle_ns);
-        for (size_t i = 0; i < comparison.count; i++) {
-            double own_ns = own_work(&comparison, i, measure, NULL, NULL);
-            double over_ns = own_ns - middle_ns;
-            struct straggler candidate = {comparison.ranks[i], measure == OWN_GPU, whole_ns(own_ns),
-                                          whole_ns(middle_ns)};
-            if (over_ns >= least_ns && over_ns > noise_ns &&
-                over_ns >= MIN_EXCESS_NS * comparison.scales[i] &&
-                lag_ns(&candidate) > lag_ns(&worst[i])) {
-                if (lag_ns(&candidate) > lag_ns(&worst[slowest])) {
-                    slowest = i;
-                    slowest_measure = measure;
-                }
-                worst[i] = candidate;
+    if (arrives_last) {
+        static const enum measure causes[] = {MEASURE_GPU, MEASURE_LOADER, MEASURE_CPU};
+        for (size_t i = 0; i < LENGTH(causes); i++) {
+            if (excess_of(search, peer, causes[i]) >= lead_ns / 2) {
+                return slow_by(search, peer, causes[i]);
             }
         }
+        return search->pipeline ? (struct straggler){0} : slow_by(search, peer, MEASURE_LEAD);
     }
-    if (!worst[slowest].member) {
-        return found;
+    bool on_gpu = peer->member->work.collective_ns + peer->member->work.mixed_ns > 0;
+    bool unseen = cpu_measure == MEASURE_LOADER ? !on_gpu : !search->sees_waits;
+    return unseen && peer->stalls.count == 0 && stands_out(search, peer, cpu_measure) &&
+                   starves_its_gpu(peer, excess_of(search, peer, cpu_measure))
+               ? slow_by(search, peer, cpu_measure)
+               : (struct straggler){0};
+}
+
+static void add_straggler(struct stragglers *found, struct straggler straggler, struct pool *pool) {
+    if (straggler.peer) {
+        found->slow = pool_grow(pool, found->slow, found->count, sizeof *found->slow);
+        found->slow[found->count++] = straggler;
     }
-    find_region(&comparison, slowest, slowest_measure, lag_ns(&worst[slowest]), &found);
-    if (slowest_measure == OWN_GPU) {
-        find_kernel(&comparison, slowest, &found);
+}
+
+/* An unseen wait passes for work, and makes all ranks' totals equal. But it is in another region
+ * than the work that it waits for, so among three ranks or more, the slow one still stands out. */
+static void find_by_region(struct stragglers *found, const struct search *search,
+                           struct pool *pool) {
+    const struct group *group = search->group;
+    struct lookup yardsticks = {0};
+    for (size_t i = 0; i < group->count; i++) {
+        const struct peer *peer = group->peers[i];
+        struct straggler worst = {0};
+        for (size_t j = 0; j < peer->member->region_count; j++) {
+            const struct profile_region *region = peer->member->regions[j].region;
+            double own_ns = own_in_region(peer, region, false);
+            if (own_ns < RANKS_LEAST_PART * group->step_ns) {
+                continue;
+            }
+            void **place = lookup_place(&yardsticks, pool, region, NULL, NULL);
+            if (!*place) {
+                *place = pool_alloc(pool, 1, sizeof(struct yardstick));
+                *(struct yardstick *)*place = region_yardstick(group, region, false);
+            }
+            const struct yardstick *yardstick = *place;
+            double excess_ns = own_ns - yardstick->median_ns;
+            /* The one rank with a fast loader or GPU is the one that waits. */
+            double ahead_ns =
+                -excess_of(search, peer, MEASURE_LOADER) - excess_of(search, peer, MEASURE_GPU);
+            if (excess_ns >= fmax(yardstick->least_ns, worst.late_ns) && ahead_ns < excess_ns / 2 &&
+                starves_its_gpu(peer, excess_ns)) {
+                worst =
+                    (struct straggler){peer, MEASURE_CPU, excess_ns, own_ns, yardstick->median_ns,
+                                       true, region,      excess_ns, NULL,   0};
+            }
+        }
+        add_straggler(found, worst, pool);
     }
-    found.slow = worst;
-    for (size_t i = 0; i < comparison.count; i++) {
-        if (worst[i].member) {
-            found.slow[found.count++] = worst[i];
+}
+
+void stragglers_find(struct stragglers *found, const struct group *group, bool pipeline,
+                     struct pool *pool) {
+    struct search search = {group, .sees_waits = group_sees_waits(group), .pipeline = pipeline};
+    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        for (size_t i = 0; i < group->count; i++) {
+            group->values[i] = group->peers[i]->values_ns[measure];
+        }
+        search.yardsticks[measure] = yardstick_of(group);
+    }
+    /* The weaker signs may be the others' waits for a rank that a stronger sign has named. */
+    size_t before = found->count;
+    for (enum measure measure = MEASURE_LOADER; measure <= MEASURE_CPU && found->count == before;
+         measure++) {
+        for (size_t i = 0; i < group->count; i++) {
+            add_straggler(found, judge_peer(&search, group->peers[i], measure), pool);
         }
     }
-    qsort(found.slow, found.count, sizeof *found.slow, compare_stragglers);
-    return found;
+    if (found->count == before && !search.sees_waits && group->count > 2) {
+        find_by_region(found, &search, pool);
+    }
 }

@@ -1,30 +1,36 @@
-/* Which ranks hold the others up; docs/ranks.md has the rules. For the command. */
+/* Which ranks are slower than those that do the same work, and where. For the command. */
 #ifndef ANALYSIS_RANKS_STRAGGLER_H
 #define ANALYSIS_RANKS_STRAGGLER_H
 
-#include "analysis/ranks.h"
+#include "analysis/ranks_groups.h"
 
-#define STRAGGLER_MIN_PERCENT 5
-
-/* Times are per step where ranks_have_steps. */
 struct straggler {
-    const struct profile_member *member;
-    bool on_gpu; /* else on the CPU */
-    uint64_t own_ns;
-    uint64_t median_ns;
+    const struct peer *peer;
+    enum measure cause; /* MEASURE_LEAD if only its short waits show it */
+    double late_ns;
+    double own_ns; /* its figure for the cause, and the median */
+    double median_ns;
+    bool region_alone; /* those are of the region, since a hidden wait evens out the totals */
+    /* Where it loses most. Either may be NULL. */
+    const struct profile_region *region;
+    double region_excess_ns;
+    const struct profile_kernel *kernel;
+    double kernel_excess_ns;
 };
 
 struct stragglers {
-    struct straggler *slow; /* the slowest first */
+    struct straggler *slow;
     size_t count;
-    size_t compared; /* ranks that had enough to go by */
-    /* Where the slowest loses most. Either may be NULL. */
-    const struct profile_region *region;
-    uint64_t region_excess_ns;
-    const struct profile_kernel *kernel;
-    uint64_t kernel_excess_ns;
 };
 
-struct stragglers stragglers_of(const struct rank_set *set, struct pool *pool);
+/* Adds those of one group. In a pipeline, a rank's waits also depend on its place. */
+void stragglers_find(struct stragglers *found, const struct group *group, bool pipeline,
+                     struct pool *pool);
+
+/* Sets the region and the kernel in which the peer exceeds the group's median most. */
+void straggler_explain(struct straggler *straggler, const struct group *group);
+
+/* Whether the ranks' waits for each other can be seen. */
+bool group_sees_waits(const struct group *group);
 
 #endif

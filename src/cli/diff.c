@@ -19,8 +19,8 @@ enum {
 
 static const struct option_row options[OPTION_COUNT] = {
     [FAIL_OVER] = {"fail-over", "PERCENT",
-                   "exit 1 if step time, or the GPU time of the run, a region or a kernel, grew by "
-                   "more than this; noise and trivial rows don't count"},
+                   "exit 1 if step time, GPU time, copies or idle time grew by more than this, "
+                   "beyond noise; with --region, if that region's GPU time did"},
     [TOP] = {"top", "N", "rows per table (default 10)"},
     [REGION] = {"region", "NAME", "compare only this region, such as forward or step/forward"},
     [UNIT] = {"unit", "UNIT", "auto, s, ms or us"},
@@ -50,6 +50,14 @@ static double read_limit(const char *value) {
     return percent;
 }
 
+static bool has_region(const struct profile *profile, const char *name) {
+    const struct profile_region *region = &profile->root;
+    while (region && !region_is_within(region, name)) {
+        region = profile_next_region(region);
+    }
+    return region != NULL;
+}
+
 static bool load_run(struct loaded *loaded, struct run_ending *ending, char **path, size_t job,
                      const char *region, struct pool *pool) {
     struct file_list list = files_find(path, 1, false, pool);
@@ -57,8 +65,8 @@ static bool load_run(struct loaded *loaded, struct run_ending *ending, char **pa
     if (loaded->failed) {
         return false;
     }
-    *ending = run_ending_of(loaded->profile); /* a focus drops the hang */
-    if (region && !focus_on(loaded->builder, region)) {
+    *ending = run_ending_of(loaded->profile);
+    if (!has_region(loaded->profile, region)) {
         warn_user("%s has no region \"%s\"", *path, region);
         return false;
     }
@@ -66,18 +74,13 @@ static bool load_run(struct loaded *loaded, struct run_ending *ending, char **pa
 }
 
 /* A gate that had nothing to look at must not pass. */
-static bool can_judge(const struct diff *diff, const char *region) {
-    bool gpu = false;
-    bool steps = false;
-    for (const struct change *change = diff->changes; change < diff->changes + diff->count;
-         change++) {
-        gpu |= change->kind == CHANGE_GPU_TOTAL && change_is_comparable(change);
-        steps |= change->kind == CHANGE_STEP_MEAN;
-    }
-    if (!gpu && region) {
+static bool can_judge(const struct diff *diff) {
+    bool gpu = diff_overall(diff, CHANGE_GPU) != NULL;
+    bool steps = diff->basis == BY_STEPS && diff_overall(diff, CHANGE_WALL);
+    if (!gpu && diff->region) {
         warn_user("--fail-over has nothing to check: with --region it goes by GPU time alone, and "
-                  "region \"%.200s\" has none in one run or both",
-                  region);
+                  "region \"%.200s\" has none%s in one run or both",
+                  diff->region, diff->basis == BY_STEPS ? " within the steps" : "");
     } else if (!gpu) {
         warn_user(
             steps ? "a run has no GPU times, so only step time is checked"
@@ -101,15 +104,17 @@ static int compare(const char *const *values, char **operands, size_t count) {
     loaded &= load_run(&new, &endings[1], &operands[1], jobs[1], values[REGION], &pool);
     int status = loaded ? 0 : EXIT_TROUBLE;
     if (loaded) {
-        struct diff diff = diff_profiles(old.profile, new.profile, &pool);
+        struct diff diff = diff_profiles(old.profile, new.profile, values[REGION], &pool);
         struct page page = page_open(layout, NULL, NULL);
-        if (values[FAIL_OVER] && !endings[1].hung && !can_judge(&diff, values[REGION])) {
+        if (values[FAIL_OVER] && !endings[1].hung && !can_judge(&diff)) {
             status = EXIT_TROUBLE;
         } else if (values[FAIL_OVER] && diff_write_gate(&diff, limit_percent, &endings[1], &page)) {
             status = EXIT_REGRESSION;
         }
+        diff_write_findings(&diff, new.profile, &page);
         diff_write_ending(&page, "new", &endings[1]);
         diff_write_ending(&page, "old", &endings[0]);
+        diff_write_basis(&diff, &page);
         diff_write_run(&page, "Old", operands[0], old.profile);
         diff_write_run(&page, "New", operands[1], new.profile);
         diff_write_tables(&diff, &page);
@@ -126,9 +131,9 @@ const struct subcommand diff_command = {
     .purpose = "Show what changed between two runs, and fail on a regression",
     .operands = "OLD NEW",
     .details =
-        "OLD and NEW are profiles, or folders of them. Figures are per step, or else per "
-        "call, so the runs\nmay differ in length. The exit status is 1 for a regression or a "
-        "hang, 2 for bad input, and else 0.\n\n"
+        "OLD and NEW are profiles, or folders of them. Figures are per steady step, so the runs "
+        "may\ndiffer in length; without steps, whole runs are compared. The exit status is 1 for "
+        "a regression\nor a hang, 2 for bad input, and else 0.\n\n"
         "Example:\n"
         "  gputime diff --fail-over 10% baseline.json profiles\n",
     .options = options,

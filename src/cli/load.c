@@ -1,9 +1,11 @@
 #include "cli/load.h"
 
+#include "analysis/ranks_balance.h"
 #include "base/clock.h"
 #include "cli/jobs.h"
 #include "cli/options.h"
 #include "cli/read_profile.h"
+#include "profile/liveness.h"
 #include "report/figure.h"
 #include <stdlib.h>
 #include <time.h>
@@ -60,6 +62,7 @@ static void add_sighting(struct loader *loader, struct sighting sighting, uint64
     process->command = pool_text(&loader->pool, process->command);
     process->job = pool_text(&loader->pool, process->job);
     process->master = pool_text(&loader->pool, process->master);
+    process->place = NULL;
     if (process->written_unix_ms == 0) {
         process->written_unix_ms = process->started_unix_ms + wall_ns / MS_NS;
     }
@@ -81,6 +84,13 @@ static void add_sightings(struct loader *loader, size_t file, const struct profi
         struct sighting sighting = {
             .process = profile->process, .file = file, .launched = profile->launches.calls > 0};
         add_sighting(loader, sighting, profile->wall_ns);
+    }
+}
+
+static void ask_who_still_runs(struct profile *profile) {
+    profile->process.liveness = liveness_of(&profile->process);
+    for (size_t i = 0; i < profile->member_count; i++) {
+        profile->members[i].process.liveness = liveness_of(&profile->members[i].process);
     }
 }
 
@@ -106,6 +116,7 @@ static void read_files(struct loader *loader, bool first_pass) {
             builder_release(builder);
             continue;
         }
+        ask_who_still_runs(&builder->profile);
         if (first_pass) {
             add_sightings(loader, i, &builder->profile);
         }
@@ -190,14 +201,19 @@ void load(struct loaded *loaded, struct file_list *list, size_t job) {
     if (lone_rank) {
         merge_add(&loaded->merge, single);
     }
-    if (loaded->merge.overflowed) {
-        warn_user("the profiles' figures are too large to add up: a sum passes 2^63");
-    } else if (loader.taken > 1 || lone_rank) {
+    if (loader.taken > 1 || lone_rank) {
         loaded->profile = merge_finish(&loaded->merge);
         loaded->builder = &loaded->merge.sum;
     } else if (loader.taken == 1) {
         loaded->profile = &loaded->single.profile;
         loaded->builder = &loaded->single;
+    }
+    if (loaded->merge.overflowed) {
+        warn_user("the profiles' figures are too large to add up: a sum passes 2^64, or 584 years. "
+                  "Report on a part of the ranks at a time.");
+        loaded->profile = NULL;
+    } else if (loaded->profile) {
+        balance_record(loaded->profile);
     }
     loaded->failed = list->failed || !loaded->profile;
     for (size_t i = 0; i < list->count; i++) {

@@ -39,16 +39,17 @@ json_t *read_typed(struct reader *reader, const json_t *object, const char *key,
     return value;
 }
 
-/* jq and JavaScript write a large integer as 1.5e+18. */
+/* jq and JavaScript write a large integer as 1.5e+18, and Jansson reads one above 2^63 as a real.
+ */
 uint64_t read_whole(struct reader *reader, const json_t *value, const char *key) {
     if (json_is_integer(value) && json_integer_value(value) >= 0) {
         return (uint64_t)json_integer_value(value);
     }
     double real = json_is_real(value) ? json_real_value(value) : -1;
-    if (real >= 0 && real < 0x1p63 && real == (double)(uint64_t)real) {
+    if (real >= 0 && real < 0x1p64 && real == (double)(uint64_t)real) {
         return (uint64_t)real;
     }
-    reader_reject(reader, key, "is not a whole number from 0 to 2^63 - 1");
+    reader_reject(reader, key, "is not a whole number from 0 to 2^64 - 1");
     return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "profile/builder.h"
 
+#include "profile/member.h"
 #include <stdlib.h>
 
 struct profile_region *builder_region(struct builder *builder, struct profile_region *parent,
@@ -46,6 +47,16 @@ static int compare_kernels(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+static size_t main_kernel_place(const struct member_main_kernel *row) {
+    return row->work.kernel ? row->work.kernel->index : SIZE_MAX;
+}
+
+static int compare_main_kernels(const void *left, const void *right) {
+    size_t a = main_kernel_place(left);
+    size_t b = main_kernel_place(right);
+    return (a > b) - (a < b);
+}
+
 static int compare_members(const void *left, const void *right) {
     const struct profile_process *a = &((const struct profile_member *)left)->process;
     const struct profile_process *b = &((const struct profile_member *)right)->process;
@@ -66,6 +77,14 @@ void builder_finish(struct builder *builder) {
         struct profile_member *member = &profile->members[i];
         qsort(member->regions, member->region_count, sizeof *member->regions, compare_regions);
         qsort(member->kernels, member->kernel_count, sizeof *member->kernels, compare_kernels);
+        qsort(member->main_kernels, member->main_kernel_count, sizeof *member->main_kernels,
+              compare_main_kernels);
+        /* A damaged file's rows may name no kernel, and those are now last. */
+        while (member->main_kernel_count > 0 &&
+               !member->main_kernels[member->main_kernel_count - 1].work.kernel) {
+            member->main_kernel_count--;
+        }
+        member_complete(member);
     }
     if (profile->member_count > 0) {
         qsort(profile->members, profile->member_count, sizeof *profile->members, compare_members);

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "profile/fields.h"
 #include "profile/member.h"
+#include "profile/workers.h"
 #include <stdio.h>
 
 /* One profile on its way into the sum. */
@@ -21,7 +22,7 @@ static void add_fields(struct addition *add, const struct shape *shape, void *in
 static uint64_t combine(struct addition *add, enum field_merge rule, uint64_t a, uint64_t b) {
     switch (rule) {
     case MERGE_SUM:
-        add->merge->overflowed |= a + b > INT64_MAX;
+        add->merge->overflowed |= a + b < a;
         return a + b;
     case MERGE_MAX:
     case MERGE_ANY:
@@ -38,9 +39,8 @@ static uint64_t combine(struct addition *add, enum field_merge rule, uint64_t a,
 
 static void add_launches(struct addition *add, struct launches *into, const struct launches *from) {
     launches_add(into, from);
-    add->merge->overflowed |= (into->calls | into->timed | into->estimated | into->launch_ns |
-                               into->gpu_ns | into->margin_ns | into->outside_steps.calls |
-                               into->outside_steps.known | into->outside_steps.gpu_ns) > INT64_MAX;
+    add->merge->overflowed |= into->calls < from->calls || into->launch_ns < from->launch_ns ||
+                              into->gpu_ns < from->gpu_ns;
 }
 
 static struct histogram *add_histogram(struct addition *add, const struct histogram *sum,
@@ -49,7 +49,8 @@ static struct histogram *add_histogram(struct addition *add, const struct histog
     if (from) {
         into = into ? into : pool_alloc(add->pool, 1, sizeof *into);
         histogram_merge(into, from, pool_arena(add->pool));
-        add->merge->overflowed |= (LOAD(into->count) | LOAD(into->sum_ns)) > INT64_MAX;
+        add->merge->overflowed |=
+            LOAD(into->count) < LOAD(from->count) || LOAD(into->sum_ns) < LOAD(from->sum_ns);
     }
     return into;
 }
@@ -221,6 +222,20 @@ static void add_waits_and_gaps(struct addition *add) {
     }
 }
 
+static void add_findings_and_stacks(struct addition *add) {
+    struct profile *into = add->into;
+    for (size_t i = 0; i < add->from->finding_count; i++) {
+        const struct profile_finding *finding = add->from->findings[i];
+        add_row(add, &into->findings, &into->finding_count, &finding_shape,
+                finding_key(finding, true).text, finding);
+    }
+    for (size_t i = 0; i < add->from->idle_stack_count; i++) {
+        const struct profile_stack *stack = add->from->idle_stacks[i];
+        add_row(add, &into->idle_stacks, &into->idle_stack_count, &stack_shape,
+                stack_key(stack->frames, stack->frame_count).text, stack);
+    }
+}
+
 static bool is_busier(const void *left, const void *right) {
     const struct profile_device *a = left;
     const struct profile_device *b = right;
@@ -269,6 +284,7 @@ static void add_member(struct addition *add, const struct profile_member *from) 
     into->members = pool_grow(add->pool, into->members, into->member_count, sizeof *from);
     struct profile_member *member = &into->members[into->member_count++];
     add_fields(add, &member_shape, member, from, true);
+    member->process.liveness = from->process.liveness;
     member->regions = pool_alloc(add->pool, from->region_count, sizeof *member->regions);
     member->kernels = pool_alloc(add->pool, from->kernel_count, sizeof *member->kernels);
     for (size_t i = 0; i < from->region_count; i++) {
@@ -288,7 +304,10 @@ static void add_head(struct addition *add) {
     const struct profile *from = add->from;
     add_fields(add, &profile_head_shape, into, from, into->member_count == 0);
     into->backend = into->backend == BACKEND_CPU ? from->backend : into->backend;
-    into->ended = into->complete ? "exit" : NULL;
+    into->steps.source =
+        into->steps.source ? into->steps.source : pool_text(add->pool, from->steps.source);
+    /* merge_finish sums the ranks' own, without their workers'. */
+    into->wall_ns = 0;
     into->process.ranked = false;
     into->process.rank = 0;
 }
@@ -307,6 +326,7 @@ void merge_add(struct merge *merge, const struct profile *profile) {
     add_fields(&add, &profile_tail_shape, into, profile, false);
     add_regions_and_kernels(&add);
     add_waits_and_gaps(&add);
+    add_findings_and_stacks(&add);
     add_devices(&add, &scratch);
     add_copies(&add);
     for (size_t i = 0; i < profile->timer_count; i++) {
@@ -329,12 +349,27 @@ void merge_add(struct merge *merge, const struct profile *profile) {
 
 struct profile *merge_finish(struct merge *merge) {
     struct profile *profile = &merge->sum.profile;
+    workers_fold(&merge->sum);
     builder_finish(&merge->sum);
+    findings_sort(profile);
+    profile->complete = true;
+    for (size_t i = 0; i < profile->member_count; i++) {
+        profile->complete &= profile->members[i].complete;
+        merge->overflowed |= __builtin_add_overflow(profile->wall_ns, profile->members[i].wall_ns,
+                                                    &profile->wall_ns);
+    }
+    profile->ended = profile->complete ? "exit" : NULL;
+    /* Each member has its own history. */
+    profile->steps.history_count = profile->steps.part_count = profile->steps.event_count = 0;
     /* Whichever file came first. */
     const struct profile_process *first = &profile->members[0].process;
     profile->process.pid = first->pid;
     profile->process.host = first->host;
     profile->process.command = first->command;
+    profile->process.parent_pid = first->parent_pid;
+    profile->process.place = first->place;
+    profile->process.start_ticks = first->start_ticks;
+    profile->process.worker = profile->process.rank_inherited = false;
     return profile;
 }
 

@@ -8,13 +8,13 @@
 struct merge {
     struct builder sum;
     struct lookup rows;
-    bool overflowed; /* a sum no longer fits the file format's 63 bits */
+    bool overflowed; /* a sum no longer fits in 64 bits */
 };
 
 /* `profile` is sorted, and may be merged itself. Nothing of it is needed afterwards. */
 void merge_add(struct merge *merge, const struct profile *profile);
 
-/* After the last merge_add. The result lives until merge_release. */
+/* After the last merge_add; it may set `overflowed` too. The result lives until merge_release. */
 struct profile *merge_finish(struct merge *merge);
 void merge_release(struct merge *merge);
 

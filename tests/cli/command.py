@@ -33,7 +33,9 @@ def gputime(*arguments, status=0, command=GPUTIME, env=None, **options):
     )
     assert "Sanitizer" not in result.stderr, result.stderr
     assert "runtime error" not in result.stderr, result.stderr
-    assert result.returncode == status, f"{result.returncode}\n{result.stdout}{result.stderr}"
+    assert status in (None, result.returncode), (
+        f"{result.returncode}\n{result.stdout}{result.stderr}"
+    )
     result.prose = " ".join(result.stdout.split())
     return result
 

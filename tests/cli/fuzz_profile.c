@@ -69,7 +69,7 @@ static void report(struct profile *profile, const struct profile *other, struct 
     format_write(FORMAT_json, profile, views, page);
     format_write(FORMAT_html, profile, views, page);
     struct pool pool = {0};
-    struct diff diff = diff_profiles(other, profile, &pool);
+    struct diff diff = diff_profiles(other, profile, profile->focus, &pool);
     struct run_ending ending = run_ending_of(profile);
     diff_write_gate(&diff, 10, &ending, page);
     diff_write_ending(page, "new", &ending);

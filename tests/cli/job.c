@@ -1,7 +1,9 @@
 /* Programs for the command's tests. JOB_* variables steer them, so that mpirun can start them all
  * with one command line. */
 #include "scenario.h"
+#include <math.h>
 #include <stdbool.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static uint64_t setting(const char *name, uint64_t fallback) {
@@ -123,6 +125,80 @@ SCENARIO(epochs) {
     run_epoch(training, left, setting("JOB_FORWARD", 10 * MS));
     gputime_tracker_free(training);
     gputime_tracker_free(validation);
+}
+
+/* Each step's sequence length scales all of its kernels, log-normally, by half either way. */
+SCENARIO(lengths) {
+    use_device(0);
+    srand48((long)setting("JOB_SEED", 0));
+    CUfunction kernels[] = {spin_kernel("spin_forward"), spin_kernel("spin_backward")};
+    gputime_step();
+    for (uint64_t i = 0; i < setting("JOB_STEPS", 50); i++) {
+        double normal = sqrt(-2 * log(1 - drand48())) * cos(2 * M_PI * drand48());
+        double ns = exp(normal / 2) * (double)setting("JOB_FORWARD", MS);
+        launch_in("forward", kernels[0], NULL, (uint64_t)ns);
+        launch_in("backward", kernels[1], NULL, (uint64_t)(2 * ns));
+        CHECK(cuCtxSynchronize());
+        gputime_step();
+    }
+}
+
+/* Each step uploads a batch while its kernel runs, from pageable memory with JOB_PAGEABLE. */
+SCENARIO(uploads) {
+    use_device(0);
+    size_t bytes = setting("JOB_BYTES", 16 << 20);
+    CUstream streams[] = {new_stream(), new_stream()};
+    CUdeviceptr device;
+    void *host = getenv("JOB_PAGEABLE") ? calloc(1, bytes) : NULL;
+    CHECK(cuMemAlloc(&device, bytes));
+    if (!host) {
+        CHECK(cuMemAllocHost(&host, bytes));
+    }
+    for (uint64_t i = 0; i < setting("JOB_STEPS", 20); i++) {
+        spin(spin_kernel("spin_forward"), streams[0], 10 * MS);
+        CHECK(cuMemcpyHtoDAsync(device, host, bytes, streams[1]));
+        CHECK(cuCtxSynchronize());
+    }
+}
+
+/* Tensor parallelism in a graph. The odd rank's kernel takes 8 ms, and the others' 3 ms. */
+SCENARIO(graph) {
+    use_device(0);
+    CUfunction kernels[] = {spin_kernel("spin_gemm"), spin_kernel("ncclDevKernel_AllReduce_spin")};
+    CUstream stream = new_stream();
+    CUgraph graph;
+    CUgraphExec runnable;
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    spin(kernels[0], stream, is_odd_one() ? 8 * MS : 3 * MS);
+    spin(kernels[1], stream, is_odd_one() ? 200 * US : 5200 * US);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuGraphInstantiate(&runnable, graph, 0));
+    gputime_step();
+    for (int i = 0; i < 50; i++) {
+        CHECK(cuGraphLaunch(runnable, stream));
+        CHECK(cuStreamSynchronize(stream));
+        gputime_step();
+    }
+}
+
+/* A rank whose data loader forks four workers, each of which decodes for 250 ms. */
+SCENARIO(workers) {
+    for (int i = 0; i < 4; i++) {
+        if (fork() == 0) {
+            gputime_begin("decode");
+            gpusim_spend(250 * MS);
+            gputime_end();
+            _exit(0);
+        }
+        CHECK(wait(NULL) < 0);
+    }
+    use_device(0);
+    gputime_step();
+    for (int i = 0; i < 100; i++) {
+        spin(spin_kernel("spin_forward"), NULL, 10 * MS);
+        CHECK(cuCtxSynchronize());
+        gputime_step();
+    }
 }
 
 /* The ranks wait for ever in a collective. The odd one never gets there: it stays in its data

@@ -1,4 +1,4 @@
-executable('job', 'job.c', dependencies: scenario)
+executable('job', 'job.c', dependencies: [scenario, cc.find_library('m')])
 executable('parse_only', 'parse_only.c', dependencies: jansson)
 
 # fuzz.py builds these with clang. Here they only get their flags for the lint and for editors.

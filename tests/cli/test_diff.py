@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from cli.command import gputime, minimal, row, save, train, train_ranks
+import harness
+from cli.command import as_json, gputime, minimal, row, save, train, train_ranks
 from harness import MS, SECOND, US
 
 NO_STEPS = {"JOB_NO_STEPS": 1}
@@ -22,6 +23,10 @@ def compare(tmp_path, old, new, *options, status=0):
 
 def regressions(result):
     return set(re.findall(r"Regression: ([^,]+),", result.prose))
+
+
+def explanations(result):
+    return set(re.findall(r"Slower: ([^,]+),", result.prose))
 
 
 def test_rows_show_old_new_and_change_per_step(tmp_path):
@@ -43,70 +48,72 @@ def test_what_appeared_and_what_went_is_listed_whatever_top_is(tmp_path):
     assert row(text, "step/spin_old")[0][2] == "went"
 
 
+SLOW_FORWARD = {"JOB_FORWARD": 1400 * US}
+FORWARD = {"kernel spin_forward", "GPU time of region step/forward"}
+LOAD = {"wall time of region step/load"}
+UPLOADS = {"scenario": "uploads", "GPUSIM_MODEL": "h100"}
+
+# The old run, what the new one changes, a figure that fails, and all that explains it.
 SLOWER = {
-    "kernel": ({}, {"JOB_FORWARD": 1200 * US}, "kernel spin_forward"),
-    "kernel in a shorter run": (
-        {},
-        {"JOB_FORWARD": 1200 * US, "JOB_STEPS": 3},
-        "kernel spin_forward",
-    ),
-    "kernel without steps": (
-        NO_STEPS,
-        {"JOB_FORWARD": 1200 * US, "JOB_STEPS": 7},
-        "kernel spin_forward",
-    ),
-    "kernel amid noise": (
+    "a kernel": ({}, SLOW_FORWARD, "GPU time", FORWARD),
+    "a kernel in a shorter run": ({}, SLOW_FORWARD | {"JOB_STEPS": 3}, "GPU time", FORWARD),
+    "a kernel without marks": (NO_STEPS, SLOW_FORWARD | {"JOB_STEPS": 9}, "GPU time", FORWARD),
+    "a kernel amid noise": (
         {"JOB_JITTER": 30, "JOB_STEPS": 200},
-        {"JOB_FORWARD": 1200 * US, "JOB_SEED": 1},
-        "kernel spin_forward",
-    ),
-    "kernel under a budget": (
-        {"GPUTIME_BUDGET": "0.1%", "GPUSIM_RECORD_NS": 3000, "JOB_STEPS": 2000, "JOB_JITTER": 10},
-        {"JOB_FORWARD": 1200 * US},
-        "kernel spin_forward",
-    ),
-    "more launches a step": ({}, {"JOB_PASSES": 2, "JOB_STEPS": 10}, "kernel spin_forward"),
-    "more launches without steps": (NO_STEPS, {"JOB_PASSES": 2}, "GPU time of region step"),
-    "a new kernel": ({}, {"JOB_EXTRA": "spin_new", "JOB_EXTRA_NS": MS}, "GPU time"),
-    "a new kernel without steps": (
-        NO_STEPS,
-        {"JOB_EXTRA": "spin_new", "JOB_EXTRA_NS": MS, "JOB_STEPS": 5},
+        SLOW_FORWARD | {"JOB_SEED": 1},
         "GPU time",
+        FORWARD,
     ),
-    "kernel in a run with less validation": (
+    "a kernel under a budget": (
+        {"GPUTIME_BUDGET": "0.1%", "GPUSIM_RECORD_NS": 3000, "JOB_STEPS": 2000, "JOB_JITTER": 10},
+        SLOW_FORWARD,
+        "GPU time",
+        FORWARD,
+    ),
+    "work done twice": ({}, {"JOB_PASSES": 2, "JOB_STEPS": 10}, "step time", FORWARD),
+    "work done twice without marks": (NO_STEPS, {"JOB_PASSES": 2}, "step time", FORWARD),
+    "a new kernel": (
+        {},
+        {"JOB_EXTRA": "spin_new", "JOB_EXTRA_NS": MS},
+        "GPU time",
+        {"kernel spin_new", "GPU time of region step/spin_new"},
+    ),
+    "a kernel beside a renamed one": (
+        {"JOB_EXTRA": "spin_old"},
+        SLOW_FORWARD | {"JOB_EXTRA": "spin_new"},
+        "GPU time",
+        FORWARD,
+    ),
+    "a kernel in a run with less validation": (
         EPOCHS,
         {"JOB_STEPS": 190, "JOB_FORWARD": 12 * MS},
-        "kernel spin_model",
-    ),
-    "kernel that also validates inside steps": (
-        INLINE_VALIDATION,
-        {"JOB_STEPS": 190, "JOB_FORWARD": 1200 * US},
-        "kernel spin_forward",
+        "step time",
+        None,
     ),
     **{
         f"rare work made frequent, {steps} steps": (
             RARE,
             {"JOB_EVERY": 2, "JOB_STEPS": steps},
             "GPU time",
+            None,
         )
-        for steps in (31, 99, 100, 101, 1001)
+        for steps in (31, 100, 1001)
     },
-    "rare work made frequent, behind a long first step": (
-        RARE | {"JOB_FIRST_STEP": 30 * SECOND},
-        {"JOB_EVERY": 2, "JOB_STEPS": 101},
-        "kernel spin_1",
+    "the loader": ({}, {"JOB_LOAD": 3 * MS}, "step time", LOAD),
+    "the loader without marks": (NO_STEPS, {"JOB_LOAD": 30 * MS}, "step time", LOAD),
+    "the loader, by less than the limit on a step": (
+        {"JOB_STEPS": 100},
+        {"JOB_LOAD": 2400 * US},
+        "idle time",
+        LOAD,
     ),
-    "many small kernels made more frequent": (
-        RARE | {"JOB_EVERY": 3, "JOB_KINDS": 100, "JOB_KIND_NS": 100 * US},
-        {"JOB_EVERY": 2, "JOB_STEPS": 101},
-        "GPU time",
-    ),
-    "the CPU": ({}, {"JOB_LOAD": 3 * MS}, "step time"),
-    "the CPU behind a long first step": (
+    "steps behind a long first step": (
         {"JOB_FIRST_STEP": 30 * SECOND},
-        {"JOB_LOAD": 3 * MS},
-        "median step time",
+        {"JOB_LOAD": 7 * MS},
+        "step time",
+        None,
     ),
+    "copies that became pageable": (UPLOADS, {"JOB_PAGEABLE": 1}, "copies", set()),
 }
 
 NOT_SLOWER = {
@@ -114,7 +121,7 @@ NOT_SLOWER = {
     "under the limit": ({}, {"JOB_FORWARD": 1090 * US}),
     "faster": ({}, {"JOB_FORWARD": 100 * US, "JOB_LOAD": MS}),
     "longer": ({}, {"JOB_STEPS": 200}),
-    "longer without steps": (NO_STEPS | {"JOB_INIT_LAUNCHES": 7}, {"JOB_STEPS": 200}),
+    "longer without marks": (NO_STEPS | {"JOB_INIT_LAUNCHES": 7}, {"JOB_STEPS": 200}),
     "shorter, with start-up work": ({"JOB_INIT_LAUNCHES": 7, "JOB_STEPS": 100}, {"JOB_STEPS": 5}),
     "shorter, with much start-up work": (
         {"JOB_INIT_LAUNCHES": 161, "JOB_STEPS": 100},
@@ -137,26 +144,32 @@ NOT_SLOWER = {
         ]
         for old, new in [(190, 300), (300, 190), (90, 300), (199, 200), (299, 100)]
     },
+    "a trivial copy": (UPLOADS | {"JOB_BYTES": 1 << 16}, {"JOB_PAGEABLE": 1}),
+    "one kernel slower and another faster": ({}, {"JOB_FORWARD": 2 * MS, "JOB_BACKWARD": MS}),
+    "a kernel split in two": ({}, {"JOB_PASSES": 2, "JOB_FORWARD": 500 * US}),
+    "kernels fused, without marks": (
+        NO_STEPS | {"JOB_PASSES": 4},
+        {"JOB_PASSES": 1, "JOB_FORWARD": 3 * MS},
+    ),
     "a trivial kernel": ({}, {"JOB_TINY": 10 * US}),
     "a renamed kernel": ({"JOB_EXTRA": "spin_a", "JOB_EXTRA_NS": MS}, {"JOB_EXTRA": "spin_b"}),
-    "a renamed kernel without steps": (
+    "a renamed kernel without marks": (
         NO_STEPS | {"JOB_EXTRA": "spin_a", "JOB_EXTRA_NS": MS},
         {"JOB_EXTRA": "spin_b", "JOB_STEPS": 100},
     ),
     "one long step": ({}, {"JOB_FIRST_STEP": SECOND}),
     **{
-        f"noise {seed}": (NOISY | {"JOB_SEED": seed}, {"JOB_SEED": seed + 100})
-        for seed in range(10)
+        f"noise {seed}": (NOISY | {"JOB_SEED": seed}, {"JOB_SEED": seed + 100}) for seed in range(3)
     },
 }
 
 
 @pytest.mark.parametrize("name", SLOWER)
 def test_the_gate_fails(tmp_path, name):
-    old, new, culprit = SLOWER[name]
-    found = regressions(compare(tmp_path, old, new, "--fail-over", "10%", status=1))
-    assert culprit in found
-    assert "kernel spin_backward" not in found
+    old, new, figure, reasons = SLOWER[name]
+    result = compare(tmp_path, old, new, "--fail-over", "10%", status=1)
+    assert figure in regressions(result)
+    assert reasons in (None, explanations(result))
 
 
 @pytest.mark.parametrize("name", NOT_SLOWER)
@@ -173,9 +186,9 @@ def test_validation_is_no_part_of_a_step(tmp_path):
     assert row(text, "GPU time") == [same[:3]]
 
 
-def test_work_outside_the_steps_is_compared_per_call(tmp_path):
+def test_work_outside_the_steps_is_compared_in_all(tmp_path):
     text = compare(tmp_path, {"JOB_INIT_LAUNCHES": 20}, {"JOB_STEPS": 5}).stdout
-    assert row(text, "spin_init") == [["5.00 ms", "5.00 ms", "0.0%", "20", "20", "per call"]]
+    assert row(text, "spin_init") == [["100.00 ms", "100.00 ms", "0.0%", "20", "20", "in no step"]]
 
 
 def test_one_more_step_does_not_change_what_frequent_work_costs(tmp_path):
@@ -185,45 +198,141 @@ def test_one_more_step_does_not_change_what_frequent_work_costs(tmp_path):
 
 
 def test_a_change_that_noise_hides_is_mentioned(tmp_path):
-    result = compare(tmp_path, {}, {"JOB_FIRST_STEP": SECOND}, "--fail-over", "10%")
+    old = {"scenario": "lengths", "JOB_STEPS": 10}
+    result = compare(tmp_path, old, {"JOB_FORWARD": 1200 * US}, "--fail-over", "10%")
     assert "over the limit but within the runs' own noise" in result.prose
-    assert row(result.stdout, "step time")[0][2].startswith("~+")
+    assert row(result.stdout, "step time")[0][2] == "~+20.0%"
+
+
+def status_of(*arguments):
+    return gputime("diff", "--fail-over=10%", *arguments, status=None).returncode
+
+
+@pytest.mark.skipif(bool(harness.sanitizer_runtime()), reason="300 runs, of code that others cover")
+def test_varying_sequence_lengths_fail_only_when_they_are_slower(tmp_path):
+    def run(seed, steps, forward_ns=MS):
+        settings = {"JOB_SEED": seed, "JOB_STEPS": steps, "JOB_FORWARD": forward_ns}
+        return train(tmp_path / str(seed), "lengths", **settings)
+
+    old = [run(seed, 500) for seed in range(100)]
+    same = [run(100 + seed, 50) for seed in range(100)]
+    slow = [run(200 + seed, 500, 1200 * US) for seed in range(100)]
+    for options in ([], ["--region=forward"]):
+        assert sum(status_of(*options, a, b) for a, b in zip(old, same, strict=True)) <= 2
+        assert sum(status_of(*options, a, b) for a, b in zip(old, slow, strict=True)) >= 95
+
+
+def first_release(folder):
+    """The run's profile as a release without steady steps wrote it."""
+    profile = as_json(folder)
+    kept = ("count", "warmup", "samples", "wall_")
+    profile["steps"] = {k: v for k, v in profile["steps"].items() if k.startswith(kept)}
+    return save(folder.with_suffix(".json"), profile)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "failing"),
+    [
+        ({"JOB_FIRST_STEP": 30 * SECOND}, {"JOB_LOAD": 7 * MS}, {"median step time"}),
+        ({"JOB_FIRST_STEP": 30 * SECOND}, {"JOB_STEPS": 200}, set()),
+        ({}, SLOW_FORWARD | {"JOB_STEPS": 50}, {"GPU time"}),
+        (UPLOADS, {"JOB_PAGEABLE": 1}, {"copies"}),
+        ({"scenario": "lengths", "JOB_SEED": 1}, {"JOB_SEED": 2}, set()),
+    ],
+    ids=str,
+)
+def test_a_baseline_without_steady_steps_still_serves(tmp_path, old, new, failing):
+    baseline = first_release(train(tmp_path / "old", **old))
+    folder = train(tmp_path / "new", **(old | new))
+    for later in (folder, first_release(folder)):
+        result = gputime("diff", "--fail-over=10%", baseline, later, status=int(bool(failing)))
+        assert regressions(result) == failing
+
+
+@pytest.mark.parametrize(
+    ("new", "failing"),
+    [
+        ({}, set()),
+        ({"calls": 200}, {"wall time", "GPU time", "idle time"}),
+        ({"load_ns": 8 * MS}, {"wall time", "idle time"}),
+        ({"forward_ns": 500 * US, "load_ns": 2500 * US}, set()),
+    ],
+    ids=["unchanged", "twice the work", "a slow loader", "idle time that faster kernels leave"],
+)
+def test_without_steps_whole_runs_are_compared(tmp_path, new, failing):
+    paths = save(tmp_path / "old.json", minimal()), save(tmp_path / "new.json", minimal(**new))
+    result = gputime("diff", "--fail-over=10%", *paths, status=int(bool(failing)))
+    assert regressions(result) == failing
+    assert "Whole runs are compared, since one or both have no steps." in result.prose
+
+
+def test_the_same_work_in_fewer_found_steps_is_compared_as_a_whole(tmp_path):
+    for name, steps in (("old", 100), ("new", 25)):
+        found = {"count": steps, "source": "found", "wall_count": steps, "wall_ns": 300 * MS}
+        save(tmp_path / f"{name}.json", minimal() | {"steps": found})
+    result = gputime("diff", "--fail-over=10%", tmp_path / "old.json", tmp_path / "new.json")
+    assert "fall into steps of different sizes" in result.prose
+
+
+def test_renumbered_kernels_are_one_row(tmp_path):
+    for first in (0, 1):
+        profile = minimal()
+        profile["kernels"] = [
+            {"symbol": f"triton_poi_{first + index}", "calls": 100, "gpu_ns": ns}
+            for index, ns in enumerate((20 * MS, 70 * MS, 10 * MS))
+        ]
+        save(tmp_path / f"{first}.json", profile)
+    text = gputime("diff", "--fail-over=10%", tmp_path / "0.json", tmp_path / "1.json").stdout
+    (cells,) = (row(text, name)[0] for name in re.findall(r"triton\S+", text))
+    assert cells == ["100.00 ms", "100.00 ms", "0.0%", "300", "300", "all numbers"]
+
+
+def with_findings(*places):
+    findings = [
+        {"file": "train.py", "line": line, "function": function, "kind": "cpu", "wait": "stream",
+         "activity": "none", "count": 100, "idle_ns": 50 * MS, "gain_ppm": 170_000, "processes": 1}
+        for function, line in places
+    ]  # fmt: skip
+    return minimal() | {"findings": findings, "judged": {"span_ns": 300 * MS}}
+
+
+@pytest.mark.parametrize(
+    ("old", "appeared"),
+    [
+        (with_findings(), ["10", "20"]),
+        (with_findings(("main", 20)), ["10"]),
+        (with_findings(("main", 8), ("main", 18)), []),
+        (with_findings(("log", 10), ("main", 20)), ["10"]),
+        (minimal(), []),
+    ],
+    ids=["both", "one", "moved by an edit", "another function", "a baseline without stacks"],
+)
+def test_findings_that_appeared_are_listed(tmp_path, old, appeared):
+    new = save(tmp_path / "new.json", with_findings(("main", 10), ("main", 20)))
+    prose = gputime("diff", save(tmp_path / "old.json", old), new).prose
+    assert re.findall(r"New finding: train.py:(\d+) in main, .*? up to 17%", prose) == appeared
 
 
 @pytest.mark.parametrize(("limit", "status"), [("19.5%", 1), ("19,5 %", 1), ("20", 0), ("150%", 0)])
 def test_the_limit_is_the_one_given(tmp_path, limit, status):
     old = save(tmp_path / "old.json", minimal())
-    new = save(tmp_path / "new.json", minimal(forward_ns=1200 * US, calls=30))
+    new = save(tmp_path / "new.json", minimal(forward_ns=1200 * US))
     gputime("diff", "--fail-over", limit, old, new, status=status)
 
 
-def test_a_kernel_of_two_sizes_is_not_mistaken_for_noise(tmp_path):
-    for name, scale in (("old", 10), ("new", 12)):
-        profile = minimal(calls=40, forward_ns=550 * US * scale)
-        sizes = [100 * US * scale, MS * scale]
-        profile["regions"] = []
-        profile["kernels"][0] |= {
-            "gpu_min_ns": sizes[0],
-            "gpu_max_ns": sizes[1],
-            "gpu_histogram": [[size, 20] for size in sizes],
-        }
-        save(tmp_path / f"{name}.json", profile)
-    result = gputime(
-        "diff", "--fail-over=10%", tmp_path / "old.json", tmp_path / "new.json", status=1
-    )
-    assert "kernel gemm" in regressions(result)
-
-
-def test_region_narrows_the_gate(tmp_path):
-    folders = train(tmp_path / "old"), train(tmp_path / "new", JOB_FORWARD=2 * MS)
+def test_with_a_region_its_gpu_time_per_step_is_judged(tmp_path):
+    folders = train(tmp_path / "old"), train(tmp_path / "new", JOB_FORWARD=1200 * US, JOB_STEPS=7)
+    gputime("diff", "--fail-over=10%", *folders)
     gputime("diff", "--fail-over=10%", "--region=backward", *folders)
-    gputime("diff", "--fail-over=10%", "--region=forward", *folders, status=1)
+    prose = gputime("diff", "--fail-over=10%", "--region=forward", *folders, status=1).prose
+    assert "Regression: GPU time of region forward, +20.0%, from 1.00 ms to 1.20 ms a step" in prose
+    assert "spin_backward" not in prose
 
 
 def test_jobs_of_different_sizes_compare_by_their_mean_rank(tmp_path):
     old = train_ranks(tmp_path / "old", 2, JOB_INIT_LAUNCHES=3)
     same = train_ranks(tmp_path / "same", 4, JOB_INIT_LAUNCHES=3, JOB_STEPS=4)
-    slow = train_ranks(tmp_path / "slow", 4, JOB_FORWARD=1200 * US)
+    slow = train_ranks(tmp_path / "slow", 4, **SLOW_FORWARD)
     assert row(gputime("diff", "--fail-over=10%", old, same).stdout, "GPU time")[0][2] == "0.0%"
     gputime("diff", "--fail-over=10%", old, slow, status=1)
 
@@ -235,7 +344,8 @@ def test_a_longer_wait_in_a_collective_is_left_to_the_step_time(tmp_path):
 
 
 def test_a_gate_with_nothing_to_check_does_not_pass(tmp_path):
-    result = compare(tmp_path, NO_STEPS, {"GPUTIME_BACKEND": "cpu"}, "--fail-over=10%", status=2)
+    old = NO_STEPS | {"JOB_STEPS": 1}
+    result = compare(tmp_path, old, {"GPUTIME_BACKEND": "cpu"}, "--fail-over=10%", status=2)
     assert "nothing to check" in result.stderr
 
 

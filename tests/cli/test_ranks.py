@@ -178,7 +178,7 @@ def test_of_two_runs_without_ranks_the_newest_is_reported(tmp_path):
     assert as_json(folder)["steps"]["count"] == 7
 
 
-def test_a_ranks_children_are_summed_but_not_compared(tmp_path):
+def test_a_ranks_children_are_summed_but_are_no_ranks(tmp_path):
     times = {"started_unix_ms": 1000, "written_unix_ms": 9000}
     for index, (rank, calls) in enumerate([(0, 100), (1, 100), (1, 1), (2, 100)]):
         profile = minimal(rank, calls=calls, load_ns=2 * MS if calls > 1 else 900 * MS)
@@ -215,8 +215,7 @@ def test_a_trainer_is_not_compared_with_its_data_workers(tmp_path):
     folder = save_together(tmp_path, stepping(None, 20), *(loader_worker() for _ in range(4)))
     prose = gputime("report", folder).prose
     assert "train, 1 process on n1" in prose
-    assert "that launched nothing, which are in the sums but are not compared: 4." in prose
-    assert "of 20 steps on average" in prose
+    assert "The regions of 4 workers count for this process." in prose
     assert not re.search("Straggler|Balanced|Perhaps", prose)
 
 

@@ -130,7 +130,7 @@ struct profile_member {
     struct profile_hang hang;
     uint64_t workers; /* processes that were folded into it */
     struct member_device device;
-    struct member_work work; /* zeros in older files; member_work_of fills those in */
+    struct member_work work;
     struct member_standing standing;
     struct member_region *regions; /* those it entered, by index */
     size_t region_count;

@@ -220,6 +220,30 @@ static void write_member(struct out *out, const struct profile *profile,
     write_row(out, &row);
 }
 
+static void write_balance(struct out *out, const struct profile *profile) {
+    const struct profile_balance *balance = &profile->balance;
+    bool communicates = balance->communication_ns > 0;
+    if (balance->verdict != BALANCE_NOT_JUDGED) {
+        write_row(out, &(struct row){.type = "balance",
+                                     .name = balance_labels[balance->verdict].key,
+                                     .wall_ns = {communicates, balance->communication_ns},
+                                     .sync_ns = {communicates, balance->waiting_ns}});
+    }
+    for (size_t i = 0; i < profile->member_count; i++) {
+        const struct member_standing *standing = &profile->members[i].standing;
+        struct rank_name name = rank_name(&profile->members[i]);
+        if (standing->role > ROLE_PEER) {
+            write_row(out, &(struct row){.type = role_labels[standing->role].key,
+                                         .name = name.text,
+                                         .wall_ns = known(standing->late_ns)});
+        }
+    }
+    if (balance->samples_per_hour > 0) {
+        write_row(out, &(struct row){.type = "samples_per_hour",
+                                     .calls = known(balance->samples_per_hour)});
+    }
+}
+
 void csv_write(const struct profile *profile, const struct order *order, size_t top,
                struct out *out) {
 #define HEADING(name) "," #name
@@ -251,5 +275,6 @@ void csv_write(const struct profile *profile, const struct order *order, size_t 
     for (size_t i = 0; i < profile->member_count; i++) {
         write_member(out, profile, &profile->members[i]);
     }
+    write_balance(out, profile);
     pool_release(&pool);
 }

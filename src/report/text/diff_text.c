@@ -35,10 +35,14 @@ static struct figure calls_of(const struct side *side) {
 }
 
 static const char *overall_name(const struct diff *diff, enum change_kind kind) {
-    return kind == CHANGE_STEP_MEAN     ? "step time"
-           : kind == CHANGE_STEP_MEDIAN ? "median step time"
-           : diff->has_collectives      ? "GPU time without collectives"
-                                        : "GPU time";
+    static const char *const names[] = {[CHANGE_WALL] = "step time",
+                                        [CHANGE_STEP_MEDIAN] = "median step time",
+                                        [CHANGE_GPU] = "GPU time",
+                                        [CHANGE_COPIES] = "copies",
+                                        [CHANGE_IDLE] = "idle time"};
+    return kind == CHANGE_WALL && diff->basis != BY_STEPS ? "wall time"
+           : kind == CHANGE_GPU && diff->has_collectives  ? "GPU time without collectives"
+                                                          : names[kind];
 }
 
 void diff_write_run(struct page *page, const char *title, const char *path,
@@ -66,37 +70,38 @@ void diff_write_ending(struct page *page, const char *which, const struct run_en
     }
 }
 
-static void write_failure(const struct diff *diff, const struct change *change, struct page *page) {
+static void write_change(const struct diff *diff, const struct change *change, struct page *page) {
     char name[NAME_BYTES];
     if (change->kernel) {
         snprintf(
-            name, sizeof name, "kernel %s",
+            name, sizeof name, "%s %s", change->renumbered ? "kernels like" : "kernel",
             summary_work((struct profile_work){.kernel = change->kernel}, 80, page->scratch).text);
     } else if (change->region) {
-        snprintf(name, sizeof name, "GPU time of region %s", summary_path(change->region).text);
+        snprintf(name, sizeof name, "%s time of region %s",
+                 change->kind == CHANGE_REGION_GPU ? "GPU" : "wall",
+                 summary_path(change->region).text);
+    } else if (diff->region) {
+        snprintf(name, sizeof name, "GPU time of region %.400s", diff->region);
     } else {
         snprintf(name, sizeof name, "%s", overall_name(diff, change->kind));
     }
-    page_sentence(page, "Regression: %s, %s, from %s to %s%s.", name, percent_of(change).text,
-                  time_of(&change->old, page->unit).text, time_of(&change->new, page->unit).text,
-                  change->per_call                                     ? " a call"
-                  : diff->per_step && change->kind >= CHANGE_GPU_TOTAL ? " a step"
-                                                                       : "");
+    const char *heading = change->fails ? "Regression" : "Slower";
+    const char *each = diff->basis == BY_STEPS ? " a step" : "";
+    if (change->old.ns == 0) {
+        page_sentence(page, "%s: %s, from nothing to %s%s.", heading, name,
+                      time_of(&change->new, page->unit).text, each);
+    } else {
+        page_sentence(page, "%s: %s, %s, from %s to %s%s.", heading, name, percent_of(change).text,
+                      time_of(&change->old, page->unit).text,
+                      time_of(&change->new, page->unit).text, each);
+    }
 }
 
-bool diff_write_gate(const struct diff *diff, double limit_percent,
-                     const struct run_ending *new_ending, struct page *page) {
-    size_t failures = 0;
-    size_t shown = 0;
-    size_t of_kind[CHANGE_KERNEL + 1] = {0};
+bool diff_write_gate(struct diff *diff, double limit_percent, const struct run_ending *new_ending,
+                     struct page *page) {
+    size_t failures = diff_judge(diff, limit_percent);
     size_t doubtful = 0;
-    for (const struct change *change = diff->changes; change < diff->changes + diff->count;
-         change++) {
-        struct change if_real = *change;
-        if_real.noise = false;
-        failures += change_fails(change, limit_percent);
-        doubtful += change->noise && change_fails(&if_real, limit_percent);
-    }
+    size_t of_kind[CHANGE_KERNEL + 1] = {0};
     if (failures == 0 && new_ending->hung) {
         page_sentence(page, "FAIL: the new run hung.");
     } else if (failures == 0) {
@@ -108,21 +113,37 @@ bool diff_write_gate(const struct diff *diff, double limit_percent,
     }
     for (const struct change *change = diff->changes; change < diff->changes + diff->count;
          change++) {
-        if (change_fails(change, limit_percent) && of_kind[change->kind]++ < page->top) {
-            write_failure(diff, change, page);
-            shown++;
+        doubtful += change->doubtful;
+        if (change->fails || (change->explains && of_kind[change->kind]++ < page->top)) {
+            write_change(diff, change, page);
         }
-    }
-    if (shown < failures) {
-        page_sentence(page, "And %s more; --top lists them.", figure_count(failures - shown).text);
     }
     if (failures == 0 && doubtful > 0 && !new_ending->hung) {
         page_sentence(page,
-                      "%s figure%s over the limit but within the runs' own noise. Longer runs, or "
-                      "GPUTIME_WARMUP, would tell.",
+                      "%s figure%s over the limit but within the runs' own noise. Longer runs "
+                      "would tell.",
                       figure_count(doubtful).text, doubtful == 1 ? " is" : "s are");
     }
     return failures > 0 || new_ending->hung;
+}
+
+void diff_write_findings(const struct diff *diff, const struct profile *new, struct page *page) {
+    for (size_t i = 0; i < diff->new_finding_count; i++) {
+        const struct profile_finding *finding = diff->new_findings[i];
+        page_sentence(page, "New finding: %s. Fixing it saves up to %s.",
+                      summary_finding(new, finding).text,
+                      figure_percent(finding->gain_ppm, 1000000).text);
+    }
+}
+
+void diff_write_basis(const struct diff *diff, struct page *page) {
+    if (diff->basis != BY_STEPS) {
+        page_sentence(page,
+                      "Whole runs are compared, %s. That is fair only if they did equal work.",
+                      diff->basis == BY_RUNS_WITHOUT_STEPS
+                          ? "since one or both have no steps"
+                          : "since their launches fall into steps of different sizes");
+    }
 }
 
 struct change_table {
@@ -156,11 +177,13 @@ static void fill(struct grid *grid, const void *rows) {
             snprintf(row.cells[2].text, sizeof row.cells[2].text, "~%.30s",
                      percent_of(change).text);
         }
-        if (change->kind > CHANGE_GPU_TOTAL) {
+        if (change->kind > CHANGE_IDLE) {
             row.cells[3] = calls_of(&change->old);
             row.cells[4] = calls_of(&change->new);
-            row.cells[5] = change->per_call && table->diff->per_step ? (struct figure){"per call"}
-                                                                     : row.cells[5];
+            snprintf(row.cells[5].text, sizeof row.cells[5].text, "%s",
+                     change->outside_steps ? "in no step"
+                     : change->renumbered  ? "all numbers"
+                                           : "");
         }
         grid_add(grid, &row);
     }
@@ -190,10 +213,7 @@ static void write_table(const struct diff *diff, enum change_kind first, enum ch
         }
     }
     char name[64];
-    snprintf(name, sizeof name, "%s %s", title,
-             diff->per_step               ? "per step"
-             : first < CHANGE_REGION_WALL ? "for equal launches"
-                                          : "per call");
+    snprintf(name, sizeof name, "%s %s", title, diff->basis == BY_STEPS ? "per step" : "per run");
     struct grid_row heading = {.name = name, .cells = {{"old"}, {"new"}, {"change"}}};
     if (first >= CHANGE_REGION_WALL) {
         heading.cells[3] = (struct figure){"old calls"};
@@ -206,17 +226,12 @@ static void write_table(const struct diff *diff, enum change_kind first, enum ch
 
 void diff_write_tables(const struct diff *diff, struct page *page) {
     struct pool pool = {0};
-    write_table(diff, CHANGE_STEP_MEAN, CHANGE_GPU_TOTAL, "Overall,", page, &pool);
+    write_table(diff, CHANGE_WALL, CHANGE_IDLE, "Overall,", page, &pool);
     write_table(diff, CHANGE_REGION_WALL, CHANGE_REGION_WALL, "Region's wall time", page, &pool);
     write_table(diff, CHANGE_REGION_GPU, CHANGE_REGION_GPU, "Region's GPU time", page, &pool);
     write_table(diff, CHANGE_KERNEL, CHANGE_KERNEL, "Kernel's GPU time", page, &pool);
     out_text(page->out, "\n");
     page_sentence(page,
                   "The largest effects come first. ~ marks a change within the runs' own noise.");
-    if (!diff->per_step) {
-        page_sentence(
-            page,
-            "Step time is not compared: that needs gputime_step() or a tracker in both runs.");
-    }
     pool_release(&pool);
 }

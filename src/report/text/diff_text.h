@@ -13,9 +13,15 @@ void diff_write_run(struct page *page, const char *title, const char *path,
 /* A line on the "old" or "new" run, unless it finished. */
 void diff_write_ending(struct page *page, const char *which, const struct run_ending *ending);
 
-/* The gate's verdict, with a line for each row that fails. Returns whether the gate does. */
-bool diff_write_gate(const struct diff *diff, double limit_percent,
-                     const struct run_ending *new_ending, struct page *page);
+/* The gate's verdict, with a line for each figure that fails and each row that explains it. Returns
+ * whether the gate fails. */
+bool diff_write_gate(struct diff *diff, double limit_percent, const struct run_ending *new_ending,
+                     struct page *page);
+
+void diff_write_findings(const struct diff *diff, const struct profile *new, struct page *page);
+
+/* A line unless steps are compared. */
+void diff_write_basis(const struct diff *diff, struct page *page);
 
 void diff_write_tables(const struct diff *diff, struct page *page);
 

@@ -13,6 +13,9 @@ void summary_ranks_findings(const struct profile *profile, struct page *page);
 void summary_ranks_tables(const struct profile *profile, const struct order *order,
                           struct page *page);
 
+/* The straggler, stall or uneven stage, or that there is none; and the job's rate. */
+void summary_ranks_balance(const struct profile *profile, struct page *page);
+
 /* Returns false, and prints nothing, if no rank is stuck. */
 bool summary_ranks_stuck(const struct rank_set *set, struct page *page, struct pool *pool);
 

@@ -65,12 +65,13 @@ static void write_regions(const struct profile *profile, const struct rank_set *
                           struct pool *pool) {
     struct profile_region **regions =
         order_regions(profile, order ? order : &orders[gpu ? ORDER_GPU : ORDER_WALL], pool);
-    size_t offset =
-        gpu ? offsetof(struct member_region, gpu_ns) : offsetof(struct member_region, wall_ns);
+    size_t offset = gpu ? offsetof(struct member_region, steps_gpu_ns)
+                        : offsetof(struct member_region, steps_wall_ns);
     struct spread_table table = {
         .rows = pool_alloc(pool, profile->region_count, sizeof *table.rows), .pool = pool};
     for (size_t i = 0; i < profile->region_count; i++) {
-        if ((gpu ? regions[i]->launches.gpu_ns : profile_region_wall_ns(regions[i])) == 0) {
+        if ((gpu ? launches_in_steps(&regions[i]->launches).gpu_ns
+                 : profile_region_in_steps(regions[i]).wall_ns) == 0) {
             continue;
         }
         if (table.count == page->top) {
@@ -107,7 +108,9 @@ void summary_ranks_tables(const struct profile *profile, const struct order *ord
     struct rank_set set = ranks_of(profile, &pool);
     if (set.count > 1) {
         write_regions(profile, &set, order, false, page, &pool);
-        write_regions(profile, &set, order, true, page, &pool);
+        if (!page->brief) {
+            write_regions(profile, &set, order, true, page, &pool);
+        }
         write_kernels(profile, &set, order, page, &pool);
     }
     pool_release(&pool);

@@ -1,7 +1,7 @@
 #include "report/html.h"
 
-#include "analysis/top_regions.h"
 #include "report/files/profile_json.h"
+#include "report/files/ranks_json.h"
 #include "report/json_writer.h"
 #include "report/kernel_label.h"
 #include "report/web/template.h"
@@ -10,67 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define RANK_REGIONS 12
 #define LABEL_COLUMNS 72
-
-static void write_names(struct json_writer *json, const struct profile_region *region) {
-    if (region->parent) {
-        write_names(json, region->parent);
-        jw_string(json, NULL, region->name);
-    }
-}
-
-static void write_member(struct json_writer *json, const struct profile *profile,
-                         const struct profile_member *member,
-                         const struct profile_region *const *regions, size_t region_count) {
-    bool gpu_known = profile_gpu_known(profile, &member->launches);
-    jw_open(json, NULL, '{');
-    jw_number_or_null(json, "rank", member->process.ranked, member->process.rank);
-    jw_number(json, "world_size", member->process.world_size);
-    jw_string(json, "host", member->process.host);
-    jw_number(json, "pid", (uint64_t)member->process.pid);
-    jw_bool(json, "complete", member->complete);
-    jw_string(json, "ended", member->ended);
-    jw_bool(json, "stuck", member->hang.work_count > 0);
-    jw_number(json, "steps", member->steps);
-    jw_number(json, "span_ns", member->span_ns);
-    jw_number(json, "cpu_ns", member->own_cpu_ns);
-    jw_number(json, "sync_ns", member->sync_ns);
-    jw_number_or_null(json, "gpu_ns", gpu_known,
-                      excess(member->launches.gpu_ns, member->collective_ns));
-    jw_number_or_null(json, "collective_ns", gpu_known, member->collective_ns);
-    jw_open(json, "regions", '[');
-    for (size_t i = 0; i < region_count; i++) {
-        struct member_region part = {0};
-        for (size_t j = 0; j < member->region_count && !part.region; j++) {
-            part = member->regions[j].region == regions[i] ? member->regions[j] : part;
-        }
-        jw_open(json, NULL, '[');
-        jw_number(json, NULL, part.own_cpu_ns);
-        jw_number_or_null(json, NULL, gpu_known, part.own_gpu_ns);
-        jw_close(json, ']');
-    }
-    jw_close(json, ']');
-    jw_close(json, '}');
-}
-
-/* A few figures of each process: all of them would take gigabytes for a large job. */
-static void write_members(struct json_writer *json, const struct profile *profile) {
-    const struct profile_region *regions[RANK_REGIONS];
-    size_t count = top_regions(profile, regions, RANK_REGIONS);
-    jw_open(json, "rankRegions", '[');
-    for (size_t i = 0; i < count; i++) {
-        jw_open(json, NULL, '[');
-        write_names(json, regions[i]);
-        jw_close(json, ']');
-    }
-    jw_close(json, ']');
-    jw_open(json, "processes", '[');
-    for (size_t i = 0; i < profile->member_count; i++) {
-        write_member(json, profile, &profile->members[i], regions, count);
-    }
-    jw_close(json, ']');
-}
 
 /* Moves the gathered bytes to `out`, with `less_than` for each "<" and `ampersand` for each "&". */
 static void move_escaped(struct out *data, const char *less_than, const char *ampersand,
@@ -147,7 +87,7 @@ static void write_data(struct out *data, const struct profile *profile, const st
     sums.member_count = 0;
     jw_open(&json, NULL, '{');
     jw_string(&json, "onlyRegion", profile->focus);
-    write_members(&json, profile);
+    ranks_write_json(&json, profile);
     write_wording(&json, profile, page->unit, page->scratch);
     out_text(data, ",\n \"profile\": ");
     profile_write_json(&sums, data);

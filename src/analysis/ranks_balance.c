@@ -1,0 +1,337 @@
+#include "analysis/ranks_balance.h"
+
+#include "analysis/ranks_steps.h"
+#include "base/sort.h"
+#include "profile/fields.h"
+#include <math.h>
+#include <stdlib.h>
+
+/* Fewer steps, or launches of the main kernel, tell a slow rank from chance too poorly. */
+#define MIN_STEPS 5
+#define MIN_CALLS 20
+/* Jitter alone makes ranks wait a little, so what is spread over all of them counts from here. */
+#define SPREAD_PART 0.1
+#define STALL_LEAST_PART_OF_RUN 0.01
+#define HOUR_NS 3600e9
+
+static bool is_one_healthy_job(const struct profile *profile, const struct rank_set *set) {
+    bool one = ranks_are_one_job(set);
+    for (size_t i = 0; i < profile->member_count; i++) {
+        const struct profile_member *member = &profile->members[i];
+        /* In a hang, every rank's figures are those of its wait. */
+        one &= member->hang.work_count == 0 && (i == 0 || !ranks_are_shared(member - 1, member));
+    }
+    return one;
+}
+
+static bool ran_enough(const struct group *all) {
+    for (size_t i = 0; i < all->count; i++) {
+        const struct profile_member *member = all->peers[i]->member;
+        struct member_main_kernel main = {.calls = member->launches.calls};
+        for (size_t j = 0; j < member->main_kernel_count; j++) {
+            main = member->main_kernels[j].gpu_ns > main.gpu_ns ? member->main_kernels[j] : main;
+        }
+        uint64_t calls = member->collective_calls > 0 ? member->collective_calls : main.calls;
+        all->values[i] =
+            member->steps > 0 ? (double)member->work.steps / MIN_STEPS : (double)calls / MIN_CALLS;
+    }
+    return median_of(all->values, all->count) >= 1;
+}
+
+static bool is_pipeline(const struct profile *profile) {
+    for (size_t i = 0; i < profile->kernel_count; i++) {
+        const struct profile_kernel *kernel = profile->kernels[i];
+        if (kernel->collective && launches_in_steps(&kernel->launches).calls > 0 &&
+            strcasestr(kernel->name, "recv")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Found steps are numbered alike on all ranks only if all found as many. */
+static bool steps_line_up(const struct profile *profile, const struct group *group) {
+    bool found = profile->steps.source && strcmp(profile->steps.source, STEPS_FOUND) == 0;
+    for (size_t i = 0; found && i < group->count; i++) {
+        if (group->peers[i]->member->steps != group->peers[0]->member->steps) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static double mean_work_ns(const struct group *group, size_t offset, double *least_ns) {
+    double sum_ns = 0;
+    *least_ns = INFINITY;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct peer *peer = group->peers[i];
+        const struct member_work *work = &peer->member->work;
+        double ns = (double)FIELD_AT(uint64_t, work, offset) * peer->wall_ns /
+                    fmax(1, (double)work->wall_ns);
+        sum_ns += ns;
+        *least_ns = fmin(*least_ns, ns);
+    }
+    return sum_ns / (double)group->count;
+}
+
+static double mean_of(const struct group *group, size_t offset) {
+    double least_ns = 0;
+    return mean_work_ns(group, offset, &least_ns);
+}
+
+/* The rank that comes last to a collective spends in it only what the transfer takes. */
+static double steady_waiting_ns(const struct group *group, size_t offset) {
+    double least_ns = 0;
+    double mean_ns = mean_work_ns(group, offset, &least_ns);
+    return mean_ns - least_ns;
+}
+
+#define WORK(field) offsetof(struct member_work, field)
+
+static void measure_waiting(struct balance *balance, const struct profile *profile,
+                            struct pool *pool) {
+    const struct group *all = &balance->groups.all;
+    struct aligned aligned = aligned_of(all, pool);
+    double collective_ns = mean_of(all, WORK(collective_ns));
+    double waiting_ns = fmax(steady_waiting_ns(all, WORK(collective_ns)),
+                             steps_line_up(profile, all) ? aligned_waiting_ns(&aligned) : 0);
+    balance->summary.communication_ns = whole_ns(collective_ns + mean_of(all, WORK(peers_ns)));
+    balance->summary.waiting_ns =
+        whole_ns(fmin(waiting_ns, collective_ns) + steady_waiting_ns(all, WORK(peers_ns)));
+}
+
+static int compare_stragglers(const void *left, const void *right) {
+    const struct straggler *a = left;
+    const struct straggler *b = right;
+    return a->late_ns != b->late_ns
+               ? (a->late_ns < b->late_ns ? 1 : -1)
+               : (a->peer->member > b->peer->member) - (a->peer->member < b->peer->member);
+}
+
+static bool stalled_longer(const void *left, const void *right) {
+    const struct peer *a = left;
+    const struct peer *b = right;
+    return a->stalls.sum_ns != b->stalls.sum_ns ? a->stalls.sum_ns > b->stalls.sum_ns
+                                                : a->member < b->member;
+}
+
+/* The history has no waits on the CPU, but one call of a region can account for a rank's excess. */
+static bool take_stall_in_region(const struct straggler *slow, const struct group *group) {
+    struct peer *peer = (struct peer *)slow->peer;
+    if (!slow->region || slow->cause == MEASURE_GPU || peer->member->steps == 0 ||
+        peer->late_part > 0) {
+        return false;
+    }
+    for (size_t i = 0; i < group->count; i++) {
+        group->values[i] =
+            (double)member_region_of(group->peers[i]->member, slow->region).longest_ns;
+    }
+    double stall_ns = (double)member_region_of(peer->member, slow->region).longest_ns -
+                      median_of(group->values, group->count);
+    bool stalled = slow->late_ns - stall_ns * peer->scale < RANKS_LEAST_PART * group->step_ns &&
+                   stall_ns * peer->scale > slow->late_ns / 2;
+    peer->stalls = stalled ? (struct stalls){1, stall_ns, stall_ns, 0, 0} : peer->stalls;
+    return stalled;
+}
+
+static void sort_out_stragglers(struct balance *balance) {
+    struct stragglers *found = &balance->stragglers;
+    if (found->count > 0) {
+        qsort(found->slow, found->count, sizeof *found->slow, compare_stragglers);
+    }
+    for (; found->count > 0; found->slow++, found->count--) {
+        const struct group *group = &balance->groups.each[found->slow->peer->group - 1];
+        if (!found->slow->region_alone) {
+            straggler_explain(found->slow, group);
+        }
+        if (!take_stall_in_region(found->slow, group)) {
+            break;
+        }
+    }
+}
+
+static void list_stalled(struct balance *balance, struct pool *pool) {
+    const struct group *all = &balance->groups.all;
+    balance->stalled = pool_alloc(pool, all->count, sizeof(void *));
+    for (size_t i = 0; i < all->count; i++) {
+        const struct peer *peer = all->peers[i];
+        if (peer->stalls.sum_ns > STALL_LEAST_PART_OF_RUN * (double)peer->member->work.wall_ns) {
+            balance->stalled[balance->stalled_count++] = peer;
+        }
+    }
+    sort_pointers(balance->stalled, balance->stalled_count, stalled_longer);
+}
+
+static double given_work_ns(const struct group *group) {
+    return group_median(group, MEASURE_GPU) + mean_of(group, WORK(mixed_ns));
+}
+
+static void find_heavier_group(struct balance *balance, struct pool *pool) {
+    const struct groups *groups = &balance->groups;
+    const struct group *heaviest = groups->each;
+    for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
+        heaviest = given_work_ns(group) > given_work_ns(heaviest) ? group : heaviest;
+    }
+    double own_ns = given_work_ns(heaviest);
+    double least_ns = RANKS_LEAST_PART * groups->all.step_ns;
+    /* Against the ranks that have clearly less. */
+    struct group rest = {.peers = pool_alloc(pool, groups->all.count, sizeof(void *)),
+                         .values = groups->all.values,
+                         .step_ns = groups->all.step_ns};
+    for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
+        if (own_ns - given_work_ns(group) > least_ns) {
+            memcpy(rest.peers + rest.count, group->peers, group->count * sizeof(void *));
+            rest.count += group->count;
+        }
+    }
+    if (rest.count > 0) {
+        double median_ns = given_work_ns(&rest);
+        balance->heavier = heaviest;
+        balance->extra = (struct straggler){.peer = heaviest->peers[0],
+                                            .cause = MEASURE_GPU,
+                                            .late_ns = own_ns - median_ns,
+                                            .own_ns = own_ns,
+                                            .median_ns = median_ns};
+        straggler_explain(&balance->extra, &rest);
+    }
+}
+
+static double range_of(const struct group *group, enum measure measure) {
+    group_median(group, measure); /* which leaves them sorted */
+    return group->values[group->count - 1] - group->values[0];
+}
+
+static const struct peer *least_waiting(const struct group *all) {
+    const struct peer *last = all->peers[0];
+    for (size_t i = 0; i < all->count; i++) {
+        const struct peer *peer = all->peers[i];
+        last = peer->values_ns[MEASURE_LEAD] > last->values_ns[MEASURE_LEAD] ? peer : last;
+    }
+    double lead_ns = last->values_ns[MEASURE_LEAD] - group_median(all, MEASURE_LEAD);
+    return lead_ns > RANKS_LEAST_PART * all->step_ns ? last : NULL;
+}
+
+static void doubt_if(struct balance *balance, enum doubt doubt, double ns, double part) {
+    if (balance->doubt == DOUBT_NONE && ns > part * balance->groups.all.step_ns) {
+        balance->doubt = doubt;
+        balance->doubt_ns = ns;
+    }
+}
+
+/* "Balanced" needs evidence too. */
+static void look_for_doubt(struct balance *balance, const struct profile *profile,
+                           const struct rank_set *set, bool has_history) {
+    const struct groups *groups = &balance->groups;
+    const struct group *all = &groups->all;
+    double communication_ns = (double)balance->summary.communication_ns;
+    if (!profile_gpu_known(profile, &profile->launches)) {
+        balance->doubt = DOUBT_NO_GPU_TIMES;
+    }
+    doubt_if(balance, DOUBT_GRAPHS, mean_of(all, WORK(mixed_ns)), SPREAD_PART);
+    for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
+        doubt_if(balance, DOUBT_NONE_STANDS_OUT,
+                 fmax(range_of(group, MEASURE_LEAD), range_of(group, MEASURE_GPU)), SPREAD_PART);
+    }
+    doubt_if(balance, DOUBT_MISSING_RANKS, all->count < set->world_size ? communication_ns : 0,
+             RANKS_LEAST_PART);
+    /* Only the collectives on the GPU are known step by step. */
+    doubt_if(balance, DOUBT_NO_HISTORY,
+             has_history ? mean_of(all, WORK(peers_ns)) : communication_ns, 2 * SPREAD_PART);
+    if (communication_ns == 0) {
+        double idle_ns = all->step_ns - group_median(all, MEASURE_GPU);
+        doubt_if(balance, DOUBT_UNSEEN_WAITS, fmin(idle_ns, mean_of(all, WORK(unnamed_ns))),
+                 SPREAD_PART);
+    }
+}
+
+static uint64_t samples_per_hour(const struct rank_set *set) {
+    double sum = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct profile_member *member = set->ranks[i];
+        double per_step = (double)member->samples / fmax(1, (double)member->steps);
+        sum +=
+            per_step * (double)member->work.steps * HOUR_NS / fmax(1, (double)member->work.wall_ns);
+    }
+    return whole_ns(sum);
+}
+
+struct balance balance_of(const struct profile *profile, struct pool *pool) {
+    struct rank_set set = ranks_of(profile, pool);
+    struct balance balance = {.summary.samples_per_hour = samples_per_hour(&set),
+                              .per_step = ranks_have_steps(&set)};
+    if (set.count < 2 || !is_one_healthy_job(profile, &set)) {
+        return balance;
+    }
+    const struct groups *groups = &balance.groups;
+    balance.groups = groups_of(&set, pool);
+    balance.summary.verdict = BALANCE_UNKNOWN;
+    if (groups->all.count < 2 || !ran_enough(&groups->all)) {
+        balance.doubt = DOUBT_TOO_SHORT;
+        balance.suspect = groups->all.count > 1 ? least_waiting(&groups->all) : NULL;
+        return balance;
+    }
+    measure_waiting(&balance, profile, pool);
+    bool pipeline = is_pipeline(profile);
+    bool has_history = true;
+    bool turns = false;
+    for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
+        struct aligned aligned = aligned_of(group, pool);
+        aligned.count = steps_line_up(profile, group) ? aligned.count : 0;
+        has_history &= aligned.count > 0;
+        turns |= aligned_waiting_ns(&aligned) - steady_waiting_ns(group, WORK(collective_ns)) >
+                 SPREAD_PART * group->step_ns;
+        aligned_compare(group, &aligned, pool);
+        stragglers_find(&balance.stragglers, group, pipeline, pool);
+    }
+    sort_out_stragglers(&balance);
+    list_stalled(&balance, pool);
+    find_heavier_group(&balance, pool);
+    double stalls_ns = 0;
+    for (size_t i = 0; i < groups->all.count; i++) {
+        stalls_ns += groups->all.peers[i]->stalls.sum_ns;
+    }
+    /* Stalls that move from rank to rank are their turns. */
+    if (turns && balance.stalled_count > 2 && balance.stalled[0]->stalls.sum_ns < stalls_ns / 2) {
+        balance.stalled_count = 0;
+    }
+    enum balance_verdict verdict = balance.stragglers.count > 0 ? BALANCE_STRAGGLER
+                                   : balance.stalled_count > 0  ? BALANCE_STALL
+                                   : turns                      ? BALANCE_TURNS
+                                   : balance.heavier            ? BALANCE_UNEVEN
+                                                                : BALANCE_EVEN;
+    if (verdict == BALANCE_EVEN) {
+        look_for_doubt(&balance, profile, &set, has_history);
+        balance.suspect = least_waiting(&groups->all);
+    }
+    balance.summary.verdict = balance.doubt == DOUBT_NONE ? verdict : BALANCE_UNKNOWN;
+    return balance;
+}
+
+static void set_role(struct profile *profile, const struct peer *peer, enum rank_role role,
+                     double late_ns) {
+    profile->members[peer->member - profile->members].standing =
+        (struct member_standing){role, peer->group, whole_ns(late_ns)};
+}
+
+void balance_record(struct profile *profile) {
+    struct pool pool = {0};
+    struct balance balance = balance_of(profile, &pool);
+    profile->balance = balance.summary;
+    for (size_t i = 0; i < profile->member_count; i++) {
+        profile->members[i].standing = (struct member_standing){ROLE_NOT_COMPARED, 0, 0};
+    }
+    for (size_t i = 0; i < balance.groups.all.count; i++) {
+        set_role(profile, balance.groups.all.peers[i], ROLE_PEER, 0);
+    }
+    for (size_t i = 0; balance.heavier && i < balance.heavier->count; i++) {
+        set_role(profile, balance.heavier->peers[i], ROLE_HEAVIER, balance.extra.late_ns);
+    }
+    for (size_t i = 0; i < balance.stalled_count; i++) {
+        set_role(profile, balance.stalled[i], ROLE_STALLED, balance.stalled[i]->stalls.sum_ns);
+    }
+    for (size_t i = 0; i < balance.stragglers.count; i++) {
+        const struct straggler *slow = &balance.stragglers.slow[i];
+        set_role(profile, slow->peer, ROLE_STRAGGLER, slow->late_ns);
+    }
+    pool_release(&pool);
+}
