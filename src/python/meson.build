@@ -1,5 +1,5 @@
 # Not extension_module, which knows the stable ABI only from Meson 1.3 on.
-free_threaded = python.get_variable('Py_GIL_DISABLED', '0') == '1'
+free_threaded = python.get_variable('SOABI').split('-')[1].endswith('t')
 shared_module('_core', 'entries.c', 'interpreter.c', 'module.c', 'owner.c', 'region.c',
   'reports.c', 'timers.c', name_prefix: '',
   name_suffix: free_threaded ? python.get_variable('EXT_SUFFIX').substring(1) : 'abi3.so',

@@ -1,6 +1,5 @@
 """Installs the package as its users do, which needs the package index."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -23,10 +22,9 @@ SOURCES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    """Built from a copy without scripts/find-cuda, and so without this machine's toolkit."""
-    source = tmp_path_factory.mktemp("source")
+def copy_sources(source):
+    """Without scripts/find-cuda, and so without this machine's toolkit."""
+    source.mkdir(exist_ok=True)
     # A subproject that an earlier build unpacked may be out of date.
     unpacked = shutil.ignore_patterns("jansson-*[0-9]", "packagecache")
     for name in SOURCES:
@@ -34,9 +32,19 @@ def site(tmp_path_factory):
             shutil.copytree(ROOT / name, source / name, ignore=unpacked)
         else:
             shutil.copy(ROOT / name, source)
+    return source
+
+
+def install(python, source, target):
+    pip = [python, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--target", target, source]
+    subprocess.run([*pip, "--config-settings=setup-args=-Doptimization=0"], check=True)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    source = copy_sources(tmp_path_factory.mktemp("source"))
     target = tmp_path_factory.mktemp("site")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", target, source]
-    subprocess.run(pip, check=True, env={**os.environ, "CFLAGS": "-O0"})
+    install(sys.executable, source, target)
     shutil.rmtree(source)
     return target
 
@@ -72,3 +80,18 @@ def test_its_command_profiles_a_tinygrad_loop(run, site):
     assert (tracker["done"], tracker["samples"], profile["steps"]["count"]) == (4, 64, 4)
     assert [(timer["name"], timer["gpu_count"]) for timer in profile["timers"]] == [("forward", 4)]
     assert "Steps: 4," in result.prose
+
+
+def test_free_threaded_python_installs_it_from_a_git_url_and_keeps_its_gil_off(run, tmp_path):
+    python = ROOT / ".deps/pythons/3.14t/bin/python"
+    if not python.exists():
+        pytest.skip(f"there is no {python}")
+    source = copy_sources(tmp_path / "source")
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message=Copy"]):
+        subprocess.run([*git, *words], check=True)
+    install(python, f"git+file://{source}", tmp_path / "site")
+    code = "import gputime, sys\nwith gputime.region('r'): print(sys._is_gil_enabled())"
+    result = run([python, "-c", code], preload=False, PYTHONPATH=tmp_path / "site")
+    assert result.stdout == "False\n"
+    assert result.region("r")["calls"] == 1
