@@ -175,9 +175,9 @@ static uint64_t take_totals(struct live_glance *glance, const struct digest *sta
     return now.launches - before->launches;
 }
 
-static const struct profile_wait *long_unfinished_wait(const struct profile *profile) {
+static const struct profile_wait *longest_unfinished_wait(const struct profile *profile) {
     for (size_t i = 0; i < profile->wait_count; i++) {
-        if (profile->waits[i]->unfinished && profile->waits[i]->max_ns >= LONG_WORK_NS) {
+        if (profile->waits[i]->unfinished) {
             return profile->waits[i];
         }
     }
@@ -191,9 +191,12 @@ void glance_take(const struct profile *profile, struct arena *scratch, void *gla
     struct live_glance glance = {.ranked = profile->process.ranked, .rank = profile->process.rank};
     SET_TEXT(glance.command, "%.63s", profile->process.command);
     uint64_t launches = take_totals(&glance, start);
-    const struct profile_wait *wait = long_unfinished_wait(profile);
+    const struct profile_wait *wait = longest_unfinished_wait(profile);
+    if (wait && wait->max_ns > glance.span_ns) {
+        glance.span_ns = 0; /* the work that has not ended is most of the story */
+    }
     struct profile recent = *profile;
-    if (wait) {
+    if (wait && wait->max_ns >= LONG_WORK_NS) {
         SET_TEXT(glance.verdict, "Waiting for the GPU");
         SET_TEXT(glance.finding, "%s in one %s, after %.120s",
                  figure_time(wait->max_ns, UNIT_AUTO).text, wait_labels[wait->kind].words,

@@ -32,13 +32,13 @@ static void *attach(int id, size_t bytes) {
 }
 
 static enum live_state answer_question(struct live_answer *answer, size_t room) {
-    collector_flush(NULL, deadline_in(CATCH_UP_NS));
     uint64_t deadline = deadline_in(REPORTER_NS);
     if (answer->question == LIVE_GLANCE) {
         answer->length = sizeof(struct live_glance);
         return reporter_with_profile(glance_take, answer->bytes, deadline) ? LIVE_ANSWERED
                                                                            : LIVE_BUSY;
     }
+    collector_flush(NULL, deadline_in(CATCH_UP_NS));
     enum gputime_outcome_ outcome = live_render(GPUTIME_FORM_JSON_, answer->bytes, &room, deadline);
     answer->length = room;
     return outcome == GPUTIME_WRITTEN_   ? LIVE_ANSWERED

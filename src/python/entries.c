@@ -22,6 +22,21 @@ static struct entry *by_generator[BUCKETS];
 static size_t generator_count;
 static _Atomic size_t suspendable_count;
 
+/* Whether the library has been told to ask. Until then no launch reads the lists. */
+static bool is_asked;
+
+static void lock_lists(void) {
+    if (is_asked) {
+        pthread_mutex_lock(&lists_lock);
+    }
+}
+
+static void unlock_lists(void) {
+    if (is_asked) {
+        pthread_mutex_unlock(&lists_lock);
+    }
+}
+
 static struct entry **bucket_of(const void *frame) {
     return &by_generator[((uintptr_t)frame * 0x9e3779b97f4a7c15 >> 32) % BUCKETS];
 }
@@ -95,7 +110,7 @@ static void open_call(struct entry *entry, const struct entry *parent) {
                                                    : NULL;
     api->call_open(entry->call, entry->text, parent ? parent->call : NULL);
 
-    pthread_mutex_lock(&lists_lock);
+    lock_lists();
     struct entry **list = list_of(entry);
     entry->below = *list;
     entry->above = NULL;
@@ -109,14 +124,15 @@ static void open_call(struct entry *entry, const struct entry *parent) {
         *bucket_of(entry->within) = entry;
         generator_count++;
     }
-    pthread_mutex_unlock(&lists_lock);
+    unlock_lists();
     if (entry->kind != OWNER_NONE && suspendable_count++ == 0) {
+        is_asked = true;
         api->binding->follow(find_running_call);
     }
 }
 
 static void close_call(struct entry *entry) {
-    pthread_mutex_lock(&lists_lock);
+    lock_lists();
     entry->number = 0;
     *(entry->above ? &entry->above->below : list_of(entry)) = entry->below;
     if (entry->below) {
@@ -130,7 +146,7 @@ static void close_call(struct entry *entry) {
         *link = entry->same_hash;
         generator_count--;
     }
-    pthread_mutex_unlock(&lists_lock);
+    unlock_lists();
     if (entry->kind != OWNER_NONE) {
         suspendable_count--;
     }

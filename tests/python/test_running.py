@@ -64,13 +64,14 @@ def test_a_process_that_is_stuck_in_a_wait_answers(started):
     pid = started(
         """
         gpu = Gpu()
-        gpu.spin(3_600_000)
+        gpu.spin(1), gpu.sync(), gpu.spin(3_600_000)
         say("ready")
         gpu.sync()
         """,
         virtual_clock=False,
     ).pid
     wait_until(lambda: any(wait["unfinished"] for wait in as_json("--pid", pid)["waits"]))
+    wait_until(lambda: re.search(r" - - Waiting for the GPU .* in one device sync", top_row(pid)))
 
 
 def test_a_launchers_workers_are_one_job_without_their_helpers(started):
