@@ -7,6 +7,8 @@
 #include <stdbool.h>
 
 #define GPUTIME_DEVICES_ 64
+/* The word of a call's handle that names its thread. */
+#define GPUTIME_CALL_THREAD_ 1
 
 /* Sums that no reset clears, for a reader who takes differences. */
 struct gputime_totals_ {
@@ -40,9 +42,10 @@ struct gputime_binding_ {
     /* `*length` is the room on the way in, and the bytes written on the way out. */
     enum gputime_outcome_ (*report)(enum gputime_form_, char *text, size_t *length);
     /* For code that can be suspended inside a call. From now on the library asks `running` which
-     * call the thread is in, at each launch, wait and marker, with or without the GIL. It copies
-     * that call's handle, or zeros for none, and returns true; false means the one opened last. */
-    void (*follow)(bool (*running)(uint64_t *call));
+     * call a thread is in, at each launch, wait and marker, with or without the GIL. `thread` is
+     * NULL for the calling one. It copies that call's handle, or zeros for none, and returns true;
+     * false means the one opened last. */
+    void (*follow)(bool (*running)(const void *thread, uint64_t *call));
 };
 
 #endif

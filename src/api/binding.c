@@ -1,7 +1,7 @@
 #include "api/binding.h"
 
 #include "base/wait.h"
-#include "calls/region.h"
+#include "calls/running_code.h"
 #include "collect/collector.h"
 #include "live/render.h"
 #include "live/totals.h"
@@ -18,11 +18,15 @@ static enum gputime_outcome_ report(enum gputime_form_ form, char *text, size_t 
                             : GPUTIME_DISABLED_;
 }
 
+static void follow(running_call_finder *finder) {
+    STORE(running_code_finder, finder);
+}
+
 const struct gputime_binding_ api_binding = {
     .size = sizeof api_binding,
     .release = GPUTIME_RELEASE,
     .totals = totals_read_fresh,
     .await_work = await_work,
     .report = report,
-    .follow = regions_follow,
+    .follow = follow,
 };

@@ -4,19 +4,22 @@
 #include "base/hooks.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "calls/running_code.h"
 #include "state/region_history.h"
 #include "state/trace.h"
-#include <gputime.h>
 #include <pthread.h>
 
 /* Held while frames move, and while a thread looks for a frame in another's stack. */
 static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t forks;
-static _Atomic(running_call_finder *) find_running_call;
 
 static struct region *main_thread_region(const struct thread_state *state) {
     struct thread_state *main_state = LOAD(main_thread);
-    return settings.borrow && main_state && main_state != state ? LOAD(main_state->current) : NULL;
+    if (!settings.borrow || !main_state || main_state == state) {
+        return NULL;
+    }
+    return UNLIKELY(LOAD(running_code_finder)) ? running_code_region(main_state)
+                                               : LOAD(main_state->current);
 }
 
 static HOT_PATH void set_depth(struct thread_state *state, uint32_t depth, uint64_t now_ns) {
@@ -55,54 +58,10 @@ static HOT_PATH bool is_orderly(const struct thread_state *state) {
     return (state->skipped_depth | LOAD(state->has_closed_frames)) == 0;
 }
 
-static bool is_open(const struct region_call *call) {
-    return call && call->region && call->process == forks;
-}
-
-/* The innermost of the thread's regions, leaving out those of tasks other than `running`. */
-static struct region *innermost_beside_tasks(const struct thread_state *state,
-                                             const struct region_call *running) {
-    bool is_own = is_open(running) && running->owner == state;
-    if (is_own && !running->serial) {
-        return running->region;
-    }
-    for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
-        const struct frame *frame = &state->frames[depth];
-        if (!(LOAD(frame->flags) & FRAME_IN_TASK) ||
-            (is_own && LOAD(frame->serial) == running->serial)) {
-            return LOAD(frame->region);
-        }
-    }
-    return NULL;
-}
-
-/* With `of_any_thread`, a task's region also reaches the thread that it handed its work to. */
-__attribute__((noinline)) static struct region *running_region(const struct thread_state *state,
-                                                               bool of_any_thread) {
-    union {
-        uint64_t words[GPUTIME_CALL_WORDS_];
-        struct region_call call;
-    } running;
-    running_call_finder *find = LOAD(find_running_call);
-    if (!find || !find(running.words)) {
-        uint32_t depth = LOAD(state->depth);
-        return depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL;
-    }
-    struct region *region = innermost_beside_tasks(state, &running.call);
-    return !region && of_any_thread && is_open(&running.call) ? running.call.region : region;
-}
-
-void regions_follow(running_call_finder *finder) {
-    STORE(find_running_call, finder);
-}
-
 void region_follow_running_code(struct thread_state *state) {
-    if (UNLIKELY(LOAD(find_running_call)) && state) {
+    if (UNLIKELY(LOAD(running_code_finder)) && state) {
         tidy(state);
-        struct region *region = running_region(state, true);
-        if (region != LOAD(state->current)) {
-            region_history_note(state, region, clock_now_ns());
-        }
+        running_code_follow(state);
     }
 }
 
@@ -203,7 +162,7 @@ __attribute__((noinline)) static void begin_in_any_case(const char *name) {
     }
     uint32_t flags = 0;
     struct child child =
-        child_of(state, parent_from(state, running_region(state, false), &flags), name);
+        child_of(state, parent_from(state, running_code_region(state), &flags), name);
     if (LIKELY(child.region)) {
         push(state, child, FRAME_PLAIN, flags);
     } else {
@@ -217,7 +176,7 @@ void region_begin(const char *name) {
     struct region_stats *guess = state && state->last_begun ? state->last_begun->successor : NULL;
     if (UNLIKELY(!guess || !name || strcmp(guess->name, name) != 0 ||
                  guess->parent != LOAD(state->current) || !is_orderly(state) ||
-                 LOAD(state->depth) == REGION_DEPTH_LIMIT || LOAD(find_running_call) ||
+                 LOAD(state->depth) == REGION_DEPTH_LIMIT || LOAD(running_code_finder) ||
                  (state->borrowing && !guess->parent))) {
         begin_in_any_case(name);
         return;
@@ -303,6 +262,10 @@ void region_end(void) {
     region_count(stats->region, stats, wall_ns);
 }
 
+bool region_call_is_open(const struct region_call *call) {
+    return call && call->region && call->process == forks;
+}
+
 static void open_call(struct region_call *call, const char *name, uint32_t flags,
                       const struct region_call *task_parent) {
     struct thread_state *state = thread_state();
@@ -312,8 +275,8 @@ static void open_call(struct region_call *call, const char *name, uint32_t flags
         return;
     }
     tidy(state);
-    struct region *innermost = flags & FRAME_IN_TASK ? innermost_beside_tasks(state, task_parent)
-                                                     : running_region(state, false);
+    struct region *innermost = flags & FRAME_IN_TASK ? running_code_region_given(state, task_parent)
+                                                     : running_code_region(state);
     struct region *parent = parent_from(state, innermost, &flags);
     struct child child = child_of(state, parent, name);
     call->region = child.region;
@@ -349,7 +312,7 @@ static bool close_elsewhere(const struct region_call *call) {
 }
 
 void region_close(struct region_call *call) {
-    if (!is_open(call)) {
+    if (!region_call_is_open(call)) {
         return;
     }
     struct thread_state *state = thread_state();

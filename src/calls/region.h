@@ -29,16 +29,12 @@ void region_open_in_task(struct region_call *call, const char *name,
                          const struct region_call *parent);
 
 void region_close(struct region_call *call);
+bool region_call_is_open(const struct region_call *call);
 
 /* The region that a launch from this thread belongs to, or NULL. `state` may be NULL. */
 struct region *region_for_launch(struct thread_state *state);
 
-/* A language binding whose code can be suspended inside a region tells which call is running. The
- * rules are with `follow` in gputime_binding.h. */
-typedef bool running_call_finder(uint64_t *call);
-void regions_follow(running_call_finder *finder);
-
-/* Brings the thread's `current` up to date with that. `state` may be NULL. */
+/* Brings the thread's `current` up to date, by running_code.h. `state` may be NULL. */
 void region_follow_running_code(struct thread_state *state);
 
 /* Makes the calling thread the one whose region others borrow. */

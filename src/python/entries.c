@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 
 #define BUCKETS 1024
+/* A launch from a helper thread can't afford to ask each of a server's thousands of tasks. */
+#define NEWEST_TRIED 32
 
 static PyTypeObject *entry_type;
 static PyObject *context_get;
@@ -19,6 +21,7 @@ static pthread_mutex_t lists_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *top_plain;
 static struct entry *top_suspendable; /* a list apart, since a server may have thousands */
 static struct entry *by_generator[BUCKETS];
+static struct entry *last_to_launch; /* of the suspendable ones; a launch sets it too */
 static size_t generator_count;
 static _Atomic size_t suspendable_count;
 
@@ -63,15 +66,11 @@ static struct entry *first_open(struct entry *entry) {
 }
 
 /* An entry that was opened while the generator was suspended lies further out than the generator's,
- * even though it is newer. */
-static struct entry *innermost_running(struct entry *in_context) {
-    struct entry *generator = running_generator();
-    struct entry *plain = top_plain;
-    while (plain && plain->thread != pthread_self()) {
-        plain = plain->below;
-    }
+ * even though it is newer. Any of the three may be NULL. */
+static struct entry *innermost_of(struct entry *generator, struct entry *plain,
+                                  struct entry *of_task) {
     struct entry *innermost = generator;
-    struct entry *others[] = {plain, in_context};
+    struct entry *others[] = {plain, of_task};
     for (size_t i = 0; i < sizeof others / sizeof(void *); i++) {
         if (others[i] && (!generator || others[i]->within == generator->within) &&
             (!innermost || others[i]->number > innermost->number)) {
@@ -81,16 +80,62 @@ static struct entry *innermost_running(struct entry *in_context) {
     return innermost;
 }
 
+static struct entry *innermost_running(struct entry *in_context) {
+    struct entry *plain = top_plain;
+    while (plain && plain->thread != pthread_self()) {
+        plain = plain->below;
+    }
+    return innermost_of(running_generator(), plain, in_context);
+}
+
+static bool is_of(const struct entry *entry, const void *thread) {
+    return entry->call[GPUTIME_CALL_THREAD_] == (uintptr_t)thread;
+}
+
+/* A frame has a caller only while it runs. */
+static bool runs_on(const struct entry *entry, const void *thread) {
+    return entry && is_of(entry, thread) &&
+           interpreter_caller_of(interpreter_frame_of(entry->owner));
+}
+
+/* For a thread that borrows another's region, as PyTorch's backward pass does. That thread's frames
+ * and context change under us, so this goes by the entries' own frames. */
+static struct entry *innermost_running_on(const void *thread) {
+    struct entry *plain = top_plain;
+    while (plain && !is_of(plain, thread)) {
+        plain = plain->below;
+    }
+    struct entry *running[] = {[OWNER_GENERATOR] = NULL, [OWNER_COROUTINE] = NULL};
+    struct entry *entry = top_suspendable;
+    for (int tried = 0; entry && tried < NEWEST_TRIED; tried++, entry = entry->below) {
+        if (!running[entry->kind] && runs_on(entry, thread)) {
+            running[entry->kind] = entry;
+        }
+    }
+    if (runs_on(last_to_launch, thread) && !running[last_to_launch->kind]) {
+        running[last_to_launch->kind] = last_to_launch;
+    }
+    return innermost_of(running[OWNER_GENERATOR], plain, running[OWNER_COROUTINE]);
+}
+
+static struct entry *innermost_at_launch(void) {
+    struct entry *entry =
+        innermost_running(first_open((struct entry *)interpreter_context_value(entry_type)));
+    if (entry && entry->kind != OWNER_NONE) {
+        last_to_launch = entry;
+    }
+    return entry;
+}
+
 /* For the library, on any thread, with or without the GIL. */
-static bool find_running_call(uint64_t *call) {
+static bool find_running_call(const void *thread, uint64_t *call) {
     if (suspendable_count == 0) {
         return false;
     }
     pthread_mutex_lock(&lists_lock);
     bool follows = can_follow;
     if (follows) {
-        struct entry *entry =
-            innermost_running(first_open((struct entry *)interpreter_context_value(entry_type)));
+        struct entry *entry = thread ? innermost_running_on(thread) : innermost_at_launch();
         for (size_t i = 0; i < GPUTIME_CALL_WORDS_; i++) {
             call[i] = entry ? entry->call[i] : 0;
         }
@@ -134,6 +179,9 @@ static void open_call(struct entry *entry, const struct entry *parent) {
 static void close_call(struct entry *entry) {
     lock_lists();
     entry->number = 0;
+    if (entry == last_to_launch) {
+        last_to_launch = NULL;
+    }
     *(entry->above ? &entry->above->below : list_of(entry)) = entry->below;
     if (entry->below) {
         entry->below->above = entry->above;

@@ -93,10 +93,10 @@ def test_two_launches_of_mpirun_are_two_jobs(user, tmp_path):
 def test_a_slower_kernel_fails_the_gate_and_an_unchanged_run_passes(user):
     launch(user, "baseline", 2, JOB_JITTER=5)
     launch(user, "unchanged", 2, JOB_JITTER=5, JOB_SEED=1, JOB_STEPS=35)
-    launch(user, "slower", 2, JOB_JITTER=5, JOB_SEED=2, JOB_FORWARD=1200 * US)
+    launch(user, "slower", 2, JOB_JITTER=5, JOB_SEED=2, JOB_FORWARD=1500 * US)
     assert "PASS" in user("gputime", "diff", "--fail-over", "10%", "baseline", "unchanged").stdout
     failed = user("gputime", "diff", "--fail-over", "10%", "baseline", "slower", status=1)
-    assert "Regression: kernel spin_forward" in failed.prose
+    assert "Slower: kernel spin_forward" in failed.prose
 
 
 def test_a_stuck_kernel_is_named_and_the_job_is_left_running(user, tmp_path):

@@ -121,6 +121,40 @@ def test_a_generator_that_yields_in_a_region_gets_only_its_own_kernels(python, i
     }
 
 
+@EVERY_PYTHON
+def test_a_helper_thread_borrows_only_a_region_that_is_running(python, interpreter):
+    code = """
+        def on_helper(count):
+            def work():
+                gpu.call("cuCtxSetCurrent", gpu.context)
+                launch(count)
+            thread = threading.Thread(target=work)
+            thread.start(), thread.join()
+        def batches():
+            with region("load"):
+                on_helper(1)
+                yield
+        async def request(name):
+            with region(name):
+                await asyncio.sleep(0)
+                if name == "first":
+                    launch(2), on_helper(3)
+                await asyncio.sleep(0)
+        async def engine():
+            on_helper(200)
+        async def main():
+            await asyncio.gather(request("first"), *(request("other") for _ in range(50)), engine())
+        launch(1000)
+        for _ in batches():
+            with region("backward"):
+                on_helper(4)
+            on_helper(100)
+        asyncio.run(main())
+    """
+    result = python(LAUNCH + code, preload=True, interpreter=interpreter)
+    assert own_launches(result) == {"": 1300, "load": 1, "backward": 4, "first": 5}
+
+
 def test_each_of_more_tasks_than_the_stack_holds_keeps_its_kernels_and_waits(python):
     code = """
         async def request(number):

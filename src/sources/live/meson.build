@@ -1,2 +1,3 @@
 core_sources += files()
 library_sources += files()
+library_sources += files('../../calls/running_code.c')
