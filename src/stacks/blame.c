@@ -3,6 +3,7 @@
 #include "stacks/notes.h"
 
 #define SHARE_LIMIT 16
+#define DOUBTED_SAMPLES 2
 /* A sample this close to a call may show that call's own code. */
 #define MARGIN_NS (50 * US_NS)
 #define NEAR_NS (50 * MS_NS)
@@ -90,30 +91,38 @@ static void skip_samples(struct device_charges *charges, uint64_t until_ns) {
     }
 }
 
-/* Each sample stands for the time that is nearer to it than to another. Returns how many there
- * were; `chosen` is the first in the gap itself. */
+static bool next_sample(const struct division *division, uint16_t thread, uint64_t *index,
+                        struct sighting *sample) {
+    while (ring_read(&samples, index, sample) && sample->called_ns + MARGIN_NS < division->to_ns) {
+        ++*index;
+        if (sample->thread == thread) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Shares the time out among the samples, in their order and by their periods. Returns how many
+ * there were; `chosen` is the first in the gap itself. */
 static size_t divide(struct division *division, uint16_t thread, const struct silence *silence,
                      struct sighting *chosen) {
-    struct sighting previous = {0};
     struct sighting sample;
-    uint64_t from_ns = division->from_ns;
+    uint64_t all_ns = 0;
     size_t count = 0;
-    for (uint64_t index = division->charges->samples.index;
-         ring_read(&samples, &index, &sample) && sample.called_ns + MARGIN_NS < division->to_ns;
-         index++) {
-        if (sample.thread != thread) {
-            continue;
-        }
-        if (count++ > 0) {
-            uint64_t middle_ns = greater(from_ns, previous.called_ns / 2 + sample.called_ns / 2);
-            add_sample(division, previous, from_ns, middle_ns, silence);
-            from_ns = middle_ns;
-        }
-        *chosen = count == 1 || chosen->called_ns < division->idle_from_ns ? sample : *chosen;
-        previous = sample;
+    uint64_t first = division->charges->samples.index;
+    for (uint64_t index = first; next_sample(division, thread, &index, &sample); count++) {
+        all_ns += sample.period_ns;
+        *chosen = count == 0 || chosen->called_ns < division->idle_from_ns ? sample : *chosen;
     }
-    if (count > 0) {
-        add_sample(division, previous, from_ns, division->to_ns, silence);
+    uint64_t length_ns = division->to_ns - division->from_ns;
+    uint64_t from_ns = division->from_ns;
+    for (uint64_t index = first, done_ns = 0;
+         done_ns < all_ns && next_sample(division, thread, &index, &sample);) {
+        done_ns = lesser(done_ns + sample.period_ns, all_ns);
+        uint64_t to_ns =
+            division->from_ns + (uint64_t)((unsigned __int128)length_ns * done_ns / all_ns);
+        add_sample(division, sample, from_ns, to_ns, silence);
+        from_ns = to_ns;
     }
     return count;
 }
@@ -125,17 +134,34 @@ static uint64_t class_hash(const struct idle_gap *gap, const struct silence *sil
     return hash * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static void settle(const struct division *division, const struct share *share) {
+/* Work that ran while the GPU was still busy has delayed the gap's end just as much, so its gain is
+ * all its time, up to the gap's length. Where samples are few, each overstates its function in one
+ * gap and misses it in the next. So what exceeds one gap is kept for the next of its class, up to
+ * `doubt_ns`. */
+static uint64_t gain_of(struct gap_class *class, const struct share *share, uint64_t cpu_ns,
+                        uint64_t doubt_ns) {
+    struct lead *spare = class->spares;
+    for (struct lead *other = spare;
+         other < class->spares + SPARES && spare->suspect != share->suspect; other++) {
+        spare = other->suspect == share->suspect || other->ns < spare->ns ? other : spare;
+    }
+    uint64_t ns = share->spent_ns + (spare->suspect == share->suspect ? spare->ns : 0);
+    if (spare->suspect == share->suspect || ns > cpu_ns) {
+        *spare = (struct lead){share->suspect, lesser(excess(ns, cpu_ns), doubt_ns)};
+    }
+    return lesser(ns, cpu_ns);
+}
+
+static void settle(const struct division *division, const struct share *share, uint64_t gain_ns) {
     struct suspect *suspect = share->suspect;
     uint64_t shorter_ns = lesser(suspect->last_length_ns, share->idle_ns);
     bool uneven = shorter_ns > 0 &&
                   greater(suspect->last_length_ns, share->idle_ns) > shorter_ns + shorter_ns / 4;
-    suspect->last_length_ns = share->idle_ns;
-    /* Work that ran while the GPU was busy has delayed the gap's end just as much. */
+    suspect->last_length_ns = share->idle_ns ? share->idle_ns : suspect->last_length_ns;
     suspect_charge(suspect, division->idle_from_ns,
-                   (struct amounts){{[AMOUNT_COUNT] = 1,
+                   (struct amounts){{[AMOUNT_COUNT] = share->spent_ns > 0,
                                      [AMOUNT_IDLE] = share->idle_ns,
-                                     [AMOUNT_GAIN] = lesser(share->spent_ns, division->cpu_ns),
+                                     [AMOUNT_GAIN] = gain_ns,
                                      [AMOUNT_ASLEEP] = share->asleep_ns,
                                      [AMOUNT_UNEVEN] = uneven}});
 }
@@ -159,17 +185,26 @@ bool blame_long_gap(struct device_charges *charges, const struct idle_gap *gap,
     uint64_t hash = class_hash(gap, silence);
     struct gap_class *class = &charges->classes[(hash >> 32) % GAP_CLASSES];
     struct sighting chosen = {0};
-    if (divide(&division, thread, silence, &chosen) > 0) {
-        *class = (struct gap_class){hash, chosen};
-    } else {
-        add_sample(&division, class->hash == hash ? class->sample : chosen, idle_from_ns,
-                   division.to_ns, silence);
+    size_t count = divide(&division, thread, silence, &chosen);
+    if (count > 0 && class->hash != hash) {
+        *class = (struct gap_class){.hash = hash};
     }
+    struct gap_class unsampled = {0};
+    class = class->hash == hash ? class : &unsampled;
+    if (count > 0) {
+        class->sample = chosen;
+    } else {
+        add_sample(&division, class->sample, division.from_ns, division.to_ns, silence);
+    }
+    for (const struct lead *spare = class->spares; spare < class->spares + SPARES; spare++) {
+        add_share(&division, (struct share){.suspect = spare->ns ? spare->suspect : NULL});
+    }
+    uint64_t doubt_ns = DOUBTED_SAMPLES * (division.to_ns - division.from_ns) / greater(count, 1);
 
     uint64_t asleep_ns = 0;
     for (const struct share *share = division.shares; share < division.shares + division.count;
          share++) {
-        settle(&division, share);
+        settle(&division, share, gain_of(class, share, division.cpu_ns, doubt_ns));
         enum activity activity = sort_of(&share->suspect->key).activity;
         asleep_ns += activity == ACTIVITY_LOADER ? 0 : share->asleep_ns;
     }

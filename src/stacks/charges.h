@@ -8,11 +8,12 @@
 #include "usage/observers.h"
 
 #define LEADS 8
+#define SPARES 4
 #define GAP_CLASSES 64
 
-/* How far ahead the CPU would be by now, without that wait. */
+/* How far ahead the CPU would be by now, without that wait or that work. */
 struct lead {
-    struct suspect *wait;
+    struct suspect *suspect;
     uint64_t ns;
 };
 
@@ -20,6 +21,7 @@ struct lead {
 struct gap_class {
     uint64_t hash;
     struct sighting sample;
+    struct lead spares[SPARES]; /* sampled time that its own gap was too short to show as a gain */
 };
 
 /* The longest time between two calls, among those that a gap spans. */

@@ -17,14 +17,15 @@ static bool is_for_gpu(enum wait_kind kind) {
 
 static void add_lead(struct device_charges *charges, struct suspect *wait, uint64_t ns) {
     struct lead *lead = charges->leads;
-    for (struct lead *other = lead; other < charges->leads + LEADS && lead->wait != wait; other++) {
-        lead = other->wait == wait || other->ns < lead->ns ? other : lead;
+    for (struct lead *other = lead; other < charges->leads + LEADS && lead->suspect != wait;
+         other++) {
+        lead = other->suspect == wait || other->ns < lead->ns ? other : lead;
     }
     const uint64_t *pending = charges->pending.of;
     uint64_t mean_ns =
         (LOAD(charges->totals->totals[AMOUNT_BUSY]) + pending[AMOUNT_BUSY]) /
         greater(LOAD(charges->totals->totals[AMOUNT_COUNT]) + pending[AMOUNT_COUNT], 1);
-    uint64_t earlier_ns = lead->wait == wait ? lead->ns : 0;
+    uint64_t earlier_ns = lead->suspect == wait ? lead->ns : 0;
     charges->has_leads = true;
     *lead = (struct lead){wait, greater(ns, lesser(earlier_ns + ns, QUEUE_DEPTH * mean_ns))};
 }
@@ -76,7 +77,7 @@ void overlap_see_wait(struct device_charges *charges, const struct sighting *wai
         charges->open_wait = suspect;
         charges->last_wait_ns = wait->returned_ns;
         for (struct lead *lead = charges->leads; lead < charges->leads + LEADS; lead++) {
-            lead->ns = lead->wait == suspect ? lead->ns : 0;
+            lead->ns = lead->suspect == suspect ? lead->ns : 0;
         }
     }
     if (suspect) {
@@ -99,14 +100,14 @@ void overlap_see_gap(struct device_charges *charges, const struct idle_gap *gap,
             continue;
         }
         lead->ns -= gain_ns;
-        suspect_charge(lead->wait, gap->after->start_ns - gap->length_ns,
+        suspect_charge(lead->suspect, gap->after->start_ns - gap->length_ns,
                        (struct amounts){{[AMOUNT_IDLE] = gain_ns,
                                          [AMOUNT_GAIN] = gain_ns,
                                          [AMOUNT_ASLEEP] = asleep ? gain_ns : 0}});
         uint64_t placed_ns = lesser(gain_ns, unplaced_ns);
         if (placed_ns > 0) {
             unplaced_ns -= placed_ns;
-            stack_charge(LOAD(lead->wait->stack), sort_of(&lead->wait->key), placed_ns);
+            stack_charge(LOAD(lead->suspect->stack), sort_of(&lead->suspect->key), placed_ns);
         }
     }
 }

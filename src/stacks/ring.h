@@ -10,7 +10,10 @@ struct sighting {
     uint64_t called_ns;
     uint64_t returned_ns;
     const struct stack *stack; /* may be NULL */
-    uint32_t bytes;
+    union {
+        uint32_t bytes;     /* of the copy that a wait was for */
+        uint32_t period_ns; /* between samples, on average, when this one was taken */
+    };
     uint16_t thread;   /* the index of its state */
     uint8_t wait;      /* an enum wait_kind; WAIT_KIND_COUNT for a launch */
     bool is_first : 1; /* the thread's first launch */

@@ -18,7 +18,7 @@
 #define CALM_AFTER_NS (2 * SECOND_NS)
 #define LONGEST_PERIOD_NS (500 * MS_NS)
 /* The period is at least this many times a sample's cost. */
-#define PERIODS_PER_COST 150
+#define PERIODS_PER_COST 130
 /* A silence is sampled ever more thinly, to this part of its length so far. */
 #define SILENCE_PARTS 8
 
@@ -54,47 +54,54 @@ static const struct stack *read_stack(struct python_reader *reader,
 
 /* A thread whose clock stands still may only be waiting for a core, perhaps the sampler's. It is
  * taken to be at work if it has been since the last sample, with no launch or wait between. */
-static bool is_asleep(struct watched_thread *thread, uint64_t cpu_before_ns) {
-    uint64_t cpu_ns = cpu_time_ns(LOAD(thread->cpu_clock));
+static bool has_worked(struct watched_thread *thread, uint64_t cpu_ns) {
     uint64_t now_ns = deadline_in(0);
     uint32_t notes = LOAD(thread->notes);
-    bool has_worked = notes == thread->sampled_notes &&
-                      cpu_ns - thread->sampled_cpu_ns > (now_ns - thread->sampled_ns) / 10;
+    bool worked = notes == thread->sampled_notes &&
+                  cpu_ns - thread->sampled_cpu_ns > (now_ns - thread->sampled_ns) / 10;
     thread->sampled_ns = now_ns;
     thread->sampled_cpu_ns = cpu_ns;
     thread->sampled_notes = notes;
-    return cpu_ns == cpu_before_ns && !has_worked;
+    return worked;
 }
 
-static void sample(struct python_reader *reader, const struct thread_state *state) {
+static void sample(struct python_reader *reader, const struct thread_state *state,
+                   uint64_t period_ns) {
     struct watched_thread *thread = watched_thread_of(state);
     if (!thread || !LOAD(thread->id) || LOAD(state->call_since_ns)) {
         return;
     }
     uint32_t notes = LOAD(thread->notes);
     uint64_t cpu_ns = cpu_time_ns(LOAD(thread->cpu_clock));
-    struct sighting seen = {.called_ns = clock_now_ns(), .thread = (uint16_t)state->index};
+    struct sighting seen = {.called_ns = clock_now_ns(),
+                            .period_ns = (uint32_t)period_ns,
+                            .thread = (uint16_t)state->index};
     seen.returned_ns = seen.called_ns;
-    if ((seen.stack = read_stack(reader, thread))) {
+    if (thread->slept_at && cpu_ns == thread->sampled_cpu_ns) {
+        seen.stack = thread->slept_at;
+    } else if ((seen.stack = read_stack(reader, thread))) {
         seen.collecting = python_is_collecting(reader, LOAD(thread->python));
-    } else if (state != LOAD(main_thread)) {
-        /* A backward pass runs on a thread without frames, for a call that the main one made. */
+    }
+    bool has_moved = cpu_time_ns(LOAD(thread->cpu_clock)) != cpu_ns;
+    thread->slept_at = has_moved || seen.collecting ? NULL : seen.stack;
+    seen.asleep = !has_worked(thread, cpu_ns) && !has_moved;
+    /* A backward pass runs on a thread without frames, for a call that the main one made. */
+    if (!seen.stack && state != LOAD(main_thread)) {
         seen.stack = read_stack(reader, watched_thread_of(LOAD(main_thread)));
     }
-    seen.asleep = is_asleep(thread, cpu_ns);
     /* If the sampler lost its core meanwhile, the stack may be of a later time. */
     if (LOAD(thread->notes) == notes && !LOAD(state->call_since_ns)) {
         ring_add(&samples, seen);
     }
 }
 
-static void sample_all(struct python_reader *reader) {
+static void sample_all(struct python_reader *reader, uint64_t period_ns) {
     const struct thread_state *latest = LOAD(followed[0]);
     const struct thread_state *earlier = LOAD(followed[1]);
     const struct thread_state *first = LOAD(main_thread);
-    sample(reader, latest);
-    sample(reader, earlier != latest ? earlier : NULL);
-    sample(reader, first != latest && first != earlier ? first : NULL);
+    sample(reader, latest, period_ns);
+    sample(reader, earlier != latest ? earlier : NULL, period_ns);
+    sample(reader, first != latest && first != earlier ? first : NULL, period_ns);
 }
 
 /* When a count last changed. */
@@ -118,10 +125,11 @@ static void *run(void *unused) {
     struct change idling = {0};
     uint64_t used_ns = cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t cost_ns = 0;
+    uint64_t period_ns = BRISK_PERIOD_NS;
     for (uint64_t random = 1; LOAD(collector_state) == COLLECTOR_RUNNING;) {
         uint32_t alarm = LOAD(alarms);
         if (!LOAD(control.paused)) {
-            sample_all(reader);
+            sample_all(reader, period_ns);
         }
         uint64_t before_ns = used_ns;
         used_ns = cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -130,13 +138,15 @@ static void *run(void *unused) {
         uint64_t now_ns = deadline_in(0);
         bool calm = time_since(&idling, LOAD(signs_of_idling), now_ns) > CALM_AFTER_NS;
         uint64_t thinned_ns = time_since(&work, LOAD(signs_of_work), now_ns) / SILENCE_PARTS;
-        uint64_t period_ns = greater(calm ? CALM_PERIOD_NS : BRISK_PERIOD_NS,
-                                     greater(PERIODS_PER_COST * cost_ns, thinned_ns));
+        period_ns = greater(calm ? CALM_PERIOD_NS : BRISK_PERIOD_NS,
+                            greater(PERIODS_PER_COST * cost_ns, thinned_ns));
         period_ns = lesser(period_ns, LONGEST_PERIOD_NS);
         STORE(dozing, thinned_ns > greater(CALM_PERIOD_NS, PERIODS_PER_COST * cost_ns));
         /* A fixed period could keep step with the program's loop. */
         random = random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        wait_while_equal(&alarms, alarm, now_ns + period_ns / 2 + (random >> 32) % period_ns);
+        if (wait_while_equal(&alarms, alarm, now_ns + period_ns / 2 + (random >> 32) % period_ns)) {
+            period_ns = BRISK_PERIOD_NS;
+        }
     }
     return unused;
 }

@@ -22,6 +22,7 @@ struct watched_thread {
     uint64_t sampled_ns;
     uint64_t sampled_cpu_ns;
     uint32_t sampled_notes;
+    const struct stack *slept_at; /* its stack for as long as its clock stands still, or NULL */
 };
 
 /* NULL for a thread that has taken no note. */

@@ -147,7 +147,7 @@ def test_what_a_file_does_not_say_stays_unknown(tmp_path, full_rank):
     ]
     assert unknown == [None] * 7
     again = save(tmp_path / "again.json", written)
-    assert (gputime("report", again).stdout, as_json(again)) == (text, written)
+    assert (gputime("report", "--top", 10, again).stdout, as_json(again)) == (text, written)
 
 
 def test_without_a_list_of_waits_the_totals_give_the_wait_outside_regions(tmp_path):

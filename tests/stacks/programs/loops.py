@@ -27,7 +27,7 @@ def loader_and_item():
 
 def hidden_loader():
     """Two thirds of the loader run while the GPU is busy, and yet removing it saves all idle time."""
-    for _ in range(40):
+    for _ in range(100):
         load_batch(15)
         if "augment" not in FIXES:
             gpu.pass_time(5)  # augment
