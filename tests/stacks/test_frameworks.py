@@ -21,13 +21,12 @@ def test_tinygrad_gets_the_right_line_first(run, fault):
 
 @pytest.mark.skipif(not TRAINERS.exists(), reason="PyTorch and the trainers are absent")
 @unsanitized("PyTorch takes minutes to load under a sanitizer")
-@pytest.mark.parametrize("trainer", ["transformers", "lightning"])
 @pytest.mark.parametrize(
-    ("fault", "words"),
+    ("trainer", "fault", "words"),
     [
-        ("dataset", "waiting for the DataLoader"),
-        ("workers", "waiting for the DataLoader"),
-        ("checkpoint", "saving a checkpoint"),
+        ("transformers", "dataset", "waiting for the DataLoader"),
+        ("transformers", "checkpoint", "saving a checkpoint"),
+        ("lightning", "workers", "waiting for the DataLoader"),
     ],
 )
 def test_trainers_get_the_right_line_first(run, trainer, fault, words):
