@@ -259,7 +259,8 @@ static void read_variable(struct settings *into, const char *variable) {
 
 void settings_read(struct settings *into, char *const *environment) {
     into->dir[0] = into->prometheus[0] = into->nvtx_domains[0] = into->complaints[0] = '\0';
-    into->hang_ns = into->budget_ppm = 0;
+    into->cupti[0] = into->collectives[0] = '\0';
+    into->hang_ns = into->top = 0;
     for (const struct setting *row = table; row < table + LENGTH(table); row++) {
         if (*row->fallback) {
             row->parse(row->fallback, row->accepted, (char *)into + row->offset);

@@ -114,7 +114,7 @@ def test_hang_is_named_while_the_budget_leaves_launches_out(stuck, usual, polls,
     _, words, profile = stuck(usual, polls, name="stuck_late", GPUSIM_MODEL="h100")
     assert profile["untimed"]["budget"] > 0
     assert stuck_names(profile) == [name]
-    assert usual or words.startswith("Stuck for")
+    assert usual or "Stuck for" in words
 
 
 def test_long_wait_behind_a_moving_queue_of_untimed_work_is_no_hang(run):

@@ -69,7 +69,7 @@ TEST(a_number_is_whole_and_in_range) {
     assert_int_equal(accepted("TOP", "+25")->top, 25);
     assert_int_equal(accepted("TOP", "010")->top, 10);
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
-        assert_int_equal(refused("TOP", bad[i])->top, 10);
+        assert_int_equal(refused("TOP", bad[i])->top, 0);
     }
 }
 
