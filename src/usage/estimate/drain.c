@@ -6,6 +6,7 @@
 #include "state/budget.h"
 #include "usage/estimate/placing.h"
 #include "usage/estimate/slowdown.h"
+#include "usage/observers.h"
 #include "usage/reset.h"
 
 #define QUEUE_LIMIT 8192
@@ -40,11 +41,13 @@ static struct tables {
 } * tables;
 static struct arena memory = {.quota_bytes = sizeof *tables + ARENA_CHUNK_BYTES};
 
-/* Counts of calls, each at least the one before. */
+/* The first three count calls, each at least as many as the one before. */
 static struct queue {
     uint64_t left;
     uint64_t placed;
     uint64_t read;
+    uint64_t asked;         /* a whole pass has asked about the work of this many */
+    uint64_t read_at_pass;  /* what `read` was when the latest pass ended */
     uint64_t read_until_ns; /* when the latest call that was read returned */
     uint64_t latest_timed_end_ns;
     uint64_t now_ns;
@@ -113,8 +116,9 @@ static bool is_overtaken(const struct read_call *read) {
 static bool is_worth_waiting_for(const struct read_call *read) {
     const struct logged_call *call = &read->logged;
     bool is_full = queue.read - queue.placed == QUEUE_LIMIT && call_log_is_nearly_full();
-    return queue.urgency != DRAIN_LAST && !is_full && backlog_holds(call->batch, call->ticket) &&
-           !is_overtaken(read);
+    bool holds_up_others = queue.placed < queue.asked && (is_full || is_overtaken(read));
+    return queue.urgency != DRAIN_LAST && !holds_up_others &&
+           backlog_holds(call->batch, call->ticket);
 }
 
 /* False if it must wait for its own result. */
@@ -259,6 +263,15 @@ void drain_lower_horizons(uint64_t horizons_ns[DEVICE_LIMIT]) {
 bool drain_has_calls(void) {
     return queue.left < queue.read || calls_are_waiting();
 }
+
+static void end_pass(bool last) {
+    (void)last;
+    queue.asked = queue.read_at_pass;
+    queue.read_at_pass = queue.read;
+}
+
+static const struct observer of_passes = {.pass_ended = end_pass};
+OBSERVER(of_passes);
 
 static void reset_after_fork(void) {
     tables = NULL;
