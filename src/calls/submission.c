@@ -57,7 +57,11 @@ static enum untimed_reason try_to_time(struct submission *work, struct thread_st
                                              : UNTIMED_DRIVER_ERROR;
     }
     struct batch *batch = backlog_reserve(state, context);
-    return LIKELY(batch) ? source_begin(work, batch) : UNTIMED_BACKLOG;
+    if (UNLIKELY(!batch)) {
+        budget_note_left_out();
+        return UNTIMED_BACKLOG;
+    }
+    return source_begin(work, batch);
 }
 
 void submission_open(struct submission *work) {
@@ -66,7 +70,9 @@ void submission_open(struct submission *work) {
         work->entered_ns = clock_now_ns();
     }
     work->epoch = LOAD(control.epoch);
-    work->size_class = site_class(budget_size_class(work->size));
+    work->size_class =
+        site_class(UNLIKELY(work->kind == HANDLE_GRAPH) ? budget_graph_class(work->handle)
+                                                        : budget_size_class(work->size));
     work->account.region = region_for_launch(state);
     if (LIKELY(state)) {
         work->account.site =
@@ -139,12 +145,16 @@ static void publish(struct submission *work, struct thread_state *state, uint64_
     backlog_publish(state, work->batch);
 }
 
+static bool is_to_be_estimated(const struct submission *work) {
+    return work->reason == UNTIMED_BUDGET || work->reason == UNTIMED_BACKLOG;
+}
+
 static void count_as_untimed(const struct submission *work) {
     bool by_choice = work->reason == UNTIMED_BUDGET || work->reason == UNTIMED_CPU_BACKEND;
     if (LIKELY(by_choice && work->account.site)) {
         counter_add_own(&work->account.site->skipped, 1);
     } else if (kernel_is_copy(work->account.kernel)) {
-        counter_add(&process_counts.untimed_copies, 1);
+        counter_add(&process_counts.untimed_copies, !is_to_be_estimated(work));
     } else {
         count_untimed(work->reason);
     }
@@ -174,9 +184,9 @@ static void log_work(struct thread_state *state, const struct submission *work, 
     unsigned flags = state->log.flags | CALL_IS_WORK | (site ? CALL_HAS_SITE : 0) |
                      (work->context ? CALL_HAS_CONTEXT : 0) | (blocks ? CALL_BLOCKS : 0) |
                      (is_in_own_region(state) ? CALL_IN_OWN_REGION : 0) |
-                     (work->batch                      ? CALL_TIMED
-                      : work->reason == UNTIMED_BUDGET ? CALL_LEFT_OUT
-                                                       : 0);
+                     (work->batch                ? CALL_TIMED
+                      : is_to_be_estimated(work) ? CALL_LEFT_OUT
+                                                 : 0);
     *call =
         (struct logged_call){.called_ns = work->cpu.before_ns,
                              .returned_ns = work->cpu.after_ns,

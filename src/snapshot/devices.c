@@ -15,7 +15,8 @@ static bool saw_all_work(const struct profile *profile) {
     uint64_t lost = LOAD(process_counts.untimed_copies);
     uint64_t calls = profile->launches.calls;
     for (size_t i = 0; i < UNTIMED_REASON_COUNT; i++) {
-        bool is_loss = i != UNTIMED_UNFINISHED && i != UNTIMED_EXITING && i != UNTIMED_BUDGET;
+        bool is_loss = i != UNTIMED_UNFINISHED && i != UNTIMED_EXITING && i != UNTIMED_BUDGET &&
+                       i != UNTIMED_BACKLOG;
         lost += is_loss ? profile->untimed[i] : 0;
     }
     for (size_t i = 0; i < LENGTH(copy_rows); i++) {

@@ -40,6 +40,12 @@ static struct account_book {
 
 static counter seen_handles[SEEN_HANDLE_BITS / 64];
 
+void budget_note_left_out(void) {
+    if (UNLIKELY(!LOAD(book.has_left_out))) {
+        STORE(book.has_left_out, true);
+    }
+}
+
 bool budget_has_left_out(void) {
     return LOAD(book.has_left_out);
 }
@@ -189,8 +195,8 @@ bool budget_decide(struct thread_state *state, const struct budget_question *lau
     if (timed) {
         view->untimed_ns = 0;
         view->aligned_at_ns = view->waited ? launch->now_ns : view->aligned_at_ns;
-    } else if (UNLIKELY(!LOAD(book.has_left_out))) {
-        STORE(book.has_left_out, true);
+    } else {
+        budget_note_left_out();
     }
     view->waited = false;
     return timed;

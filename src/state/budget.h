@@ -30,6 +30,11 @@ static inline uint32_t budget_size_class(uint64_t size) {
     return budget_is_on() ? 4 * shift + (uint32_t)(size >> shift) : 0;
 }
 
+/* Graphs of the same kernels at other sizes share a row, but not a length. */
+static inline uint32_t budget_graph_class(const void *handle) {
+    return budget_is_on() ? key_hash(&(struct key){.first = handle}) % 32 : 0;
+}
+
 /* A position is a launch's place in its loop: what it launches, at which size and in which region,
  * after which 32 launches of its thread. One kernel can take very different times at two places. */
 static inline uint32_t budget_position(struct budget_view *view, const void *handle,
@@ -79,7 +84,8 @@ void budget_spend(uint64_t cpu_ns);
 void budget_learn_event_cost(uint64_t event_ns);
 void budget_learn_slowdown(uint64_t slowdown_ns, uint64_t timed);
 
-/* Any thread. Whether a launch has been left out. */
+/* Any thread. Whether a launch has been left out, by choice or for a full backlog. */
+void budget_note_left_out(void);
 bool budget_has_left_out(void);
 
 #endif

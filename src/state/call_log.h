@@ -14,7 +14,7 @@ enum call_flag {
     CALL_HAS_CONTEXT = 4,
     CALL_AFTER_LOSS = 8, /* the calls before it found the log full */
     CALL_TIMED = 16,     /* it is in the backlog too, under `ticket` */
-    CALL_LEFT_OUT = 32,  /* by the budget, so its GPU time is to be estimated */
+    CALL_LEFT_OUT = 32,  /* by the budget or a full backlog, so its GPU time is to be estimated */
     CALL_IN_OWN_REGION = 64,
     CALL_BLOCKS = 128, /* by its nature it returns only once its work has ended, or nearly */
 };

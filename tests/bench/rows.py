@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 from .machine import Machine, Probe
 
-CPU = {"GPUTIME_BACKEND": "cpu"}
-BUDGET = {"GPUTIME_BUDGET": "1%"}
+EACH = {"GPUTIME_BUDGET": "off"}
 LAUNCHES = Probe("launches")
 
 
@@ -32,7 +31,7 @@ def slowdown(what: str, ns: float, baseline_ns: float, most: float | None, unit:
     baseline = f"{baseline_ns / scale:.2f} {unit}"
     if most is None:
         return Row(what, f"{share:+.2%}", baseline, "none")
-    return Row(what, f"{share:+.2%}", baseline, f"{most:.0%}", share <= most)
+    return Row(what, f"{share:+.2%}", baseline, f"{100 * most:g}%", share <= most)
 
 
 def own_code(machine: Machine) -> Iterator[Row]:
@@ -42,7 +41,7 @@ def own_code(machine: Machine) -> Iterator[Row]:
         (Probe("clocks"), None),
         (regions, {}),
         (regions, None),
-        *((LAUNCHES, settings) for settings in (None, {"GPUTIME_ENABLE": "0"}, CPU, {})),
+        *((LAUNCHES, settings) for settings in (None, {"GPUTIME_ENABLE": "0"}, {}, EACH)),
     )
     off_ns, counted_ns, timed_ns = (ns - bare_ns for ns in launch_ns)
     yield ratio("a nested region's begin and end", region_ns, clocks_ns, 1.0)
@@ -51,7 +50,7 @@ def own_code(machine: Machine) -> Iterator[Row]:
     )
     what = "added to a call with `GPUTIME_ENABLE=0`"
     yield Row(what, f"{off_ns:.1f} ns", f"{bare_ns:.1f} ns", "5 ns", off_ns <= 5)
-    yield ratio("added to a launch with `GPUTIME_BACKEND=cpu`", counted_ns, clocks_ns, 1.5)
+    yield ratio("added to a launch that is only counted", counted_ns, clocks_ns, 1.5)
     yield ratio("own code per timed launch", timed_ns, clocks_ns, 3)
 
 
@@ -89,17 +88,17 @@ def memory(machine: Machine) -> Iterator[Row]:
 def loops(machine: Machine) -> Iterator[Row]:
     """On the driver. The simulator's launch call is set to 5 us; a GPU runs kernels of 5 us."""
     loop = Probe("launches-to-the-end", 30, 4000, 0, kernel_ns=2000 if machine.simulated else 5000)
-    sides: list[dict[str, str]] = [{"LD_PRELOAD": ""}, {}, BUDGET]
+    sides: list[dict[str, str]] = [{"LD_PRELOAD": ""}, EACH, {}]
     bare_ns, each_ns, budget_ns = machine.least(
         *((loop, {"GPUSIM_LAUNCH_NS": "5000", **side}) for side in sides), null=False
     )
     yield slowdown("a loop of 5 us launches, each timed", each_ns, bare_ns, None, "us")
-    yield slowdown("a loop of 5 us launches, `GPUTIME_BUDGET=1%`", budget_ns, bare_ns, 0.03, "us")
+    yield slowdown("a loop of 5 us launches", budget_ns, bare_ns, 0.02, "us")
 
 
 def driver_calls(machine: Machine) -> Iterator[Row]:
     """A timed launch's share includes starting up, and filling the pool of events."""
-    calls, timed = machine.driver_calls(400_000, {})
+    calls, timed = machine.driver_calls(400_000, EACH)
     del calls["cuLaunchKernel"]
     for kind, count, most in (
         ("records", calls.pop("cuEventRecord"), 2),
@@ -109,6 +108,15 @@ def driver_calls(machine: Machine) -> Iterator[Row]:
     ):
         what = f"driver calls per timed launch: {kind}"
         yield Row(what, f"{count / timed:.3f}", "", str(most), count <= most * timed)
-    fewer, more = (machine.driver_calls(count, CPU)[0] for count in (1000, 2000))
-    added = (sum((more - fewer).values()) - 1000) / 1000
+    runs = [machine.driver_calls(count, {}) for count in (100_000, 200_000)]
+    # The collector's queries and reads are for the timed launches, and on its own thread.
+    fewer, more = (
+        calls["cuEventRecord"]
+        - 2 * timed
+        + calls["cuLaunchKernel"]
+        + calls["cuStreamIsCapturing"]
+        + calls["cuStreamGetCtx"]
+        for calls, timed in runs
+    )
+    added = (more - fewer - 100_000) / 100_000
     yield Row("driver calls per launch that is only counted", f"{added:g}", "", "0", added == 0)

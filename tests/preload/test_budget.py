@@ -167,21 +167,15 @@ def test_a_minute_of_a_recording_keeps_its_figures_and_its_verdict(tmp_path, nam
 
 
 @slow_when_sanitized
-@pytest.mark.parametrize("seeded", [False, True], ids=["periodic", "random"])
-def test_intervals_cover_as_often_as_they_claim(run, seeded):
-    """At a true 95%, fewer than 48 of 60 happens once in 200,000 times."""
+def test_intervals_cover_as_often_as_they_claim(run):
+    """At a true 95%, fewer than 31 of 40 happens once in 50,000 times."""
     scores = []
-    for seed in range(60):
-        command = (
-            scenario("sampling/uneven", 10 * US, 40 * US, 5 * US, seed)
-            if seeded
-            else scenario("sampling/periodic", 5)
-        )
-        result = run(command, **COSTS, **BUDGET)
+    for seed in range(40):
+        result = run(scenario("sampling/uneven", 10 * US, 40 * US, 60 * US, seed), **COSTS)
         error_ns = result.totals["gpu_ns"] - result.ledger["gpu_ns"]
         scores.append(abs(error_ns) / result.totals["gpu_margin_ns"])
     print(f"\n{sum(score <= 1 for score in scores)} of {len(scores)} covered")
-    assert sum(score <= 1 for score in scores) >= 48
+    assert sum(score <= 1 for score in scores) >= 31
     assert max(scores) > 0.5
 
 

@@ -115,17 +115,20 @@ static uint64_t spread(const struct chain *chain, double misfit_ns, double ancho
 }
 
 /* One of the chain's launches was long, and nothing tells which. So the stream was busy all the
- * while, and the time is shared out with a variance as large as itself. Returns that time. */
+ * while, and the time is shared out. Among several kernels, each share may be all wrong. Returns
+ * that time. */
 static uint64_t fill(const struct chain *chain, uint64_t end_ns) {
     double extra_ns = (double)excess(end_ns, chain->first->start_ns) + chain->first->delay.mean;
+    bool is_mixed = false;
     for (const struct placed_call *call = chain->first; call; call = call->next_open) {
+        is_mixed = is_mixed || call->read.logged.subject != chain->first->read.logged.subject;
         extra_ns -= call->length.mean + call->delay.mean;
     }
     uint64_t tail_ns = chain->after_ns;
     double carried_ns = 0;
     for (struct placed_call *call = chain->first; call; call = call->next_open) {
         double share_ns = extra_ns * length_weight(call) / chain->length_weights;
-        call->sum_variance += share_ns * extra_ns;
+        call->sum_variance += is_mixed ? share_ns * extra_ns : 0;
         call->ready_ns = call == chain->first ? call->ready_ns : 0;
         follow(call, tail_ns);
         carried_ns += share_ns;
