@@ -8,6 +8,7 @@
 struct scale {
     uint64_t all_steps;
     uint64_t seen_steps;
+    uint64_t region_steps; /* those of them whose regions are known too */
 };
 
 static struct launches_part outside_of(const struct launches *launches, uint64_t calls,
@@ -52,6 +53,7 @@ static struct part *sum_regions(struct snapshot *snapshot, const struct loop *lo
                 wall_ns =
                     excess(wall_ns, main_parts_ns(&record->early[i].step.regions, own->token));
             }
+            sums[id].begun = own->begun;
             sums[id].calls += own->calls;
             sums[id].gpu_ns += own->gpu_ns;
             sums[id].wait_ns += own->wait_ns;
@@ -67,8 +69,8 @@ static struct part *sum_regions(struct snapshot *snapshot, const struct loop *lo
     return sums;
 }
 
-/* Regions' calls are not logged, so they are split as their launches are. Only the main thread's
- * time in regions is known by step; another thread's is split as the calls are. */
+/* Only the main thread's calls of regions are known by step. Another thread's are split as their
+ * launches are, and without any, count as part of the steps if most steps could have one. */
 static void split_region(struct profile_region *row, const struct part *inside, struct scale scale,
                          uint64_t timed_steps) {
     uint64_t calls = profile_region_calls(row);
@@ -76,10 +78,12 @@ static void split_region(struct profile_region *row, const struct part *inside, 
     const struct launches *launches = &row->launches;
     struct region_part *outside = &row->outside_steps;
     row->launches.outside_steps = outside_of(launches, inside->calls, inside->gpu_ns, scale);
-    if (launches->calls > 0) {
+    if (inside->begun > 0) {
+        outside->calls = excess(calls, scaled(inside->begun, scale.all_steps, scale.region_steps));
+    } else if (launches->calls > 0) {
         outside->calls = scaled(calls, launches->outside_steps.calls, launches->calls);
     } else {
-        outside->calls = inside->wall_ns > 0 || 2 * calls > scale.all_steps ? 0 : calls;
+        outside->calls = 2 * calls > scale.all_steps ? 0 : calls;
     }
     outside->wall_ns = inside->wall_ns > 0 && timed_steps > 0
                            ? excess(wall_ns, scaled(inside->wall_ns, scale.all_steps, timed_steps))
@@ -91,8 +95,7 @@ static void split_region(struct profile_region *row, const struct part *inside, 
 static void split_regions(struct snapshot *snapshot, const struct loop *loop,
                           const struct record *record, struct scale scale) {
     const struct part *sums = sum_regions(snapshot, loop, record);
-    uint64_t timed_steps =
-        excess(scale.seen_steps, record->startup_count + loop->regions_lost_count);
+    uint64_t timed_steps = excess(scale.region_steps, record->startup_count);
     for (uint32_t id = 0; sums && !loop->parts.overflowed && id < snapshot->region_ids; id++) {
         if (snapshot->regions[id]) {
             split_region(snapshot->regions[id], &sums[id], scale, timed_steps);
@@ -155,7 +158,8 @@ static void take_loop(struct snapshot *snapshot, const struct loop *loop) {
     }
     take_steady(snapshot, loop, record);
     if (!loop->is_marked) {
-        struct scale scale = {loop->count, loop->count - loop->lost_count};
+        uint64_t seen = loop->seen_count;
+        struct scale scale = {loop->count, seen, seen - loop->regions_lost_count};
         steps->source = STEPS_FOUND;
         steps->count = loop->count;
         steps->wall = lengths;

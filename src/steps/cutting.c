@@ -34,15 +34,22 @@ static void apply_mark(const struct mark *mark) {
     cutting.has_marks = true;
 }
 
+/* On a coarse clock, calls have the very time of a mark. A step ends with a wait or a copy to the
+ * host, and begins with anything else. */
+static bool precedes(const struct entry *entry, const struct mark *mark) {
+    bool ends = entry->token >= TOKEN_FIRST_WAIT || token_copy_kind(entry->token) == COPY_DTOH;
+    return entry->returned_ns <= mark->ns && (entry->called_ns < mark->ns || ends);
+}
+
 /* A mark waits for a later call, since the calls before it may still be on their way. */
 static void cut_at_marks(bool take_all) {
     for (const struct mark *mark; (mark = marks_peek()); marks_take()) {
         size_t before = 0;
-        while (before < pending.ready && pending.entries[before].returned_ns <= mark->ns) {
+        while (before < pending.ready && precedes(&pending.entries[before], mark)) {
             before++;
         }
         step_take(before);
-        if (!take_all && (pending.count == 0 || pending.entries->returned_ns <= mark->ns)) {
+        if (!take_all && (pending.count == 0 || precedes(pending.entries, mark))) {
             return;
         }
         apply_mark(mark);
@@ -124,6 +131,9 @@ static size_t take_step(struct loop *loop) {
     bool goes_on =
         cutting.latest == loop &&
         (!pattern_sees_another_loop(&loop->pattern, step.from) || calls_were_lost(step.from + 1));
+    if (loop->last_number == 0 && pattern_sees_a_first_step(&loop->pattern, step.from)) {
+        loop_skip_first(loop);
+    }
     if (!goes_on) {
         skip_to_step(loop, step.from);
     }

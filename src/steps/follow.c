@@ -117,6 +117,21 @@ bool pattern_sees_another_loop(struct pattern *pattern, size_t count) {
             launched = false;
         }
     }
-    return rounds >= LEAST_ROUNDS || launches >= 3 * pattern->length + LEAST_ROUNDS ||
+    return rounds >= LEAST_ROUNDS || launches >= 2 * (pattern->length + 1) ||
            (pattern->counted == pattern->length && compare(pattern, 0, count).repeated > 0);
+}
+
+bool pattern_sees_a_first_step(struct pattern *pattern, size_t count) {
+    uint16_t landmark = pattern->landmarks[0].token;
+    size_t occurrences = 0;
+    for (size_t i = 0; i < count; i++) {
+        occurrences += pending.entries[i].token == landmark;
+    }
+    struct likeness likeness = compare(pattern, 0, count);
+    if (token_is_kernel(landmark) && occurrences > 0) {
+        return 100 * likeness.shared >= LEAST_SHARED_PERCENT * pattern->counted;
+    }
+    /* A compiler may have fused the setting-up into its kernels, so that few are the same. */
+    return likeness.repeated == 0 && likeness.shared >= greater(3, pattern->counted / 4) &&
+           pending_launches(0, count) >= pattern->length;
 }

@@ -144,6 +144,7 @@ bool loop_count_step(struct loop *loop, struct step *step, const struct parts *p
     loop->wall_ns += step->figures.named.wall_ns;
     loop->gpu_ns += step->figures.named.kernel_ns;
     if (counts) {
+        loop->seen_count++;
         loop->regions_lost_count += regions_lost;
         parts_add_step(&loop->parts, parts, step->number);
     }
@@ -169,13 +170,18 @@ void loop_skip_lost(struct loop *loop, uint64_t ns, uint64_t number) {
     pthread_mutex_unlock(&lock);
 }
 
+void loop_skip_first(struct loop *loop) {
+    pthread_mutex_lock(&lock);
+    advance(loop, 1);
+    pthread_mutex_unlock(&lock);
+}
+
 void loops_note_end(struct instant end) {
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i <= found_loops.count; i++) {
         struct loop *loop = i < found_loops.count ? found_loops.all[i] : marked;
         if (loop && loop->last_end.ns) {
-            loop->tail_ns = excess(excess(end.ns, loop->last_end.ns),
-                                   excess(end.paused_ns, loop->last_end.paused_ns));
+            loop->tail_ns = greater(loop->tail_ns, recorded_ns(loop->last_end, end));
         }
     }
     pthread_mutex_unlock(&lock);

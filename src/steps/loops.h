@@ -14,6 +14,7 @@ struct loop {
     uint64_t last_number;
     uint64_t count; /* without the warm-up; with start-up, and with those that were lost */
     uint64_t lost_count;
+    uint64_t seen_count;         /* those that are in `parts` */
     uint64_t regions_lost_count; /* steps whose time in regions is not known */
     uint64_t wall_ns;
     uint64_t gpu_ns;
@@ -45,6 +46,8 @@ void loop_add_step(struct loop *loop, const struct step_with_devices *step);
 /* For a time in which calls were lost. It held steps up to `number`, or if that is 0, as many as
  * fit into it. */
 void loop_skip_lost(struct loop *loop, uint64_t ns, uint64_t number);
+/* For a first step that is unlike the others. It counts, and is start-up. */
+void loop_skip_first(struct loop *loop);
 void loops_note_end(struct instant end);
 void loops_clear(void);
 

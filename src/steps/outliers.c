@@ -7,6 +7,7 @@
 /* The latest slow steps are kept whatever their size, so that a small rhythm can form. */
 #define RECENT_KEPT 12
 #define MANY_BEATS 20
+#define FEW_STRAYS 6
 
 uint64_t outlier_extra_ns(const struct outlier *outlier) {
     uint64_t extra_ns = excess(outlier->sum.named.wall_ns, outlier->usual_sum.named.wall_ns);
@@ -182,8 +183,8 @@ bool rhythm_is_real(const struct outliers *outliers, const struct outlier *rhyth
     uint64_t stray = excess(outliers->slow_count, on_a_beat);
     uint64_t beats = (rhythm->last_step - rhythm->first_step) / rhythm->every + 1;
     bool lasts = 2 * beats * rhythm->every >= steps;
-    return 5 * rhythm->count >= 4 * beats &&
-           (rhythm->count >= MANY_BEATS || (lasts && (rhythm->count >= 6 || stray <= 6)));
+    uint64_t least = stray <= FEW_STRAYS ? (lasts ? 3 : 4) : (lasts ? 6 : MANY_BEATS);
+    return rhythm->count >= least && 5 * rhythm->count >= 4 * beats;
 }
 
 bool rhythm_explains(const struct outlier *rhythm, const struct outlier *slow) {

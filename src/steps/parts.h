@@ -10,7 +10,8 @@
 struct part {
     uint64_t calls; /* a region's are the launches in it; no figure includes its children */
     uint64_t gpu_ns;
-    uint64_t wall_ns; /* these two are a region's */
+    uint64_t begun; /* these three are a region's */
+    uint64_t wall_ns;
     uint64_t wait_ns;
     /* A loop's: in how many steps it ran, and how often at the same distance as the time before. */
     uint64_t last_step;

@@ -97,7 +97,7 @@ static uint32_t place_edge(struct pattern *pattern, uint32_t first_launch) {
 }
 
 static bool comes_once_in_each(uint16_t token, const struct repeat *repeat) {
-    if (pending.folded && parts_find(pending.folded, token)) {
+    if (pending_has_folded(token)) {
         return false;
     }
     uint32_t once = 0;

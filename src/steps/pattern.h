@@ -51,4 +51,7 @@ void pattern_follow(struct pattern *pattern, struct cursor *cursor, size_t count
  * are something that a step does now and then. */
 bool pattern_sees_another_loop(struct pattern *pattern, size_t count);
 
+/* Whether they hold a step's kernels among others, as a first step does that tunes or sets up. */
+bool pattern_sees_a_first_step(struct pattern *pattern, size_t count);
+
 #endif

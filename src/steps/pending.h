@@ -82,6 +82,10 @@ static inline uint64_t pending_launches(size_t from, size_t to) {
     return pending_position(to) - pending_position(from);
 }
 
+static inline bool pending_has_folded(uint16_t token) {
+    return pending.folded && parts_find(pending.folded, token);
+}
+
 /* Adds an entry's own call to totals by kernel and region. */
 static inline void entry_tally(const struct entry *entry, struct parts *parts) {
     bool is_launch = entry_is_launch(entry);

@@ -14,6 +14,9 @@
 /* See waits_only_now_and_then. */
 #define LEAST_STRETCH_NS (150 * MS_NS)
 #define MORE_THAN_LAYERS 40
+/* A whole model runs this many launches, and each of its kernels this often. A layer doesn't. */
+#define MODEL_LAUNCHES 128
+#define MODEL_REPEATS 8
 
 /* How evenly a token recurs. That is cheap to tell for all of them, and rules out most. */
 struct spacing {
@@ -178,6 +181,21 @@ static bool holds_transfer(struct piece piece) {
     return flags & ENTRY_TRANSFER;
 }
 
+static bool has_layers(struct piece piece) {
+    uint64_t distinct = 0;
+    uint64_t visible = 0;
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        bool is_launch = entry_is_launch(&pending.entries[i]);
+        distinct += is_launch && scratch->counts[pending.entries[i].token]++ == 0;
+        visible += is_launch;
+    }
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        scratch->counts[pending.entries[i].token] = 0;
+    }
+    distinct += visible < length_of(piece) && pending.folded ? pending.folded->count : 0;
+    return length_of(piece) >= greater(MODEL_LAUNCHES, MODEL_REPEATS * distinct);
+}
+
 static struct repeat measure_repeat(uint16_t anchor, size_t count) {
     struct repeat repeat = {.anchor = anchor};
     if (!find_typical(anchor, count, &repeat.typical)) {
@@ -201,6 +219,7 @@ static struct repeat measure_repeat(uint16_t anchor, size_t count) {
     repeat.length = length_of(repeat.typical);
     repeat.ns =
         repeat.count > 1 ? scaled(repeat.ns - longest_ns, repeat.count, repeat.count - 1) : 0;
+    repeat.has_layers = has_layers(repeat.typical);
     repeat.has_transfers = 2 * with_transfer > repeat.count;
     return repeat;
 }
@@ -228,7 +247,7 @@ static bool is_plain(const struct repeat *repeat, enum search_need need) {
     if (repeat->has_transfers) {
         return need != SEARCH_AT_LEISURE || has_run_long(repeat);
     }
-    bool is_long = repeat->longest_run >= MANY_PIECES ||
+    bool is_long = repeat->has_layers || repeat->longest_run >= MANY_PIECES ||
                    scaled(repeat->ns, repeat->longest_run, repeat->count) >= LONG_LOOP_NS;
     return need == SEARCH_LAST || (is_long && has_run_long(repeat)) ||
            (need == SEARCH_BEFORE_THINNING && repeat->longest_run >= VERY_MANY_PIECES);
@@ -244,9 +263,9 @@ static uint32_t occurrences(uint16_t token, struct piece piece) {
 
 static bool contains(const struct repeat *outer, const struct repeat *inner) {
     bool overlaps = outer->span.from < inner->span.to && inner->span.from < outer->span.to;
-    bool is_folded = pending.folded && parts_find(pending.folded, inner->anchor);
     return is_a_loop(outer) && 2 * outer->length > 3 * inner->length &&
-           ((overlaps && occurrences(inner->anchor, outer->typical) > 1) || is_folded);
+           ((overlaps && occurrences(inner->anchor, outer->typical) > 1) ||
+            pending_has_folded(inner->anchor));
 }
 
 /* Steps that wait only to log or evaluate look like the layers of a model. But they go on straight
@@ -265,7 +284,8 @@ static bool waits_only_now_and_then(const struct repeat *inner, const struct rep
     for (uint32_t i = piece.from; i <= piece.to; i++) {
         const struct entry *entry = &pending.entries[i];
         if (entry_is_launch(entry)) {
-            bool is_inner = occurrences(entry->token, inner->typical) > 0;
+            bool is_inner =
+                pending_has_folded(entry->token) || occurrences(entry->token, inner->typical) > 0;
             resumes |= after_transfer && is_inner;
             has_head = has_head || (!is_inner && occurrences(entry->token, piece) == 1);
             after_transfer = false;
@@ -275,14 +295,33 @@ static bool waits_only_now_and_then(const struct repeat *inner, const struct rep
     return resumes && (!has_head || repeats >= MORE_THAN_LAYERS);
 }
 
-/* Of two loops, one inside the other, the inner has the steps if it waits or copies. */
+static bool inner_has_the_steps(const struct repeat *inner, const struct repeat *outer) {
+    return inner->has_transfers || (inner->has_layers && has_run_long(inner)) ||
+           waits_only_now_and_then(inner, outer);
+}
+
+/* Two passes through a model are too few to be seen as a loop, but show as two runs of its layers.
+ */
+static bool is_layers_twice(const struct repeat *repeat, size_t count) {
+    if (repeat->longest_run >= MANY_PIECES ||
+        !is_within_a_tenth(repeat->count, 2 * (uint64_t)repeat->longest_run)) {
+        return false;
+    }
+    struct piece piece = {0, repeat->span.from};
+    while (piece_next(&piece, repeat->anchor, count) && pieces_are_alike(repeat->typical, piece)) {
+    }
+    struct repeat outer = {.typical = {repeat->span.from, (uint32_t)lesser(piece.to, count - 1)}};
+    outer.length = length_of(outer.typical);
+    outer.has_transfers = holds_transfer(outer.typical);
+    return outer.has_transfers && !inner_has_the_steps(repeat, &outer);
+}
+
 static bool yields_to(const struct repeat *repeat, const struct repeat *other, size_t count) {
     if (contains(other, repeat)) {
-        return !repeat->has_transfers && !waits_only_now_and_then(repeat, other);
+        return !inner_has_the_steps(repeat, other);
     }
     return contains(repeat, other) && is_sizeable(other, count) &&
-           2 * other->launches >= repeat->launches &&
-           (other->has_transfers || waits_only_now_and_then(other, repeat));
+           2 * other->launches >= repeat->launches && inner_has_the_steps(other, repeat);
 }
 
 /* Two repeats that begin within a piece of each other are the same loop, cut in two places. */
@@ -307,7 +346,7 @@ bool search_for_loop(size_t count, enum search_need need, struct repeat *found) 
     }
     const struct repeat *best = NULL;
     for (size_t i = 0; any_is_plain && i < used; i++) {
-        bool stands = is_sizeable(&repeats[i], count);
+        bool stands = is_sizeable(&repeats[i], count) && !is_layers_twice(&repeats[i], count);
         for (size_t j = 0; stands && j < used; j++) {
             stands = !is_a_loop(&repeats[j]) || !yields_to(&repeats[i], &repeats[j], count);
         }

@@ -25,6 +25,7 @@ struct repeat {
     uint64_t launches;
     uint64_t ns; /* without the longest piece, which may hold a compilation */
     bool has_transfers;
+    bool has_layers; /* its pieces repeat a few kernels many times, so they are no layers */
 };
 
 enum search_need {

@@ -1,8 +1,8 @@
 #include "steps/step.h"
 
 #include "base/hooks.h"
-#include "state/region_history.h"
 #include "steps/loops.h"
+#include "steps/region_times.h"
 
 struct step_devices step_devices;
 
@@ -98,10 +98,6 @@ struct instant step_latest_call(void) {
     return cutter->latest_call;
 }
 
-static uint64_t recorded_ns(struct instant from, struct instant to) {
-    return excess(excess(to.ns, from.ns), excess(to.paused_ns, from.paused_ns));
-}
-
 static struct instant once_work_has_run(struct instant end) {
     end.ns = greater(greater(end.ns, cutter->work_end_ns), cutter->start.ns);
     return end;
@@ -125,22 +121,6 @@ static void begin_stretch(struct instant start, uint64_t cpu_start_ns) {
     open->calls_lost = cutter->is_aside = false;
     cutter->start = start;
     cutter->cpu_start_ns = cpu_start_ns;
-}
-
-static void add_region_time(struct region *region, uint64_t ns, void *parts) {
-    if (region) {
-        parts_get(parts, token_of_region(region))->wall_ns += ns;
-    }
-}
-
-/* Returns how much of that time the thread's history of regions no longer holds. */
-static uint64_t add_regions_until(uint64_t ns) {
-    const struct thread_state *thread = LOAD(main_thread);
-    if (!thread || !LOAD(thread->has_regions) || ns <= cutter->cpu_start_ns) {
-        return 0;
-    }
-    return region_history_visit(thread, cutter->cpu_start_ns, ns, add_region_time,
-                                &cutter->open.parts);
 }
 
 static void choose_main_parts(struct step *step, const struct parts *parts) {
@@ -195,7 +175,7 @@ void step_end(struct loop *loop, struct instant end, uint64_t number, bool calls
         loop_skip_lost(loop, step->figures.named.wall_ns, number);
         cutter->run_start_ns = end.ns;
     } else {
-        bool regions_lost = add_regions_until(cpu_end_ns) > 0;
+        bool regions_lost = !region_times_add(&open->parts, cutter->cpu_start_ns, cpu_end_ns);
         choose_main_parts(step, &open->parts);
         if (loop_count_step(loop, step, &open->parts, number, regions_lost)) {
             hold(loop);
@@ -213,7 +193,7 @@ void step_skip(struct instant end) {
 
 void step_leave(struct instant at) {
     if (!cutter->is_aside) {
-        add_regions_until(at.ns);
+        region_times_add(&cutter->open.parts, cutter->cpu_start_ns, at.ns);
         cutter->is_aside = true;
         cutter->aside_since = once_work_has_run(at);
     }

@@ -36,6 +36,10 @@ struct instant {
     uint64_t paused_ns;
 };
 
+static inline uint64_t recorded_ns(struct instant from, struct instant to) {
+    return excess(excess(to.ns, from.ns), excess(to.paused_ns, from.paused_ns));
+}
+
 struct loop;
 
 /* False without memory. */

@@ -1,6 +1,9 @@
+from functools import partial
+
 import pytest
 
 from harness import BUILD, LIBRARY
+from timers.scripts import play_script
 
 
 @pytest.fixture
@@ -16,3 +19,9 @@ def play(run):
         return result
 
     return play
+
+
+@pytest.fixture
+def script(run, tmp_path):
+    """script(text, **settings) plays a program of scripts.py."""
+    return partial(play_script, run, tmp_path)

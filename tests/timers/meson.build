@@ -1,3 +1,3 @@
-foreach program : ['timers', 'loops', 'ranges']
+foreach program : ['timers', 'loops', 'ranges', 'script']
   executable(program, program + '.c', dependencies: scenario)
 endforeach

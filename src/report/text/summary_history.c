@@ -33,10 +33,11 @@ static void write_time_apart(const struct profile *profile, struct page *page) {
     const struct profile_steps *steps = &profile->steps;
     uint64_t processes = greater(profile->member_count, 1);
     if (is_worth_a_line(profile, steps->startup_ns)) {
-        page_sentence(page, "The start-up took %s before the first steady step, %s%s of the run.",
-                      TIME(steps->startup_ns / processes),
-                      steps->startup_ns > profile->wall_ns / 2 ? "which is most of the run: " : "",
-                      figure_percent(steps->startup_ns, profile->wall_ns).text);
+        bool is_most = steps->startup_ns > profile->wall_ns / 2;
+        page_sentence(
+            page, "Before the first steady step, start-up took %s, %s%s%s.",
+            TIME(steps->startup_ns / processes), is_most ? "which is most of the run: " : "",
+            figure_percent(steps->startup_ns, profile->wall_ns).text, is_most ? "" : " of the run");
     }
     if (is_worth_a_line(profile, 5 * steps->other_ns)) {
         page_sentence(page,
@@ -82,7 +83,8 @@ static struct growth growth_between(const struct profile_steps *steps,
         offer(&largest, (struct growth){GROWTH_IDLE, cause, ns});
     }
     uint64_t grown_ns = excess(longer->wall_ns, shorter->wall_ns);
-    largest.kind = steps->gpu_known && largest.ns >= grown_ns / 4 ? largest.kind : GROWTH_UNKNOWN;
+    largest.kind = steps->gpu_known && largest.ns > grown_ns / 4 && grown_ns > 0 ? largest.kind
+                                                                                 : GROWTH_UNKNOWN;
     largest.ns = lesser(largest.ns, grown_ns);
     return largest;
 }
