@@ -70,13 +70,12 @@ static void add_parts(struct snapshot *snapshot, const struct history *history, 
 
 static struct step_bucket describe_bucket(const struct bucket *bucket, uint64_t origin_ns) {
     uint64_t usual_steps = excess(bucket->steps, bucket->slow_steps);
-    uint64_t usual_ns = excess(bucket->sum.named.wall_ns, bucket->slow_ns);
     return (struct step_bucket){.first_step = bucket->first_step,
                                 .steps = bucket->steps,
                                 .start_ns = excess(bucket->start_ns, origin_ns),
                                 .max_ns = bucket->max_ns,
                                 .slow_steps = bucket->slow_steps,
-                                .usual_ns = usual_steps ? usual_ns / usual_steps : 0,
+                                .usual_ns = usual_steps ? bucket->usual_ns / usual_steps : 0,
                                 .sample_step = bucket->sample_step,
                                 .sample_collective_ns = bucket->sample_collective_ns,
                                 .mean = figures_mean(&bucket->sum, bucket->steps)};

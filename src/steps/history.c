@@ -19,7 +19,7 @@ static void merge(struct bucket *into, const struct bucket *next) {
     into->steps += next->steps;
     into->max_ns = greater(into->max_ns, next->max_ns);
     into->slow_steps += next->slow_steps;
-    into->slow_ns += next->slow_ns;
+    into->usual_ns += next->usual_ns;
     offer_sample(into, next->sample_step, next->sample_collective_ns);
     figures_add(&into->sum, &next->sum);
     main_parts_merge(&into->kernels, &next->kernels);
@@ -57,6 +57,7 @@ void history_add(struct history *history, const struct step *step) {
     }
     struct bucket *bucket = &history->buckets[history->count - 1];
     bucket->steps++;
+    bucket->usual_ns += step_net_ns(step);
     bucket->max_ns = greater(bucket->max_ns, step->figures.named.wall_ns);
     offer_sample(bucket, step->number, step->figures.named.collective_ns);
     figures_add(&bucket->sum, &step->figures);
@@ -70,5 +71,5 @@ void history_note_slow(struct history *history, const struct step *step) {
         bucket--;
     }
     bucket->slow_steps++;
-    bucket->slow_ns += step->figures.named.wall_ns;
+    bucket->usual_ns -= step_net_ns(step);
 }

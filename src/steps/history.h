@@ -10,7 +10,7 @@ struct bucket {
     uint64_t start_ns;
     uint64_t max_ns;
     uint64_t slow_steps;
-    uint64_t slow_ns;
+    uint64_t usual_ns; /* the other steps' time, without the profiler's cost */
     uint64_t sample_step;
     uint64_t sample_collective_ns;
     union figures sum;

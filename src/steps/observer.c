@@ -44,7 +44,7 @@ static struct observed {
 } seen;
 
 static void start_afresh(void) {
-    seen.added = seen.taken = 0;
+    seen.added = seen.taken = seen.told_until_ns = 0;
     seen.pause_count = (uint16_t)LOAD(control.pause_count);
     seen.latest.paused_ns = LOAD(control.origin_paused_ns);
     seen.latest.ns = LOAD(control.origin_ns) + seen.latest.paused_ns;
@@ -168,6 +168,9 @@ static bool is_entry_of(const struct entry *entry, const struct gpu_work *work, 
 
 static struct entry *find_pending(const struct gpu_work *work, uint16_t token) {
     size_t low = pending.ready;
+    if (is_entry_of(&pending.entries[low], work, token)) {
+        return &pending.entries[low];
+    }
     for (size_t high = pending.count; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (pending.entries[middle].returned_ns < work->called_ns) {
@@ -236,6 +239,10 @@ static void describe(struct entry *entry, size_t place, const struct gpu_work *w
     entry->gpu.busy_ns = busy_ns;
     entry->gpu.copy_only_ns = busy_ns - kernels_ns;
     entry->gpu.collective_only_ns = kernels_ns - compute_ns;
+    /* The run's very first work has no gap before it, yet its step may have begun earlier. */
+    if (seen.told_until_ns == 0 && seen.gap.length_ns == 0) {
+        seen.gap.length_ns = seen.gap.causes_ns[IDLE_CPU] = excess(work->start_ns, 1);
+    }
     if (seen.gap.length_ns > 0) {
         entry->gap_start_ns = work->start_ns - seen.gap.length_ns;
         entry->gpu.idle_ns = seen.gap.length_ns;
@@ -266,6 +273,19 @@ static void see_gap(const struct idle_gap *gap) {
     }
 }
 
+static void see_slowdown(uint64_t at_ns, int64_t ns) {
+    while (seen.taken != seen.added && queued_at(seen.taken)->returned_ns <= at_ns) {
+        take_call();
+    }
+    size_t count = pending.count;
+    while (count > 1 && pending.entries[count - 1].returned_ns > at_ns) {
+        count--;
+    }
+    if (count > 0) {
+        pending.entries[count - 1].slowed_ns += ns;
+    }
+}
+
 static void end_pass(bool last) {
     if (!seen.is_open) {
         return;
@@ -289,8 +309,12 @@ static void see_reset(void) {
     start_afresh();
 }
 
-static const struct observer steps_observer = {
-    .call = see_call, .work = see_work, .gap = see_gap, .reset = see_reset, .pass_ended = end_pass};
+static const struct observer steps_observer = {.call = see_call,
+                                               .work = see_work,
+                                               .gap = see_gap,
+                                               .slowed = see_slowdown,
+                                               .reset = see_reset,
+                                               .pass_ended = end_pass};
 OBSERVER(steps_observer);
 
 static void reset_after_fork(void) {

@@ -87,6 +87,7 @@ static void fold(struct entry *into, struct entry *on_device, const struct entry
     into->copy_ns += entry->copy_ns;
     into->wait_ns += entry->wait_ns;
     into->launch_ns += entry->launch_ns;
+    into->slowed_ns += entry->slowed_ns;
     step_device_add(&on_device->gpu, &entry->gpu);
     if (pending.folded) {
         entry_tally(entry, pending.folded);

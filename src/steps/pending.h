@@ -39,6 +39,7 @@ struct entry {
     uint64_t copy_ns;
     uint64_t wait_ns;
     uint64_t launch_ns;
+    int64_t slowed_ns; /* how much further behind the profiler put the program */
     /* The two "only" times are differences that wrap below 0 until they are summed. */
     struct step_device gpu;
 };

@@ -6,7 +6,7 @@
 #define RECOMPILING_STEPS 10
 
 static uint64_t early_ns(const struct record *record, size_t index) {
-    return record->early[index].step.figures.named.wall_ns;
+    return step_net_ns(&record->early[index].step);
 }
 
 /* Sorts the early steps from `from` on by their length. Returns how many there are. */
@@ -15,7 +15,7 @@ static size_t sort_early(const struct record *record, size_t from,
     size_t count = 0;
     for (size_t i = from; i < record->early_count; i++) {
         size_t at = count++;
-        for (; at > 0 && sorted[at - 1]->figures.named.wall_ns > early_ns(record, i); at--) {
+        for (; at > 0 && step_net_ns(sorted[at - 1]) > early_ns(record, i); at--) {
             sorted[at] = sorted[at - 1];
         }
         sorted[at] = &record->early[i].step;
@@ -30,8 +30,8 @@ size_t record_startup_steps(const struct record *record) {
     if (half == 0) {
         return 0;
     }
-    uint64_t median_ns = later[count / 2]->figures.named.wall_ns;
-    uint64_t longest_ns = later[count - 1]->figures.named.wall_ns;
+    uint64_t median_ns = step_net_ns(later[count / 2]);
+    uint64_t longest_ns = step_net_ns(later[count - 1]);
     size_t steps = 0;
     for (size_t i = 0; i < half; i++) {
         uint64_t ns = early_ns(record, i);
@@ -41,20 +41,32 @@ size_t record_startup_steps(const struct record *record) {
     return steps;
 }
 
+static struct step without_the_profiler(const struct step *step) {
+    struct step net = *step;
+    struct step_figures *figures = &net.figures.named;
+    figures->wall_ns = step_net_ns(step);
+    figures->idle_ns -= figures->idle_causes_ns[IDLE_PROFILER];
+    figures->idle_causes_ns[IDLE_PROFILER] = 0;
+    net.slowed_ns = 0;
+    return net;
+}
+
 static void add_steady(struct record *record, const struct step_with_devices *whole,
                        struct histogram *lengths, struct arena *memory) {
     const struct step *step = &whole->step;
+    struct step net = without_the_profiler(step);
     if (record->steady_count++ == 0) {
         record->start_ns = step->start_ns;
         record->paused_ns = step->paused_ns;
-        record->first = step->figures;
+        record->first = net.figures;
     } else {
         record->other_ns += step->other_ns;
     }
     record->untold += step->untold;
     figures_add(&record->sum, &step->figures);
     for (size_t i = 0; i < FIGURE_COUNT; i++) {
-        double difference = (double)(int64_t)(step->figures.all[i] - record->first.all[i]);
+        double difference = (double)(int64_t)(net.figures.all[i] - record->first.all[i]);
+        record->differences[i] += difference;
         record->squares[i] += difference * difference;
     }
     for (size_t i = 0; i < LOAD(step_devices.count); i++) {
@@ -62,7 +74,7 @@ static void add_steady(struct record *record, const struct step_with_devices *wh
     }
     histogram_add(lengths, step->figures.named.wall_ns, memory);
     history_add(&record->history, step);
-    outliers_add(&record->outliers, step, &record->history);
+    outliers_add(&record->outliers, &net, &record->history);
 }
 
 /* The usual step is taken from the shorter half, since every other one may be slow. */
@@ -72,9 +84,9 @@ static void settle(struct record *record, struct histogram *lengths, struct aren
     record->startup_count = record_startup_steps(record);
     size_t count = sort_early(record, record->startup_count, sorted);
     if (count > 0) {
-        const struct step *usual = sorted[count * 2 / 5];
-        outliers_begin(&record->outliers, usual,
-                       usual->figures.named.wall_ns - sorted[count / 8]->figures.named.wall_ns);
+        struct step usual = without_the_profiler(sorted[count * 2 / 5]);
+        outliers_begin(&record->outliers, &usual,
+                       step_net_ns(&usual) - step_net_ns(sorted[count / 8]));
     }
     for (size_t i = record->startup_count; i < record->early_count; i++) {
         add_steady(record, &record->early[i], lengths, memory);
@@ -104,8 +116,7 @@ struct step_figures record_deviation(const struct record *record) {
     union figures deviation = {0};
     double count = (double)record->steady_count;
     for (size_t i = 0; record->steady_count > 1 && i < FIGURE_COUNT; i++) {
-        double sum =
-            (double)(int64_t)(record->sum.all[i] - record->steady_count * record->first.all[i]);
+        double sum = record->differences[i];
         double variance = (record->squares[i] - sum * sum / count) / (count - 1);
         deviation.all[i] = variance > 0 ? square_root((unsigned __int128)variance) : 0;
     }

@@ -16,7 +16,8 @@ struct record {
     uint64_t other_ns;
     uint64_t untold;
     union figures sum;
-    union figures first; /* squares are of the difference from it, to keep their digits */
+    union figures first; /* the next two are of differences from it, to keep their digits */
+    double differences[FIGURE_COUNT];
     double squares[FIGURE_COUNT];
     struct step_device devices[STEP_DEVICE_LIMIT];
     struct history history;

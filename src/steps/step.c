@@ -71,6 +71,7 @@ static void add_entry(const struct entry *entry) {
     figures->launch_ns += entry->launch_ns;
     figures->launches += entry->launches;
     open->sums.step.untold += entry->untold;
+    open->sums.step.slowed_ns += entry->slowed_ns;
     open->folded_launches += entry->launches - entry_is_launch(entry);
     open->calls_lost |= (entry->flags & ENTRY_AFTER_LOSS) != 0;
     if (entry->gap_start_ns && entry->gap_start_ns < cutter->start.ns) {

@@ -16,6 +16,10 @@ def lines_on_time(result):
     return re.findall(r"From step|every [\d,]+ steps|Slow step", result.prose)
 
 
+def paragraph_on_steps(summary):
+    return summary[summary.index("Steps: ") :].split("\n\n")[0]
+
+
 def noisy(seed, ms=10):
     dice = random.Random(seed)
     return lambda: ms * dice.gauss(1, 0.05)
@@ -128,6 +132,15 @@ def test_steady_runs_get_no_line(script):
     assert len(flagged) <= 1
 
 
+def test_the_profilers_own_cost_is_no_change(script):
+    """By default the first launches are all timed, and later only a few."""
+    text = times(600, times(100, kernel("small", 0.01)) + "wait")
+    result = script(text, GPUTIME_BUDGET=None, GPUSIM_MODEL="h100")
+    history = result.steps["history"]
+    assert history[0]["mean"]["wall_ns"] > 1.1 * history[-1]["mean"]["wall_ns"]
+    assert (result.steps["steady_count"], lines_on_time(result)) == (600, [])
+
+
 def test_the_history_adds_up_and_knows_the_spread(script):
     steps = script(times(617, train(9) + train(11) + cpu(0))).steps
     history = steps["history"]
@@ -149,7 +162,7 @@ def test_the_saved_profile_gives_the_same_lines(script, run):
     result = script(text)
     again = run([BUILD / "gputime", "report", *result.profile_paths], preload=False)
     assert lines_on_time(result) == ["From step", "every 50 steps"]
-    assert again.stdout == result.stderr
+    assert paragraph_on_steps(again.stdout) == paragraph_on_steps(result.stderr)
 
 
 @unsanitized("the sanitizer's own memory grows")

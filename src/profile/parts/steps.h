@@ -47,7 +47,7 @@ struct step_bucket {
     uint64_t start_ns;   /* since the start of the profile's wall time, with any pauses */
     uint64_t max_ns;     /* the longest step */
     uint64_t slow_steps; /* those that stood out from their neighbours */
-    uint64_t usual_ns;   /* the mean length of the others */
+    uint64_t usual_ns;   /* the mean length of the others, without the profiler's cost */
     /* One of them, chosen by its number alone, so that all ranks of a job keep the same one. */
     uint64_t sample_step;
     uint64_t sample_collective_ns;
