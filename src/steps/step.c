@@ -21,6 +21,7 @@ static struct cutter {
     uint64_t cpu_start_ns; /* earlier than that while the CPU runs ahead of the GPU */
     struct instant latest_call;
     uint64_t work_end_ns; /* of the last launch, unless a wait followed it */
+    int64_t slowed_ns;    /* of the CPU, and not yet given to a stretch */
 
     bool is_aside;
     struct instant aside_since;
@@ -71,7 +72,6 @@ static void add_entry(const struct entry *entry) {
     figures->launch_ns += entry->launch_ns;
     figures->launches += entry->launches;
     open->sums.step.untold += entry->untold;
-    open->sums.step.slowed_ns += entry->slowed_ns;
     open->folded_launches += entry->launches - entry_is_launch(entry);
     open->calls_lost |= (entry->flags & ENTRY_AFTER_LOSS) != 0;
     if (entry->gap_start_ns && entry->gap_start_ns < cutter->start.ns) {
@@ -84,6 +84,7 @@ static void add_entry(const struct entry *entry) {
 
 void step_take(size_t count) {
     for (const struct entry *entry = pending.entries; entry < pending.entries + count; entry++) {
+        cutter->slowed_ns += entry->slowed_ns;
         if (LIKELY(!cutter->is_aside)) {
             add_entry(entry);
         }
@@ -158,6 +159,18 @@ static void hold(struct loop *loop) {
     cutter->held_for = loop;
 }
 
+/* A stretch that ends on the GPU's time was slowed only by our events there, however far the CPU
+ * fell behind meanwhile. */
+static int64_t take_slowdown(bool ends_on_gpu) {
+    int64_t ns = ends_on_gpu ? 0 : cutter->slowed_ns;
+    for (size_t i = 0; ends_on_gpu && i < LOAD(step_devices.count); i++) {
+        ns = (int64_t)greater((uint64_t)ns,
+                              cutter->open.sums.devices[i].idle_causes_ns[IDLE_PROFILER]);
+    }
+    cutter->slowed_ns -= ns;
+    return ns;
+}
+
 void step_end(struct loop *loop, struct instant end, uint64_t number, bool calls_lost) {
     step_return(end);
     struct stretch *open = &cutter->open;
@@ -165,6 +178,7 @@ void step_end(struct loop *loop, struct instant end, uint64_t number, bool calls
     uint64_t cpu_end_ns = end.ns;
     end = once_work_has_run(end);
     step_hand_over();
+    step->slowed_ns = take_slowdown(end.ns > cpu_end_ns);
     step->start_ns = cutter->start.ns;
     step->paused_ns = cutter->start.paused_ns;
     step->figures.named.wall_ns = excess(recorded_ns(cutter->start, end), open->aside_ns);
@@ -188,6 +202,7 @@ void step_end(struct loop *loop, struct instant end, uint64_t number, bool calls
 void step_skip(struct instant end) {
     step_hand_over();
     claim_folded(NULL);
+    take_slowdown(once_work_has_run(end).ns > end.ns);
     begin_stretch(once_work_has_run(end), end.ns);
     cutter->run_start_ns = cutter->start.ns;
 }
@@ -217,6 +232,7 @@ void step_clear(struct instant start) {
     if (cutter) {
         cutter->held_for = NULL;
         cutter->work_end_ns = 0;
+        cutter->slowed_ns = 0;
         cutter->latest_call = start;
         cutter->run_start_ns = start.ns;
         begin_stretch(start, start.ns);

@@ -167,8 +167,10 @@ def test_the_saved_profile_gives_the_same_lines(script, run):
 
 @unsanitized("the sanitizer's own memory grows")
 def test_thirty_days_take_the_memory_and_the_file_of_an_hour(script):
-    step_ms = 20_000
-    texts = (times(hours * HOUR_MS // step_ms, train(step_ms)) for hours in (1, 720))
+    """Each first fills the rings that any real hour of work would."""
+    step_ms = 30_000
+    start = times(20_000, kernel("fill", 0.001) + "item") + "reset"
+    texts = (start + times(hours * HOUR_MS // step_ms, train(step_ms)) for hours in (1, 720))
     hour, month = (script(text, launches_at_a_time=90) for text in texts)
     assert month.totals["wall_ns"] == 720 * 3600 * SECOND
     assert month.steps["count"] == 720 * hour.steps["count"]
