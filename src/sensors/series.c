@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#define BUCKETS (4 * SERIES_POINTS)
+#define BUCKETS ((size_t)4 * SERIES_POINTS)
 #define LOCK_WAIT_NS (50 * MS_NS)
 
 /* Of the readings that had the figure. A double, since a year of bytes overflows 64 bits. */

@@ -86,7 +86,8 @@ def torch_profiler_faults(machine: Machine, case: Case) -> list[str]:
             plain.output == profiled.output
         ),
         "it has no records": "profiler_records=0" not in plain.output,
-        "not one line on the change to events": profiled.complaints.count("using events from here") == 1,
+        "not one line on the change to events": profiled.complaints.count("using events from here")
+        == 1,
         "untimed launches": totals["timed"] == totals["launches"],
     }
     if case.mode == "graphs":

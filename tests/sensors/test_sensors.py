@@ -188,7 +188,7 @@ def test_the_page_draws_each_figure_and_shades_the_throttling(watch, show):  # n
     page = show(result.profile_paths[0])
     section = page.locator("#sensors")
     expect(section.get_by_role("img")).to_have_count(4)
-    for words in ("1,584 MHz to 1,980 MHz of 1,980 MHz", "Shaded: power limit.", UUID):
+    for words in ("1,584 MHz to 1,980 MHz", "Limit 1,980 MHz. Shaded: power limit.", UUID):
         expect(section).to_contain_text(words)
     check_layout(page)
 

@@ -62,9 +62,10 @@ function sensorChart(sensors, chart) {
   const range = [...new Set([least, most].map(chart.text))].join(" to ");
   const shaded = [...new Set(flags.filter(Boolean))].join(", ");
   return element("div", {},
-    element("p", {}, element("b", {}, chart.title), ` ${range}`, limit && ` of ${chart.text(limit)}`),
+    element("p", {}, element("b", {}, chart.title), ` ${range}`),
     drawing,
-    element("small", {}, `0 to ${time(endNs)}.`, shaded && ` Shaded: ${shaded}.`));
+    element("small", {}, `0 to ${time(endNs)}.`, limit && ` Limit ${chart.text(limit)}.`,
+      shaded && ` Shaded: ${shaded}.`));
 }
 
 function addSensors() {
@@ -73,7 +74,7 @@ function addSensors() {
   const style = {
     display: "grid", gridTemplateColumns: "repeat(auto-fit, minmax(260px, 1fr))", gap: "4px 16px",
   };
-  addSection("sensors", "The device over the run", "Device", watched.map((device) => [
+  addSection("sensors", "The device over the run", "Device", watched.flatMap((device) => [
     faint([`Device ${device.index}: ${device.name}`, device.bus_id && `bus ${device.bus_id}`,
       device.uuid].filter(Boolean).join(", ")),
     element("div", { style }, SENSOR_CHARTS.map((chart) => sensorChart(device.sensors, chart))),
