@@ -33,14 +33,15 @@ LIKE_SIGNAL(__sysv_signal, next_sysv_signal)
 DECLARE_NEXT(siginterrupt, int, int, int)
 EXPORTED int wrap_siginterrupt(int number, int interrupts) __asm__("siginterrupt");
 int wrap_siginterrupt(int number, int interrupts) {
-    return actions_siginterrupt(next_siginterrupt(), number, interrupts);
+    return in_use() ? actions_siginterrupt(next_siginterrupt(), number, interrupts)
+                    : next_siginterrupt()(number, interrupts);
 }
 
 /* It also reads and changes the thread's mask, so libc's can't be called with all blocked. */
 DECLARE_NEXT(sigset, sighandler_t, int, sighandler_t)
 EXPORTED sighandler_t wrap_sigset(int number, sighandler_t wanted) __asm__("sigset");
 sighandler_t wrap_sigset(int number, sighandler_t wanted) {
-    if (!actions_is_watched(number)) {
+    if (!in_use() || !actions_is_watched(number)) {
         return next_sigset()(number, wanted);
     }
     struct sigaction old;

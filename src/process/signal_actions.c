@@ -3,6 +3,7 @@
 #include "base/symbols.h"
 #include "base/wait.h"
 #include "process/life.h"
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -149,11 +150,18 @@ static sighandler_t substitute(const struct turn *turn, sighandler_t wanted) {
     return turn->taken && wanted == SIG_DFL ? standing_in : wanted;
 }
 
-void actions_start(sighandler_t on_default, bool hidden) {
-    real_sigaction = (__typeof__(real_sigaction))symbols_find_next("sigaction");
+/* ThreadSanitizer runs handlers at moments that are safe for it, and hangs if one gets past it. It
+ * answers the program from a table of its own, so under it ours can't be hidden. */
+bool actions_start(sighandler_t on_default) {
+    void *sanitizers = symbols_find(RTLD_DEFAULT, "__tsan_init")
+                           ? symbols_find(symbols_open_loaded(NULL), "sigaction")
+                           : NULL;
+    real_sigaction =
+        (__typeof__(real_sigaction))(sanitizers ? sanitizers : symbols_find_next("sigaction"));
     report_and_die = on_default;
-    is_hidden = hidden;
-    __atomic_store_n(&actions_in_use, true, __ATOMIC_RELEASE);
+    is_hidden = !sanitizers && symbols_ahead_of_libc();
+    __atomic_store_n(&actions_in_use, is_hidden, __ATOMIC_RELEASE);
+    return is_hidden;
 }
 
 void actions_watch(int number) {
@@ -171,7 +179,7 @@ bool actions_is_watched(int number) {
 /* An action that was never set is all zeros, and libc would add a flag of its own to that. */
 static void put_back(int number, const struct sigaction *action) {
     static const uint64_t zeros[4];
-    if (action->sa_handler == SIG_DFL && action->sa_flags == 0 &&
+    if (is_hidden && action->sa_handler == SIG_DFL && action->sa_flags == 0 &&
         memcmp(&action->sa_mask, zeros, KERNEL_MASK_BYTES) == 0) {
         syscall(SYS_rt_sigaction, number, zeros, NULL, KERNEL_MASK_BYTES);
     } else {

@@ -6,12 +6,12 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* False while no signal is watched, so that calls can go straight to libc. */
+/* False while nothing is being hidden, so that calls can go straight to libc. */
 extern bool actions_in_use;
 
 /* From now on, `on_default` gets the signal whenever the default action would. It runs with all
- * signals blocked. `hidden` says whether the program's calls come through the functions below. */
-void actions_start(sighandler_t on_default, bool hidden);
+ * signals blocked. Returns whether the program's calls come through the functions below. */
+bool actions_start(sighandler_t on_default);
 void actions_watch(int number);
 bool actions_is_watched(int number);
 

@@ -1,7 +1,6 @@
 #include "process/signals.h"
 
 #include "base/settings.h"
-#include "base/symbols.h"
 #include "base/wait.h"
 #include "process/ending.h"
 #include "process/life.h"
@@ -68,8 +67,7 @@ void signals_install(void) {
     if (!settings.signals || getpid() == 1) {
         return;
     }
-    bool hidden = symbols_ahead_of_libc();
-    actions_start(report_and_die, hidden);
+    bool hidden = actions_start(report_and_die);
     for (size_t i = 0; i < LENGTH(fatal); i++) {
         if (hidden || !fatal[i].only_if_hidden) {
             actions_watch(fatal[i].number);

@@ -18,6 +18,9 @@ SELF_ENDINGS = [
     ("abort", -SIGABRT, "SIGABRT"),
 ]
 
+# These get a handler only where the program can't see it.
+WHERE_HIDDEN = [] if SANITIZER == "tsan" else [SIGUSR1, SIGUSR2, SIGPIPE]
+
 
 def assert_reported(result, status, ended):
     assert result.status == status, result.stderr
@@ -72,7 +75,7 @@ def test_kernel_that_never_ends_is_reported_as_unfinished(start, how, status, en
 
 
 @pytest.mark.any_driver
-@pytest.mark.parametrize("number", [SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE], ids=lambda number: number.name)
+@pytest.mark.parametrize("number", [SIGTERM, SIGINT, SIGHUP, *WHERE_HIDDEN], ids=lambda number: number.name)
 def test_signal_gives_the_report_and_keeps_the_status(start, number):
     result = end_within_two_seconds(lambda: start(hazard("endings/idle")).ready(), number)
     assert_reported(result, -number, number.name)
@@ -235,7 +238,7 @@ def test_signal_let_in_only_during_a_poll_still_ends_the_program(start):
 
 def test_handlers_go_in_at_the_first_launch(start):
     result = start(hazard("endings/dispositions")).end()
-    watched = [SIGHUP, SIGINT, SIGABRT, SIGUSR1, SIGUSR2, SIGPIPE, SIGTERM]
+    watched = [SIGHUP, SIGINT, SIGABRT, *WHERE_HIDDEN, SIGTERM]
     assert result.stdout == f"before:\nafter: {' '.join(str(int(n)) for n in watched)}\n"
 
 

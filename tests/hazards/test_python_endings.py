@@ -5,6 +5,7 @@ from signal import SIGABRT, SIGINT, SIGTERM
 import pytest
 
 from harness import unsanitized
+from hazards.programs import without_tsan
 
 pytestmark = pytest.mark.any_driver
 
@@ -51,6 +52,7 @@ def test_ctypes_is_told_of_the_default_action(live):
     assert live(python("ask_libc_itself")).stdout == "0\n"
 
 
+@without_tsan("under it the library learns of that only a moment later")
 def test_sigterm_after_an_event_loop_has_put_the_default_back_is_reported(start):
     result = start(python("handle_sigterm_in_asyncio")).ready().end(SIGTERM)
     assert (result.status, result.profile["ended"]) == (-SIGTERM, "SIGTERM")
