@@ -66,10 +66,13 @@ static bool search_finds_no_thread(void) {
     return false;
 }
 
-/* The first thread stays in the kernel's count after it has ended. Ours are counted first, so that
- * one which starts meanwhile is not mistaken for the program's last. */
+/* The first thread stays in the kernel's count after it has ended. Ours are counted before and
+ * after, so that one which starts or ends meanwhile can't make up for the program's last. */
 bool only_our_threads_remain(void) {
     unsigned ours = threads_spawned();
     struct proc_status status;
-    return proc_read_status(0, &status) ? status.threads == 1 + ours : search_finds_no_thread();
+    if (!proc_read_status(0, &status)) {
+        return search_finds_no_thread();
+    }
+    return status.threads == 1 + ours && threads_spawned() == ours;
 }

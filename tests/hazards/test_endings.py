@@ -75,7 +75,9 @@ def test_kernel_that_never_ends_is_reported_as_unfinished(start, how, status, en
 
 
 @pytest.mark.any_driver
-@pytest.mark.parametrize("number", [SIGTERM, SIGINT, SIGHUP, *WHERE_HIDDEN], ids=lambda number: number.name)
+@pytest.mark.parametrize(
+    "number", [SIGTERM, SIGINT, SIGHUP, *WHERE_HIDDEN], ids=lambda number: number.name
+)
 def test_signal_gives_the_report_and_keeps_the_status(start, number):
     result = end_within_two_seconds(lambda: start(hazard("endings/idle")).ready(), number)
     assert_reported(result, -number, number.name)
