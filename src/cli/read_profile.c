@@ -24,9 +24,8 @@ static struct profile_kernel *read_kernel(struct reader *reader, const json_t *o
     require(reader, object, "gpu_ns");
     read_fields(reader, object, &kernel_shape, kernel);
     kernel->name = kernel->name[0] ? kernel->name : kernel->symbol;
-    /* The release that wrote the file may have known fewer collectives. A graph's name contains
-     * those of its kernels. */
-    kernel->collective |= !kernel->holds_collective && symbol_is_collective(kernel->symbol);
+    /* The release that wrote the file may have known fewer collectives. */
+    kernel->collective |= symbol_is_collective(kernel->symbol);
     if (read_typed(reader, object, "graph_region", JSON_ARRAY)) {
         kernel->graph_region = read_path(reader, object, "graph_region");
         kernel->graph_nodes = read_number(reader, object, "graph_nodes", 0);

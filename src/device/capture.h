@@ -20,7 +20,14 @@ static inline enum capture_state capture_state_of(CUstream stream) {
     return LIKELY(LOAD(captures_open) == 0) ? CAPTURE_NONE : capture_ask_driver(stream);
 }
 
-void capture_opened(void);
-void capture_closed(void);
+/* Whether one that was seen to begin is open. */
+bool capture_seen_open(void);
+
+/* `for_graphics` is a capture into a graphics API's command list. */
+void capture_opened(bool for_graphics);
+void capture_closed(bool for_graphics);
+
+/* From now on the driver is asked before anything is recorded. */
+void captures_may_begin_unseen(void);
 
 #endif

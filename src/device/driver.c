@@ -1,6 +1,7 @@
 #include "device/driver.h"
 
 #include "base/symbols.h"
+#include "device/capture.h"
 #include <stddef.h>
 
 struct driver driver;
@@ -31,6 +32,13 @@ void driver_find(const void *some_call) {
     if (release != 0 && release < 12080) {
         STORE(driver.event_elapsed,
               (CUresult(*)(float *, CUevent, CUevent))symbols_find(library, "cuEventElapsedTime"));
+    }
+    if (release != 0 && release < 12000) {
+        STORE(driver.node_kernel, (CUresult(*)(CUgraphNode, void *))symbols_find(
+                                      library, "cuGraphKernelNodeGetParams"));
+    }
+    if (release > CALLS_KNOWN_UP_TO) {
+        captures_may_begin_unseen();
     }
     STORE(driver.loaded, true);
 }

@@ -6,6 +6,10 @@
 #include <cuda.h>
 #include <stdbool.h>
 
+/* The newest release whose calls are in interpose/calls.h. A look-up for a later one is wrapped
+ * only if the driver gives the same function for this. */
+#define CALLS_KNOWN_UP_TO 13050
+
 /* field, symbol, the symbol in older drivers, parameters */
 #define DRIVER_CALLS(X)                                                                          \
     X(version, "cuDriverGetVersion", NULL, (int *))                                              \
@@ -28,6 +32,13 @@
       (unsigned, CUpointer_attribute *, void **, CUdeviceptr))                                   \
     X(array_descriptor, "cuArray3DGetDescriptor_v2", NULL, (CUDA_ARRAY3D_DESCRIPTOR *, CUarray)) \
     X(graph_nodes, "cuGraphGetNodes", NULL, (CUgraph, CUgraphNode *, size_t *))                  \
+    X(node_type, "cuGraphNodeGetType", NULL, (CUgraphNode, CUgraphNodeType *))                   \
+    X(node_kernel, "cuGraphKernelNodeGetParams_v2", "cuGraphKernelNodeGetParams",                \
+      (CUgraphNode, void *))                                                                     \
+    X(node_graph, "cuGraphChildGraphNodeGetGraph", NULL, (CUgraphNode, CUgraph *))               \
+    X(capture_info, "cuStreamGetCaptureInfo_v2", NULL,                                           \
+      (CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *, const CUgraphNode **,         \
+       size_t *))                                                                                \
     X(context_of_green, "cuCtxFromGreenCtx", NULL, (CUcontext *, void *))                        \
     X(stream_context, "cuStreamGetCtx", NULL, (CUstream, CUcontext *))                           \
     X(stream_capturing, "cuStreamIsCapturing", NULL, (CUstream, CUstreamCaptureStatus *))        \

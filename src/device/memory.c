@@ -1,5 +1,7 @@
 #include "device/memory.h"
 
+#include <stddef.h>
+
 /* CUDA_MEMCPY3D_BATCH_OP, which headers before CUDA 12.8 lack. */
 #define OPERAND_IS_POINTER 1
 struct batch_operand {
@@ -100,4 +102,25 @@ struct transfer transfer_of_3d_batch(const void *operations, size_t index) {
     uint64_t element = element_bytes(copy->to.type == OPERAND_IS_POINTER ? &copy->from : &copy->to);
     return (struct transfer){end_of_operand(&copy->to), end_of_operand(&copy->from),
                              element * copy->width * copy->height * copy->depth};
+}
+
+/* CUDA_FABRIC_COPY_BATCH_OP, which headers before CUDA 13.5 lack. */
+struct fabric_operation {
+    uint64_t operands[6];
+    size_t bytes;
+    unsigned flags;
+};
+#if CUDA_VERSION >= 13050
+_Static_assert(sizeof(struct fabric_operation) == sizeof(CUDA_FABRIC_COPY_BATCH_OP) &&
+                   offsetof(struct fabric_operation, bytes) ==
+                       offsetof(CUDA_FABRIC_COPY_BATCH_OP, size),
+               "the layout of cuda.h");
+#endif
+
+uint64_t fabric_batch_bytes(const void *operations, size_t count) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; operations && i < count; i++) {
+        bytes += ((const struct fabric_operation *)operations)[i].bytes;
+    }
+    return bytes;
 }

@@ -39,4 +39,7 @@ struct transfer transfer_of_3d_peer(const CUDA_MEMCPY3D_PEER *copy);
 /* An item of cuMemcpy3DBatchAsync's list. */
 struct transfer transfer_of_3d_batch(const void *operations, size_t index);
 
+/* The bytes of cuFabricCpyBatchAsync's list. */
+uint64_t fabric_batch_bytes(const void *operations, size_t count);
+
 #endif

@@ -14,10 +14,8 @@
 #define INTERPOSE_CALLS_H
 
 #include "interpose/copy_calls.h"
+#include "interpose/setup_calls.h"
 #include <cuda.h>
-
-/* A look-up for a later version is wrapped only if the driver gives the same function for this. */
-#define CALLS_KNOWN_UP_TO 13000
 
 struct runtime_dim3 {
     unsigned x, y, z;
@@ -76,18 +74,7 @@ struct runtime_dim3 {
     X(cuStreamQuery, , 2000, PTSZ, wait, (CUstream stream), (stream),                              \
       .kind = WAIT_POLL, .target = stream)                                                         \
     X(cuEventQuery, , 2000, ONE, wait, (CUevent event), (event),                                   \
-      .kind = WAIT_POLL, .target = event)                                                          \
-    X(cuMemFree, _v2, 3020, ONE, wait, (CUdeviceptr memory), (memory), .kind = WAIT_FREE)          \
-    X(cuMemFreeHost, , 2000, ONE, wait, (void *memory), (memory), .kind = WAIT_FREE)               \
-    X(cuMemHostUnregister, , 4000, ONE, wait, (void *memory), (memory), .kind = WAIT_FREE)         \
-    X(cuMemAlloc, _v2, 3020, ONE, wait, (CUdeviceptr *memory, size_t size), (memory, size),        \
-      .kind = WAIT_ALLOCATE)                                                                       \
-    X(cuMemAllocHost, _v2, 3020, ONE, wait, (void **memory, size_t size), (memory, size),          \
-      .kind = WAIT_ALLOCATE)                                                                       \
-    X(cuMemHostAlloc, , 2020, ONE, wait, (void **memory, size_t size, unsigned flags),             \
-      (memory, size, flags), .kind = WAIT_ALLOCATE)                                                \
-    X(cuMemHostRegister, _v2, 6050, ONE, wait, (void *memory, size_t size, unsigned flags),        \
-      (memory, size, flags), .kind = WAIT_ALLOCATE)
+      .kind = WAIT_POLL, .target = event)
 
 /* Without "cuCtx", so that cuda.h's macros don't rename them on the way. */
 #define CONTEXT_SWITCH(X, name, suffix, since, parameters, arguments, now_current)                 \
@@ -111,20 +98,6 @@ struct runtime_dim3 {
     X(cuStreamDestroy, , 2000, ONE, rebinding, (CUstream stream), (stream), .destroyed = stream)   \
     X(cuStreamDestroy, _v2, 4000, ONE, rebinding, (CUstream stream), (stream), .destroyed = stream)
 
-#define INSTANTIATE(X, suffix, since)                                                              \
-    X(cuGraphInstantiate, suffix, since, ONE, building,                                            \
-      (CUgraphExec *made, CUgraph graph, CUgraphNode *failed, char *log, size_t log_size),         \
-      (made, graph, failed, log, log_size), made, graph)
-
-#define GRAPH_CALLS(X)                                                                             \
-    INSTANTIATE(X, , 10000)                                                                        \
-    INSTANTIATE(X, _v2, 11000)                                                                     \
-    X(cuGraphInstantiateWithFlags, , 11040, ONE, building,                                         \
-      (CUgraphExec *made, CUgraph graph, unsigned long long flags), (made, graph, flags),          \
-      made, graph)                                                                                 \
-    X(cuGraphInstantiateWithParams, , 12000, PTSZ, building,                                       \
-      (CUgraphExec *made, CUgraph graph, void *options), (made, graph, options), made, graph)
-
 #define LOOK_UP_CALLS(X)                                                                           \
     X(cuGetProcAddress, , 11030, ONE, look_up,                                                     \
       (const char *name, void **found, int version, cuuint64_t flags),                             \
@@ -140,6 +113,13 @@ struct runtime_dim3 {
     X(cuStreamBeginCaptureToGraph, , 12030, PTSZ, capture,                                         \
       (CUstream stream, CUgraph graph, const CUgraphNode *after, const void *edges, size_t count,  \
        CUstreamCaptureMode mode), (stream, graph, after, edges, count, mode), .begins = true)      \
+    X(cuStreamBeginRecaptureToGraph, , 13030, PTSZ, capture,                                       \
+      (CUstream stream, CUstreamCaptureMode mode, CUgraph graph, void *callback, void *data),      \
+      (stream, mode, graph, callback, data), .begins = true)                                       \
+    X(cuStreamBeginCaptureToCig, , 13010, PTSZ, capture, (CUstream stream, void *options),         \
+      (stream, options), .begins = true, .for_graphics = true)                                     \
+    X(cuStreamEndCaptureToCig, , 13010, PTSZ, capture, (CUstream stream), (stream),                \
+      .begins = false, .for_graphics = true)                                                       \
     X(cuStreamEndCapture, , 10000, PTSZ, capture, (CUstream stream, CUgraph *graph),               \
       (stream, graph), .begins = false)
 
@@ -166,13 +146,13 @@ struct runtime_dim3 {
 #define NAMING_CALLS(X)                                                                            \
     X(cuModuleGetFunction, , 2000, ONE, naming,                                                    \
       (CUfunction *function, CUmodule module, const char *name), (function, module, name),         \
-      .made = function, .name = name)                                                              \
+      .made = function, .name = name, .source = module, .loads = true)                               \
     X(cuLibraryGetKernel, , 12000, ONE, naming, (void *kernel, void *library, const char *name),   \
-      (kernel, library, name), .made = kernel, .name = name)                                       \
+      (kernel, library, name), .made = kernel, .name = name, .source = library)                    \
     X(cuKernelGetFunction, , 12000, ONE, naming, (CUfunction *function, void *kernel),             \
       (function, kernel), .made = function, .source = kernel)                                      \
-    X(cuModuleUnload, , 2000, ONE, unload, (CUmodule module), (module), .graph = NULL)             \
-    X(cuLibraryUnload, , 12000, ONE, unload, (void *library), (library), .graph = NULL)            \
+    X(cuModuleUnload, , 2000, ONE, unload, (CUmodule module), (module), .module = module)          \
+    X(cuLibraryUnload, , 12000, ONE, unload, (void *library), (library), .module = library)        \
     X(cuGraphExecDestroy, , 10000, ONE, unload, (CUgraphExec graph), (graph), .graph = graph)
 
 /* However a program starts to use CUPTI, one of these comes before it can lose anything to us. */
@@ -193,7 +173,8 @@ struct runtime_dim3 {
 
 #define DRIVER_LAYER_CALLS(X)                                                                      \
     LAUNCH_CALLS(X) COPY_CALLS(X) WAIT_CALLS(X) REBINDING_CALLS(X) GRAPH_CALLS(X)                  \
-    LOOK_UP_CALLS(X) CAPTURE_CALLS(X) CONTEXT_CALLS(X) NAMING_CALLS(X)
+    LOOK_UP_CALLS(X) CAPTURE_CALLS(X) CONTEXT_CALLS(X) NAMING_CALLS(X) MEMORY_CALLS(X)             \
+    LOADING_CALLS(X)
 
 #define CALLS(X) RUNTIME_CALLS(X) DRIVER_LAYER_CALLS(X) CUPTI_CALLS(X)
 /* clang-format on */

@@ -80,6 +80,16 @@
     STREAM_COPY(X, cpy3DBatchAsync, _v2, 13000,                                                    \
                 (size_t copies, void *list, unsigned long long flags), (copies, list, flags),      \
                 BATCH_3D)                                                                          \
+    STREAM_COPY(X, cpyWithAttributesAsync, , 13020,                                                \
+                (CUdeviceptr to, CUdeviceptr from, size_t size, void *attributes),                 \
+                (to, from, size, attributes),                                                      \
+                .transfer = {{PLACE_EITHER, to}, {PLACE_EITHER, from}, size})                      \
+    STREAM_COPY(X, cpy3DWithAttributesAsync, , 13020, (void *list, unsigned long long flags),      \
+                (list, flags), .form = FORM_BATCH_3D, .count = 1, .operations = list)              \
+    X(cuFabricCpyBatchAsync, , 13050, PTSZ, copy,                                                  \
+      (size_t copies, void *list, unsigned long long flags, CUstream stream),                      \
+      (copies, list, flags, stream), .stream = stream, .form = FORM_PEER,                          \
+      .transfer.bytes = fabric_batch_bytes(list, copies))                                          \
     MEMSETS_OF(X, 8, unsigned char) MEMSETS_OF(X, 16, unsigned short) MEMSETS_OF(X, 32, unsigned)
 /* clang-format on */
 

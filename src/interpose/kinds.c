@@ -1,6 +1,5 @@
 #include "interpose/kinds.h"
 
-#include "calls/region.h"
 #include "device/capture.h"
 #include <errno.h>
 
@@ -9,7 +8,7 @@ bool capture_before(struct capture_call *call, const void *real, bool per_thread
     (void)real;
     (void)per_thread;
     if (call->begins) {
-        capture_opened();
+        capture_opened(call->for_graphics);
     }
     return true;
 }
@@ -18,7 +17,7 @@ void capture_after(struct capture_call *call, int result) {
     bool ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
                  result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
     if (call->begins ? result != CUDA_SUCCESS : ended) {
-        capture_closed();
+        capture_closed(call->for_graphics);
     }
 }
 
@@ -45,34 +44,79 @@ void rebinding_after(struct rebinding_call *call, int result) {
     }
 }
 
-void building_after(struct building_call *call, int result) {
-    size_t nodes = 0;
-    int saved_errno = errno;
-    if (result == CUDA_SUCCESS && DRIVER(graph_nodes, call->graph, NULL, &nodes) == CUDA_SUCCESS) {
-        handle_graph_built(*call->made, nodes, region_for_launch(this_thread.state));
-    }
-    errno = saved_errno;
-}
-
-bool find_driver(const void *call, const void *real, bool per_thread) {
-    (void)call;
-    (void)per_thread;
+static void find_driver(const void *real) {
     int saved_errno = errno;
     driver_require(real);
     errno = saved_errno;
+}
+
+static void start_time(struct setup_time *time, enum wait_kind kind, const void *real) {
+    time->wait.kind = kind;
+    time->running = wait_wanted() && wait_before(&time->wait, real, false);
+}
+
+/* Returns whether the call succeeded. */
+static bool stop_time(struct setup_time *time, int result) {
+    if (time->running) {
+        wait_after(&time->wait, result);
+    }
+    return result == CUDA_SUCCESS;
+}
+
+static const void *handle_at(const void *place) {
+    const void *handle;
+    memcpy(&handle, place, sizeof handle);
+    return handle;
+}
+
+bool building_before(struct building_call *call, const void *real, bool per_thread) {
+    (void)per_thread;
+    find_driver(real);
+    start_time(&call->time, WAIT_GRAPH, real);
+    return true;
+}
+
+void building_after(struct building_call *call, int result) {
+    if (!stop_time(&call->time, result)) {
+        return;
+    }
+    if (call->updated) {
+        graph_updated(call->updated, call->graph);
+    } else {
+        graph_instantiated(*call->made, call->graph);
+    }
+}
+
+bool loading_before(struct loading_call *call, const void *real, bool per_thread) {
+    (void)per_thread;
+    start_time(&call->time, WAIT_LOAD, real);
+    return true;
+}
+
+void loading_after(struct loading_call *call, int result) {
+    if (stop_time(&call->time, result)) {
+        handle_module_loaded(handle_at(call->made), call->path ? image_identify_file(call->path)
+                                                               : image_identify(call->image));
+    }
+}
+
+bool naming_before(struct naming_call *call, const void *real, bool per_thread) {
+    (void)per_thread;
+    find_driver(real);
+    if (call->loads) {
+        start_time(&call->time, WAIT_LOAD, real);
+    }
     return true;
 }
 
 void naming_after(struct naming_call *call, int result) {
-    const void *handle;
-    if (result != CUDA_SUCCESS) {
+    if (!stop_time(&call->time, result)) {
         return;
     }
-    memcpy(&handle, call->made, sizeof handle);
     if (call->name) {
-        handle_named(handle, call->name);
+        handle_named(handle_at(call->made), call->name, call->source);
     } else {
-        handle_derived(handle, call->source);
+        handle_derived(handle_at(call->made), call->source);
     }
 }
 
@@ -83,6 +127,7 @@ bool unload_before(struct unload_call *call, const void *real, bool per_thread) 
     if (call->graph) {
         handle_graph_destroyed(call->graph);
     } else {
+        handle_module_loaded(call->module, (struct image_id){0});
         handles_unloaded();
     }
     return !call->graph;

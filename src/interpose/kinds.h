@@ -6,6 +6,7 @@
 #define INTERPOSE_KINDS_H
 
 #include "calls/copy.h"
+#include "calls/graph_content.h"
 #include "calls/launch.h"
 #include "calls/teardown.h"
 #include "calls/waits.h"
@@ -19,8 +20,19 @@ static inline void work_accepted(int result) {
     }
 }
 
+static inline void launch_done(const struct launch_call *call, int result) {
+    work_accepted(result);
+    if (UNLIKELY(call->work.capture == CAPTURE_ACTIVE) && result == CUDA_SUCCESS) {
+        graph_launch_captured(call->work.stream);
+    }
+}
+
+#define NOTHING_MORE(call, result) (void)(result)
+
+/* A launch that the runtime's wrapper has taken on is followed through, even if another thread has
+ * paused since. Otherwise it would pass for one that never reached the driver. */
 static inline bool measuring(void) {
-    return life_recording() && !LOAD(control.paused);
+    return life_recording() && (!LOAD(control.paused) || this_thread.in_runtime);
 }
 
 /* A pause doesn't stop the watch for a hang. */
@@ -30,26 +42,23 @@ static inline bool watching(void) {
 
 /* Only work and waits are worth a report; the other kinds just keep our books right. */
 #define launch_wanted measuring
-#define launch_done work_accepted
 #define runtime_launch_wanted measuring
-#define runtime_launch_done (void)
+#define runtime_launch_done NOTHING_MORE
 #define copy_wanted watching
-#define copy_done work_accepted
+#define copy_done(call, result) work_accepted(result)
 #define wait_wanted watching
-#define wait_done (void)
+#define wait_done NOTHING_MORE
 #define teardown_wanted life_enabled
-#define teardown_done (void)
+#define teardown_done NOTHING_MORE
 #define look_up_wanted life_enabled
-#define look_up_done (void)
-
-/* For a kind whose `after` calls the driver. */
-bool find_driver(const void *call, const void *real, bool per_thread);
+#define look_up_done NOTHING_MORE
 
 struct capture_call {
     bool begins;
+    bool for_graphics;
 };
 #define capture_wanted life_enabled
-#define capture_done (void)
+#define capture_done NOTHING_MORE
 bool capture_before(struct capture_call *call, const void *real, bool per_thread);
 void capture_after(struct capture_call *call, int result);
 
@@ -59,7 +68,7 @@ struct retain_call {
 };
 #define retain_wanted life_enabled
 #define retain_before(call, real, per_thread) true
-#define retain_done (void)
+#define retain_done NOTHING_MORE
 void retain_after(struct retain_call *call, int result);
 
 struct rebinding_call {
@@ -67,27 +76,48 @@ struct rebinding_call {
     CUstream destroyed;
 };
 #define rebinding_wanted life_enabled
-#define rebinding_done (void)
+#define rebinding_done NOTHING_MORE
 bool rebinding_before(struct rebinding_call *call, const void *real, bool per_thread);
 void rebinding_after(struct rebinding_call *call, int result);
 
+/* The next three kinds keep our books, and are timed as waits too. */
+struct setup_time {
+    struct wait_call wait;
+    bool running;
+};
+
 struct building_call {
     CUgraphExec *made;
+    CUgraphExec updated;
     CUgraph graph;
+    struct setup_time time;
 };
 #define building_wanted life_enabled
-#define building_before find_driver
-#define building_done (void)
+#define building_done NOTHING_MORE
+bool building_before(struct building_call *call, const void *real, bool per_thread);
 void building_after(struct building_call *call, int result);
 
-struct naming_call {
+struct loading_call {
     const void *made; /* where the driver puts the new handle */
+    const void *image;
+    const char *path;
+    struct setup_time time;
+};
+#define loading_wanted life_enabled
+#define loading_done NOTHING_MORE
+bool loading_before(struct loading_call *call, const void *real, bool per_thread);
+void loading_after(struct loading_call *call, int result);
+
+struct naming_call {
+    const void *made;
     const char *name;
-    const void *source;
+    const void *source; /* with a name, a module or library; without, a kernel */
+    bool loads;         /* with lazy loading, this is where the function's code is loaded */
+    struct setup_time time;
 };
 #define naming_wanted life_enabled
-#define naming_done (void)
-#define naming_before find_driver
+#define naming_done NOTHING_MORE
+bool naming_before(struct naming_call *call, const void *real, bool per_thread);
 void naming_after(struct naming_call *call, int result);
 
 struct cupti_use_call {
@@ -98,13 +128,14 @@ struct cupti_use_call {
     (life_enabled() && settings.backend == BACKEND_CUPTI && !this_thread.in_driver)
 #define cupti_use_before(call, real, per_thread) (cupti_give_up((call)->reason), false)
 #define cupti_use_after(call, result) (void)(call)
-#define cupti_use_done (void)
+#define cupti_use_done NOTHING_MORE
 
 struct unload_call {
-    const void *graph; /* NULL for a module or library */
+    const void *graph;
+    const void *module; /* or library */
 };
 #define unload_wanted life_enabled
-#define unload_done (void)
+#define unload_done NOTHING_MORE
 bool unload_before(struct unload_call *call, const void *real, bool per_thread);
 void unload_after(struct unload_call *call, int result);
 

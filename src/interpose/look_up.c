@@ -2,7 +2,6 @@
 
 #include "base/symbols.h"
 #include "device/capture.h"
-#include "interpose/calls.h"
 #include <errno.h>
 #include <string.h>
 
@@ -19,8 +18,8 @@ const struct entry *look_up_symbol(const char *symbol) {
 
 /* A capture that could begin unseen means asking the driver at every launch from now on. */
 static void *leave_unwrapped(const struct entry *entry, void *real) {
-    if (strstr(entry->name, "BeginCapture")) {
-        atomic_fetch_or(&captures_open, 1 << 30);
+    if (strstr(entry->name, "StreamBegin")) {
+        captures_may_begin_unseen();
     }
     return real;
 }

@@ -17,7 +17,7 @@
     int result = ((function_type)real) arguments;                                                  \
     if (watched) {                                                                                 \
         kind##_after(&call, result);                                                               \
-        kind##_done(result);                                                                       \
+        kind##_done(&call, result);                                                                \
     }                                                                                              \
     return result;
 

@@ -2,6 +2,8 @@
 #ifndef PROFILE_LABELS_H
 #define PROFILE_LABELS_H
 
+#include <stdbool.h>
+
 #define UNTIMED_REASONS(X)                                                        \
     X(UNTIMED_BACKLOG, "backlog", "over the backlog limit")                       \
     X(UNTIMED_BUDGET, "budget", "left out by GPUTIME_BUDGET")                     \
@@ -23,6 +25,8 @@
     X(WAIT_COPY, "copy", "blocking copy")             \
     X(WAIT_FREE, "free", "freeing memory")            \
     X(WAIT_ALLOCATE, "allocate", "allocating memory") \
+    X(WAIT_LOAD, "load", "loading or compiling code") \
+    X(WAIT_GRAPH, "graph", "preparing a graph")       \
     X(WAIT_POLL, "poll", "polling")
 
 #define COPY_KINDS(X)                            \
@@ -49,28 +53,32 @@
     X(PHASE_EPOCH, "epoch", "epoch")
 
 /* Events worth a line of their own: the summary prints the words and then the count. */
-#define NOTES(X)                                                                             \
-    X(NOTE_FAILED, "failed_launches", "Launches that failed, and are not counted")           \
-    X(NOTE_CAPTURED, "captured_launches",                                                    \
-      "Launches captured into graphs, and timed as part of them")                            \
-    X(NOTE_PROGRAMMATIC, "programmatic_launches",                                            \
-      "Launches with programmatic serialization, whose overlap timing may undo")             \
-    X(NOTE_BLOCKING, "blocking_launches",                                                    \
-      "Launches that were blocking (CUDA_LAUNCH_BLOCKING=1), so events time their call too") \
-    X(NOTE_FOLDED_REGIONS, "folded_region_calls",                                            \
-      "Region calls past the limit on regions, folded into (other regions)")                 \
-    X(NOTE_DEEP_REGIONS, "too_deep_region_calls",                                            \
-      "Region calls past the limit on depth, folded into their parent")                      \
-    X(NOTE_DROPPED_REGIONS, "dropped_region_calls",                                          \
-      "Region calls dropped, past the limit on threads or for lack of memory")               \
-    X(NOTE_FOLDED_KERNELS, "folded_kernel_launches",                                         \
-      "Launches past the limit on kernel names, folded into (other kernels)")                \
-    X(NOTE_FOLDED_SHARES, "folded_share_launches",                                           \
-      "Launches past the limit on kernel and region pairs, folded in their region's list")   \
-    X(NOTE_FOLDED_WAITS, "folded_waits",                                                     \
-      "Waits past the limit on rows, listed without their region")                           \
-    X(NOTE_FOLDED_TIMERS, "folded_timers",                                                   \
-      "Timers and trackers past the limit on names, folded into (others)")                   \
+#define NOTES(X)                                                                                  \
+    X(NOTE_FAILED, "failed_launches", "Launches that failed, and are not counted")                \
+    X(NOTE_CAPTURED, "captured_launches",                                                         \
+      "Launches captured into graphs, and timed as part of them")                                 \
+    X(NOTE_PROGRAMMATIC, "programmatic_launches",                                                 \
+      "Launches with programmatic serialization, whose overlap timing may undo")                  \
+    X(NOTE_BLOCKING, "blocking_launches",                                                         \
+      "Launches that were blocking (CUDA_LAUNCH_BLOCKING=1), so events time their call too")      \
+    X(NOTE_FOLDED_REGIONS, "folded_region_calls",                                                 \
+      "Region calls past the limit on regions, folded into (other regions)")                      \
+    X(NOTE_NUMBERED_REGIONS, "numbered_region_calls",                                             \
+      "Region calls past the limit on names with numbers, listed with * for each number")         \
+    X(NOTE_DEEP_REGIONS, "too_deep_region_calls",                                                 \
+      "Region calls past the limit on depth, folded into their parent")                           \
+    X(NOTE_DROPPED_REGIONS, "dropped_region_calls",                                               \
+      "Region calls dropped, past the limit on threads or for lack of memory")                    \
+    X(NOTE_FOLDED_KERNELS, "folded_kernel_launches",                                              \
+      "Launches past the limit on kernel names, folded into (other kernels)")                     \
+    X(NOTE_FOLDED_GRAPHS, "folded_graph_launches",                                                \
+      "Launches of graphs past the limit, or that could not be read, folded into graph (others)") \
+    X(NOTE_FOLDED_SHARES, "folded_share_launches",                                                \
+      "Launches past the limit on kernel and region pairs, folded in their region's list")        \
+    X(NOTE_FOLDED_WAITS, "folded_waits",                                                          \
+      "Waits past the limit on rows, listed without their region")                                \
+    X(NOTE_FOLDED_TIMERS, "folded_timers",                                                        \
+      "Timers and trackers past the limit on names, folded into (others)")                        \
     X(NOTE_CUT_NAMES, "cut_names", "Uses of a name that was too long, and is cut")
 
 #define ENUM_CONSTANT(constant, key, words) constant,
@@ -93,6 +101,11 @@ enum note {
     NOTES(ENUM_CONSTANT) NOTE_COUNT
 };
 #undef ENUM_CONSTANT
+
+/* Time that the driver took to get something ready, and not to wait for the GPU's work. */
+static inline bool wait_is_setup(enum wait_kind kind) {
+    return kind > WAIT_COPY && kind < WAIT_POLL;
+}
 
 struct label {
     const char *key;

@@ -85,7 +85,8 @@ static bool kernel_before(const void *left, const void *right) {
     if (a->launches.launch_ns != b->launches.launch_ns) {
         return a->launches.launch_ns > b->launches.launch_ns;
     }
-    return strcmp(a->symbol, b->symbol) < 0;
+    int order = strcmp(a->symbol, b->symbol);
+    return order ? order < 0 : a->twin < b->twin;
 }
 
 static size_t work_place(struct profile_work work) {

@@ -3,11 +3,14 @@
 #include "report/kernel_label.h"
 
 #include "base/text.h"
+#include "profile/parts/kernels.h"
 #include <stdio.h>
 #include <string.h>
 
 #define CUT "..."
 #define CUT_COLUMNS 3
+#define OPERATION_JOINT " in "
+#define VECTORIZED "vectorized_"
 /* Names are compared in pairs, so a table longer than this is labelled a part at a time. */
 #define COMPARED_TOGETHER 256
 #define SPAN_LIMIT 6
@@ -181,26 +184,15 @@ static void force_parting(struct excerpt *excerpt, size_t at) {
     }
 }
 
-/* PyTorch's elementwise kernels name their operation last, in a functor or a lambda's function. */
-static void show_operation(struct excerpt *excerpt) {
-    static const char *const signs[] = {"Functor", "_kernel_impl", "_kernel_cuda"};
-    const char *last = NULL;
-    for (size_t i = 0; i < LENGTH(signs); i++) {
-        for (const char *at = last ? last : excerpt->text; (at = strstr(at, signs[i])); at++) {
-            last = at;
-        }
-    }
-    if (last) {
-        size_t from = word_start(excerpt, (size_t)(last - excerpt->text));
-        show(excerpt, excerpt->count, from, word_end(excerpt, from));
-    }
-}
-
 /* `start` is where the function's own name begins, and `partings` where other names differ. */
 static void shorten(char *out, const char *text, size_t start, const size_t *partings, size_t count,
                     size_t columns, size_t first_parting) {
     struct excerpt excerpt = {.text = text, .length = strlen(text), .columns = columns};
     show(&excerpt, 0, start, word_end(&excerpt, start));
+    const char *joint = strstr(text, OPERATION_JOINT);
+    if (joint && joint > text + start && !show(&excerpt, 0, start, (size_t)(joint - text))) {
+        finish_identifier(&excerpt, 0);
+    }
     if (first_parting > 0) {
         show_parting(&excerpt, first_parting);
     }
@@ -208,7 +200,6 @@ static void shorten(char *out, const char *text, size_t start, const size_t *par
     if (at > 0 && !show_parting(&excerpt, at)) {
         force_parting(&excerpt, at);
     }
-    show_operation(&excerpt);
     while (excerpt.spans[0].to - start < columns / 4 && grow_right(&excerpt, 0)) {
     }
     while ((at = latest_parting(partings, count, at)) > 0) {
@@ -248,6 +239,8 @@ static void label_one(char *out, size_t self, const char **full, const char **pl
     for (size_t other = 0; other < count; other++) {
         has_twin |= strcmp(plain[self], plain[other]) == 0 && strcmp(full[self], full[other]) != 0;
     }
+    /* A graph's full name is no help: its row tells where it was built. */
+    has_twin = has_twin && strncmp(full[self], GRAPH_NAME_START, strlen(GRAPH_NAME_START)) != 0;
     const char **texts = has_twin ? full : plain;
     const char *text = texts[self];
     if (text_columns(text) <= columns) {
@@ -260,6 +253,37 @@ static void label_one(char *out, size_t self, const char **full, const char **pl
     }
     const char *own = memmem(text, strlen(text), plain[self], strcspn(plain[self], "<"));
     shorten(out, text, own ? (size_t)(own - text) : 0, partings, count, columns, partings[rival]);
+    /* Brackets with nothing in them take the room of the words that say what the kernel does. */
+    char own_name[256];
+    size_t word = strcspn(plain[self], "< ");
+    if (strstr(out, CUT "<" CUT ">") ||
+        (strstr(text, OPERATION_JOINT) && strncmp(out, text, word) != 0)) {
+        snprintf(own_name, sizeof own_name, "%.*s", (int)word, plain[self]);
+        const char *rest =
+            own_name + (strncmp(own_name, VECTORIZED, strlen(VECTORIZED)) ? 0 : strlen(VECTORIZED));
+        text_display(out, rest, columns);
+    }
+}
+
+/* "vectorized_elementwise_kernel<4, MulFunctor<float>>" keeps its start when it is cut, and that
+ * says nothing. So one that is too long becomes "MulFunctor<float> in vectorized_elem...". */
+static const char *with_operation_first(const char *plain, size_t columns, struct arena *scratch) {
+    size_t length = 0;
+    const char *operation = text_columns(plain) > columns ? kernel_operation(plain, &length) : NULL;
+    if (!operation || operation < plain + strcspn(plain, "<")) {
+        return plain;
+    }
+    size_t arguments = strcspn(operation + length, ">,");
+    if (operation[length] == '<' && operation[length + arguments] == '>' &&
+        !memchr(operation + length + 1, '<', arguments)) {
+        length += arguments + 1;
+    }
+    size_t bytes = length + sizeof OPERATION_JOINT + strlen(plain);
+    char *text = arena_alloc(scratch, bytes);
+    if (text) {
+        snprintf(text, bytes, "%.*s" OPERATION_JOINT "%s", (int)length, operation, plain);
+    }
+    return text ? text : plain;
 }
 
 /* The first of `count` labels that equals this one, or `count`. */
@@ -277,7 +301,7 @@ static void label_together(const char **names, size_t count, size_t columns,
     const char *plain[COMPARED_TOGETHER];
     for (size_t i = 0; i < count; i++) {
         full[i] = names[i] + (strncmp(names[i], "void ", 5) == 0 ? 5 : 0);
-        plain[i] = kernel_plain_name(names[i], scratch);
+        plain[i] = with_operation_first(kernel_plain_name(names[i], scratch), columns, scratch);
     }
     for (size_t i = 0; i < count; i++) {
         char label[TEXT_BYTES(KERNEL_LABEL_MAX_COLUMNS)];

@@ -14,4 +14,8 @@ void kernel_labels(const char **names, size_t count, size_t columns, struct aren
 /* The label of a single name, of any length. */
 const char *kernel_plain_name(const char *name, struct arena *scratch);
 
+/* PyTorch's elementwise kernels name their operation last, in a functor or a lambda's function.
+ * Gives that identifier within a plain name, or NULL. */
+const char *kernel_operation(const char *plain, size_t *length);
+
 #endif

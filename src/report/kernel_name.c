@@ -1,6 +1,7 @@
 /* Takes from a kernel's name what says nothing to its reader. */
 #include "report/kernel_label.h"
 
+#include "profile/parts/kernels.h"
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,12 +134,62 @@ static void drop_wrapper(char *plain) {
     }
 }
 
+static void make_plain(char *plain, const char *name) {
+    (starts_with(name, "_Z") ? list_identifiers : drop_decoration)(plain, name);
+    drop_return_type(plain);
+    drop_wrapper(plain);
+}
+
+const char *kernel_operation(const char *plain, size_t *length) {
+    static const char *const signs[] = {"Functor", "_kernel_impl", "_kernel_cuda"};
+    const char *last = NULL;
+    for (size_t i = 0; i < LENGTH(signs); i++) {
+        for (const char *at = last ? last : plain; (at = strstr(at, signs[i])); at++) {
+            last = at;
+        }
+    }
+    /* Any other operation is the template's first argument that is not a number. */
+    const char *arguments = last ? NULL : strstr(plain, "elementwise_kernel<");
+    if (arguments) {
+        arguments = strchr(arguments, '<') + 1;
+        last = arguments + strspn(arguments, "0123456789, ");
+        last = is_word(*last) ? last : NULL;
+    }
+    while (last && last > plain && is_word(last[-1])) {
+        last--;
+    }
+    for (*length = 0; last && is_word(last[*length]);) {
+        ++*length;
+    }
+    return last;
+}
+
+/* Each kernel in a graph's name comes down to one word. */
+static void make_graph_plain(char *plain, char *name) {
+    char *end = stpcpy(plain, GRAPH_NAME_START);
+    for (char *part = name + strlen(GRAPH_NAME_START), *next; part; part = next) {
+        if ((next = strstr(part, GRAPH_NAME_JOINT))) {
+            *next = '\0';
+            next += strlen(GRAPH_NAME_JOINT);
+        }
+        *end = '\0';
+        make_plain(end, part);
+        size_t length = 0;
+        const char *operation = kernel_operation(end, &length);
+        length = operation ? length : strcspn(end, "<");
+        memmove(end, operation ? operation : end, length);
+        end = stpcpy(end + length, next ? GRAPH_NAME_JOINT : "");
+    }
+}
+
 const char *kernel_plain_name(const char *name, struct arena *scratch) {
     char *plain = arena_alloc(scratch, strlen(name) + 2);
-    if (plain) {
-        (starts_with(name, "_Z") ? list_identifiers : drop_decoration)(plain, name);
-        drop_return_type(plain);
-        drop_wrapper(plain);
+    char *graph =
+        starts_with(name, GRAPH_NAME_START) ? arena_copy_text(scratch, name, strlen(name)) : NULL;
+    if (plain && graph) {
+        make_graph_plain(plain, graph);
+    } else if (plain) {
+        make_plain(plain, name);
     }
     return plain && plain[0] ? plain : name;
 }

@@ -1,12 +1,16 @@
 /* A snapshot's kernels, copies, and each region's share of them, added up from the sites. */
 #include "base/sort.h"
-#include "snapshot/parts.h"
+#include "snapshot/graph_names.h"
 #include "state/site.h"
+#include <stdio.h>
 
 static struct profile_kernel **place_of(const struct snapshot *snapshot,
                                         const struct kernel *kernel) {
-    if (kernel == &other_kernels) {
-        return &snapshot->kernels[snapshot->kernel_ids];
+    if (!snapshot->kernels || !snapshot->profile->kernels) {
+        return NULL;
+    }
+    if (kernel_is_folded(kernel)) {
+        return &snapshot->kernels[snapshot->kernel_ids + (size_t)(kernel - folded_rows)];
     }
     return kernel->key.id < snapshot->kernel_ids ? &snapshot->kernels[kernel->key.id] : NULL;
 }
@@ -15,6 +19,37 @@ struct profile_work snapshot_work_of(const struct snapshot *snapshot, const stru
     struct profile_kernel **place =
         kernel && !kernel_is_copy(kernel) ? place_of(snapshot, kernel) : NULL;
     return (struct profile_work){place ? *place : NULL, kernel_copy_kind(kernel)};
+}
+
+static void name_twin(struct snapshot *snapshot, struct profile_kernel *row, uint64_t twin) {
+    size_t bytes = strlen(row->name) + sizeof " #999";
+    char *name = snapshot_allocate(snapshot, bytes, 1);
+    if (name) {
+        snprintf(name, bytes, "%s #%u", row->name, (unsigned)(twin % 1000));
+        row->name = name;
+    }
+    row->twin = twin;
+}
+
+static void describe_graph(struct snapshot *snapshot, struct profile_kernel *row,
+                           const struct kernel *kernel) {
+    row->holds_collective = row->collective;
+    row->collective = false;
+    if (row->holds_collective && snapshot->collected) {
+        row->split_ns = LOAD(kernel->split_ns);
+        row->split_collective_ns = LOAD(kernel->split_collective_ns);
+    }
+    const struct graph *graph = LOAD(kernel->graph);
+    const char *name = graph ? snapshot_graph_name(snapshot, graph) : NULL;
+    if (name) {
+        row->name = name;
+        row->graph_nodes = graph->nodes;
+        /* It may have been built before a reset, in a region that has no row since. */
+        for (const struct region *region = graph->region;
+             !(row->graph_region = snapshot_region(snapshot, region));) {
+            region = region->key.first;
+        }
+    }
 }
 
 static struct profile_kernel *row_for(struct snapshot *snapshot, const struct kernel *kernel) {
@@ -30,13 +65,10 @@ static struct profile_kernel *row_for(struct snapshot *snapshot, const struct ke
                                 .gpu = snapshot->collected ? &kernel->gpu : &empty,
                                 .collective = LOAD(kernel->is_collective),
                                 .too_short = snapshot->collected ? LOAD(kernel->too_short) : 0};
-    if (LOAD(kernel->graph_described)) {
-        (*place)->graph_nodes = LOAD(kernel->graph_nodes);
-        /* It may have been built before a reset, in a region that has no row since. */
-        for (const struct region *region = LOAD(kernel->graph_region);
-             !((*place)->graph_region = snapshot_region(snapshot, region));) {
-            region = region->key.first;
-        }
+    if (LOAD(kernel->is_graph)) {
+        describe_graph(snapshot, *place, kernel);
+    } else if (kernel->key.second) {
+        name_twin(snapshot, *place, (uintptr_t)kernel->key.second + 1);
     }
     return snapshot->profile->kernels[snapshot->profile->kernel_count++] = *place;
 }
@@ -137,8 +169,8 @@ static void add_graph_kernel(struct snapshot *snapshot, const struct kernel *ker
     struct launches launches = read_tally(snapshot, &kernel->spilled).work;
     launches.calls = launches.timed;
     if (launches.calls > 0 && !profile->graph_kernels) {
-        profile->graph_kernels =
-            snapshot_allocate(snapshot, snapshot->kernel_ids + 1, sizeof(void *));
+        profile->graph_kernels = snapshot_allocate(
+            snapshot, snapshot->kernel_ids + LENGTH(other_kernels_in_graphs), sizeof(void *));
     }
     struct profile_kernel *row = launches.calls > 0 && profile->graph_kernels
                                      ? snapshot_allocate(snapshot, 1, sizeof *row)
@@ -156,6 +188,12 @@ static void add_graph_kernel(struct snapshot *snapshot, const struct kernel *ker
 
 void snapshot_launches(struct snapshot *snapshot) {
     struct profile *profile = snapshot->profile;
+    size_t room = snapshot->kernel_ids + (size_t)FOLDED_ROW_COUNT;
+    snapshot->kernels = snapshot_allocate(snapshot, room, sizeof(void *));
+    profile->kernels = snapshot_allocate(snapshot, room, sizeof(void *));
+    if (snapshot->failed) {
+        return;
+    }
     for (uint32_t id = 0; id < snapshot->region_ids; id++) {
         const struct region *region = table_at(&regions, id);
         if (region) {
@@ -165,14 +203,20 @@ void snapshot_launches(struct snapshot *snapshot) {
         }
     }
     add_sites(snapshot);
-    for (uint32_t id = 0; id <= snapshot->kernel_ids; id++) {
-        add_spilled(snapshot, id < snapshot->kernel_ids ? table_at(&kernels, id) : &other_kernels);
-        add_graph_kernel(snapshot, id < snapshot->kernel_ids ? table_at(&kernels, id)
-                                                             : &other_kernels_in_graphs);
+    for (uint32_t id = 0; id < snapshot->kernel_ids; id++) {
+        add_spilled(snapshot, table_at(&kernels, id));
+        add_graph_kernel(snapshot, table_at(&kernels, id));
+    }
+    for (size_t i = 0; i < LENGTH(other_kernels_in_graphs); i++) {
+        add_graph_kernel(snapshot, &other_kernels_in_graphs[i]);
     }
     for (size_t i = 0; i < LENGTH(copy_rows); i++) {
         add_spilled(snapshot, &copy_rows[i]);
     }
-    const struct profile_kernel *others = snapshot->kernels[snapshot->kernel_ids];
-    profile->notes[NOTE_FOLDED_KERNELS] = others ? others->launches.calls : 0;
+    for (size_t i = 0; i < LENGTH(folded_rows); i++) {
+        add_spilled(snapshot, &folded_rows[i]);
+        const struct profile_kernel *row = *place_of(snapshot, &folded_rows[i]);
+        profile->notes[i < FOLDED_GRAPHS ? NOTE_FOLDED_KERNELS : NOTE_FOLDED_GRAPHS] +=
+            row ? row->launches.calls : 0;
+    }
 }

@@ -4,86 +4,90 @@
 #include "base/text.h"
 #include "device/driver.h"
 #include <dlfcn.h>
-#include <stdio.h>
 
 #define HANDLE_LIMIT 32768
-/* A program that builds a graph per step must not use up the rows for kernels. */
-#define GRAPH_LIMIT 256
+/* A kind of key beside enum handle_kind. */
+#define HANDLE_MODULE ((enum handle_kind)(HANDLE_HOST_STUB + 1))
+
+/* Enough of a graph that got no row to give it one later. */
+struct waiting_graph {
+    struct graph graph;
+    struct graph_part main;
+};
 
 struct handle {
     struct key key; /* first: the handle. second: its kind */
     _Atomic(struct kernel *) kernel;
-    _Atomic(const char *) given_name;
-    _Atomic uint64_t unloads_seen;
-};
-
-struct built_graph {
-    struct key key; /* first: the handle */
-    counter nodes;
-    _Atomic(struct region *) region;
+    union {
+        _Atomic(const char *) given_name;
+        _Atomic(struct waiting_graph *) waiting;
+    };
+    _Atomic uint32_t unloads_seen;
+    union {
+        _Atomic uint32_t image;
+        _Atomic uint32_t updates;
+    };
+    _Atomic bool is_fat_binary;
 };
 
 _Atomic uint32_t handles_generation;
 
-static struct table handles = TABLE_OF(struct handle, HANDLE_LIMIT, 2 * MIB + MIB / 8);
+static struct table handles = TABLE_OF(struct handle, HANDLE_LIMIT, 2 * MIB + MIB / 2);
 /* Apart from the kernels, since most functions that a program looks up are never launched. */
 static struct table given_names = TABLE_OF(struct key, HANDLE_LIMIT, 3 * MIB);
-static struct table built_graphs = TABLE_OF(struct built_graph, 8 * GRAPH_LIMIT, MIB / 8);
-static _Atomic uint64_t unloads;
-static _Atomic unsigned graphs;
+static struct arena waiting_memory = {.quota_bytes = 2 * MIB};
+static _Atomic uint32_t unloads;
 
 static struct key key_of(const void *handle, enum handle_kind kind) {
     return (struct key){.first = handle, .second = (const void *)(uintptr_t)kind};
 }
 
-static struct kernel *name_function(const void *handle, const struct handle *entry) {
+const char *handle_symbol(const void *function) {
     static _Atomic bool kernels_first;
     const char *name = NULL;
     /* Either kind of handle may be launched, and each has its own call. The kind that worked last
      * is tried first, which keeps refusals out of the logs of tools that watch the driver. */
     bool as_kernel = LOAD(kernels_first);
     for (int attempt = 0; attempt < 2; attempt++, as_kernel = !as_kernel) {
-        CUresult result =
-            as_kernel ? DRIVER(kernel_name, &name, handle) : DRIVER(function_name, &name, handle);
+        CUresult result = as_kernel ? DRIVER(kernel_name, &name, function)
+                                    : DRIVER(function_name, &name, function);
         if (result == CUDA_SUCCESS && name) {
             STORE(kernels_first, as_kernel);
-            return kernel_named(name);
+            return name;
         }
     }
+    const struct handle *entry = table_find(&handles, key_of(function, HANDLE_FUNCTION));
     name = entry ? LOAD(entry->given_name) : NULL;
-    return kernel_named(name ? name : "(unnamed kernel)");
+    return name ? name : "(unnamed kernel)";
 }
 
+/* For a graph that got no row when it was read. */
 static struct kernel *name_graph(const struct handle *entry) {
-    char name[32] = "graph (others)";
-    unsigned number = entry && LOAD(graphs) < GRAPH_LIMIT ? atomic_fetch_add(&graphs, 1) + 1 : 0;
-    if (number > 0) {
-        snprintf(name, sizeof name, "graph %u", number);
+    struct waiting_graph *waiting = entry ? LOAD(entry->waiting) : NULL;
+    if (!waiting || waiting->graph.nodes == 0) {
+        return &folded_rows[FOLDED_GRAPHS];
     }
-    struct kernel *row = kernel_named(name);
-    const struct built_graph *built =
-        number > 0 ? table_find(&built_graphs, (struct key){.first = entry->key.first}) : NULL;
-    if (built && row != &other_kernels) {
-        STORE(row->graph_nodes, LOAD(built->nodes));
-        STORE(row->graph_region, LOAD(built->region));
-        STORE(row->graph_described, true);
+    if (waiting->main.function) {
+        waiting->main.kernel = kernel_in_graphs(handle_symbol(waiting->main.function));
     }
-    return row;
+    struct kernel *row = graph_row(&waiting->graph, true);
+    return row ? row : &folded_rows[FOLDED_GRAPHS + waiting->graph.holds_collective];
 }
 
 static struct kernel *name_host_stub(const void *handle) {
     Dl_info symbol;
     bool exported = dladdr(handle, &symbol) && symbol.dli_sname && symbol.dli_saddr == handle;
-    return kernel_named(exported ? symbol.dli_sname : "(unnamed kernel)");
+    return kernel_named(exported ? symbol.dli_sname : "(unnamed kernel)", 0);
 }
 
 SLOW_PATH static struct kernel *name_handle(const void *handle, enum handle_kind kind) {
     struct handle *entry = table_find_or_add(&handles, key_of(handle, kind));
-    uint64_t unloads_seen = LOAD(unloads);
-    struct kernel *kernel = kind == HANDLE_FUNCTION ? name_function(handle, entry)
+    uint32_t unloads_seen = LOAD(unloads);
+    struct kernel *kernel = kind == HANDLE_FUNCTION ? kernel_named(handle_symbol(handle),
+                                                                   entry ? LOAD(entry->image) : 0)
                             : kind == HANDLE_GRAPH  ? name_graph(entry)
                                                     : name_host_stub(handle);
-    if (entry) {
+    if (entry && !kernel_is_folded(kernel)) {
         STORE(entry->kernel, kernel);
         STORE(entry->unloads_seen, unloads_seen);
     }
@@ -112,43 +116,89 @@ static void forget_kernel(struct handle *entry) {
     }
 }
 
-static void rename_handle(const void *handle, const char *given_name) {
+static void rename_handle(const void *handle, const char *given_name, uint32_t image) {
     struct key key = key_of(handle, HANDLE_FUNCTION);
     struct handle *entry =
-        given_name ? table_find_or_add(&handles, key) : table_find(&handles, key);
-    if (entry && atomic_exchange(&entry->given_name, given_name) != given_name) {
+        given_name || image ? table_find_or_add(&handles, key) : table_find(&handles, key);
+    if (!entry) {
+        return;
+    }
+    bool renamed = atomic_exchange(&entry->given_name, given_name) != given_name;
+    if (atomic_exchange(&entry->image, image) != image || renamed) {
         forget_kernel(entry);
     }
 }
 
-void handle_named(const void *handle, const char *name) {
+void handle_module_loaded(const void *module, struct image_id image) {
+    struct key key = key_of(module, HANDLE_MODULE);
+    struct handle *entry =
+        image.hash ? table_find_or_add(&handles, key) : table_find(&handles, key);
+    if (entry) {
+        STORE(entry->image, image.hash);
+        STORE(entry->is_fat_binary, image.is_fat_binary);
+    }
+}
+
+/* Each file of a C++ program has its own copy of the templates that it uses, and they are all one
+ * function, unless it is static. Code that is compiled as the program runs has no such rule. */
+static uint32_t image_of(const char *name, const void *module) {
+    const struct handle *entry = table_find(&handles, key_of(module, HANDLE_MODULE));
+    bool is_one_function = strncmp(name, "_Z", 2) == 0 && name[2] != 'L';
+    return !entry || (LOAD(entry->is_fat_binary) && is_one_function) ? 0 : LOAD(entry->image);
+}
+
+void handle_named(const void *handle, const char *name, const void *module) {
     const struct key *copy = NULL;
-    if (name && !driver_gives_names()) {
+    if (!driver_gives_names()) {
         uint32_t length = (uint32_t)text_clip(name, KERNEL_NAME_LIMIT);
         copy = table_find_or_add(&given_names, (struct key){.text = name, .length = length});
     }
-    rename_handle(handle, copy ? copy->text : NULL);
+    rename_handle(handle, copy ? copy->text : NULL, image_of(name, module));
 }
 
 void handle_derived(const void *handle, const void *source) {
     struct handle *entry = table_find(&handles, key_of(source, HANDLE_FUNCTION));
-    rename_handle(handle, entry ? LOAD(entry->given_name) : NULL);
+    rename_handle(handle, entry ? LOAD(entry->given_name) : NULL, entry ? LOAD(entry->image) : 0);
 }
 
-void handle_graph_built(const void *handle, uint64_t nodes, struct region *region) {
-    struct built_graph *built = table_find_or_add(&built_graphs, (struct key){.first = handle});
-    if (built) {
-        STORE(built->nodes, nodes);
-        STORE(built->region, region);
+/* CUDA allows only one thread at a time to use a graph, so this needs no lock. */
+static void keep_waiting(struct handle *entry, const struct graph *graph) {
+    struct waiting_graph *waiting = LOAD(entry->waiting);
+    if (!waiting && !(waiting = arena_alloc(&waiting_memory, sizeof *waiting))) {
+        return;
     }
-    /* The handle's earlier graph may have gone with its context. */
-    handle_graph_destroyed(handle);
+    waiting->graph = *graph;
+    waiting->graph.part_count = graph->part_count > 0;
+    waiting->graph.parts = memcpy(&waiting->main, graph->parts, sizeof waiting->main);
+    waiting->graph.regions = NULL;
+    STORE(entry->waiting, waiting);
+}
+
+void handle_graph_read(const void *handle, const struct graph *graph) {
+    struct handle *entry = table_find_or_add(&handles, key_of(handle, HANDLE_GRAPH));
+    struct kernel *row = entry ? graph_row(graph, false) : NULL;
+    if (entry && row != LOAD(entry->kernel)) {
+        forget_kernel(entry);
+        STORE(entry->kernel, row);
+        STORE(entry->updates, 0);
+    }
+    if (entry && !row) {
+        keep_waiting(entry, graph);
+    }
+}
+
+uint32_t handle_graph_updated(const void *handle) {
+    struct handle *entry = table_find(&handles, key_of(handle, HANDLE_GRAPH));
+    return entry ? atomic_fetch_add(&entry->updates, 1) + 1 : 0;
 }
 
 void handle_graph_destroyed(const void *handle) {
     struct handle *entry = table_find(&handles, key_of(handle, HANDLE_GRAPH));
     if (entry) {
         forget_kernel(entry);
+    }
+    if (entry && LOAD(entry->waiting)) {
+        LOAD(entry->waiting)->graph.nodes = 0;
     }
 }
 
@@ -160,7 +210,6 @@ void handles_unloaded(void) {
 static void reset_after_fork(void) {
     table_release(&handles);
     table_release(&given_names);
-    table_release(&built_graphs);
-    STORE(graphs, 0);
+    arena_release(&waiting_memory);
 }
 AFTER_FORK(reset_after_fork);

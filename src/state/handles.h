@@ -3,7 +3,8 @@
 #ifndef STATE_HANDLES_H
 #define STATE_HANDLES_H
 
-#include "state/kernel.h"
+#include "device/image.h"
+#include "state/graph.h"
 
 enum handle_kind {
     HANDLE_FUNCTION, /* a CUfunction or a CUkernel */
@@ -18,11 +19,19 @@ extern _Atomic uint32_t handles_generation;
 /* Call it only for a launch that succeeded: then the handle is valid. Never NULL. */
 struct kernel *handle_kernel(const void *handle, enum handle_kind kind);
 
-/* The program got `handle` by asking for `name`, or from the handle `source`. */
-void handle_named(const void *handle, const char *name);
+/* A valid function's symbol, to be copied at once. Never NULL. */
+const char *handle_symbol(const void *function);
+
+/* A hash of 0 forgets the module, or library. */
+void handle_module_loaded(const void *module, struct image_id image);
+
+/* The program got `handle` by asking a module for `name`, or from the handle `source`. */
+void handle_named(const void *handle, const char *name, const void *module);
 void handle_derived(const void *handle, const void *source);
 
-void handle_graph_built(const void *handle, uint64_t nodes, struct region *region);
+void handle_graph_read(const void *handle, const struct graph *graph);
+/* Counts an update, and returns how many there have been since its content last changed. */
+uint32_t handle_graph_updated(const void *handle);
 void handle_graph_destroyed(const void *handle);
 void handles_unloaded(void);
 

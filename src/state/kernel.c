@@ -2,43 +2,118 @@
 
 #include "base/hooks.h"
 #include "base/text.h"
+#include "state/admission.h"
+#include <inttypes.h>
+#include <stdio.h>
 
-struct table kernels = TABLE_OF(struct kernel, KERNEL_LIMIT, 8 * MIB);
-struct kernel other_kernels = {.key = {.text = "(other kernels)"}};
-struct kernel other_kernels_in_graphs = {.key = {.first = &kernels, .text = "(other kernels)"}};
+#define GRAPH_LIMIT 6144
+#define TWIN_LIMIT 256
+/* The last of the rows, and of their memory, are for latecomers that are used often. */
+#define RESERVED_ROWS 2048
+#define OPEN_BYTES (9 * MIB)
+
+struct table kernels = TABLE_OF(struct kernel, KERNEL_LIMIT, 11 * MIB);
+struct kernel folded_rows[FOLDED_ROW_COUNT] = {
+    [FOLDED_KERNELS] = {.key = {.text = "(other kernels)"}},
+    [FOLDED_COLLECTIVES] = {.key = {.text = "(other collectives)"}, .is_collective = true},
+    [FOLDED_GRAPHS] = {.key = {.text = "graph (others)"}, .is_graph = true},
+    [FOLDED_GRAPHS_WITH_COLLECTIVES] = {.key = {.text = "graph (others, with collectives)"},
+                                        .is_graph = true,
+                                        .is_collective = true}};
+struct kernel other_kernels_in_graphs[2] = {
+    {.key = {.first = &kernels, .text = "(other kernels)"}},
+    {.key = {.first = &kernels, .text = "(other collectives)"}, .is_collective = true}};
 struct kernel copy_rows[COPY_KIND_COUNT * 2];
-struct arena kernel_bucket_memory = {.quota_bytes = 3 * MIB};
+struct arena kernel_bucket_memory = {.quota_bytes = 4 * MIB};
+
+static struct admission latecomers;
+static _Atomic uint32_t kernel_rows, graph_rows, rows_in_graphs;
+
+static bool has_open_room(void) {
+    return LOAD(kernels.ids_used) < KERNEL_LIMIT - RESERVED_ROWS &&
+           LOAD(kernels.memory.used_bytes) < OPEN_BYTES;
+}
+
+/* `rows` counts those of its kind. Past their limit, only a use can earn a row. */
+static struct kernel *add_row(struct key key, _Atomic uint32_t *rows, uint32_t limit, bool used) {
+    bool welcome = (has_open_room() && LOAD(*rows) < limit) ||
+                   (used && admission_grants(&latecomers, key_hash(&key), RESERVED_ROWS));
+    atomic_fetch_add(rows, welcome);
+    return welcome ? table_add(&kernels, key) : NULL;
+}
 
 static bool is_collective(const char *symbol) {
     return symbol_is_collective(symbol) || symbol_contains_any(symbol, settings.collectives);
 }
 
-struct kernel *kernel_named(const char *symbol) {
-    size_t length = text_clip(symbol, KERNEL_NAME_LIMIT);
-    if (symbol[length] != '\0') {
+static struct key key_of(const char *symbol) {
+    return (struct key){.text = symbol, .length = (uint32_t)text_clip(symbol, KERNEL_NAME_LIMIT)};
+}
+
+/* A row whose image is not known yet takes the first that asks. */
+static bool is_of_image(struct kernel *kernel, uint32_t image) {
+    uint32_t held = 0;
+    return image == 0 || atomic_compare_exchange_strong(&kernel->image, &held, image) ||
+           held == image;
+}
+
+struct kernel *kernel_named(const char *symbol, uint32_t image) {
+    struct key key = key_of(symbol);
+    if (symbol[key.length] != '\0') {
         count_note(NOTE_CUT_NAMES);
     }
-    struct kernel *kernel =
-        table_find_or_add(&kernels, (struct key){.text = symbol, .length = (uint32_t)length});
-    if (!kernel) {
-        return &other_kernels;
+    for (uintptr_t twins = 0; twins < TWIN_LIMIT; twins++) {
+        key.second = (const void *)twins;
+        struct kernel *kernel = table_find(&kernels, key);
+        if (!kernel && (kernel = add_row(key, &kernel_rows, KERNEL_NAMES_LIMIT, true))) {
+            STORE(kernel->is_collective, is_collective(kernel->key.text));
+        }
+        if (!kernel) {
+            break;
+        }
+        if (is_of_image(kernel, image)) {
+            return kernel;
+        }
     }
-    STORE(kernel->is_collective, is_collective(kernel->key.text));
+    return &folded_rows[is_collective(symbol) ? FOLDED_COLLECTIVES : FOLDED_KERNELS];
+}
+
+struct kernel *kernel_in_graphs(const char *symbol) {
+    struct key key = key_of(symbol);
+    key.first = &kernels;
+    struct kernel *kernel = table_find(&kernels, key);
+    if (!kernel && (kernel = add_row(key, &rows_in_graphs, GRAPH_LIMIT, true))) {
+        STORE(kernel->is_collective, is_collective(kernel->key.text));
+    }
+    return kernel ? kernel : &other_kernels_in_graphs[is_collective(symbol)];
+}
+
+struct kernel *kernel_of_graph(uint64_t content, bool launched) {
+    char symbol[32];
+    snprintf(symbol, sizeof symbol, "graph %016" PRIx64, content);
+    struct kernel *kernel = table_find(&kernels, key_of(symbol));
+    if (!kernel && (kernel = add_row(key_of(symbol), &graph_rows, GRAPH_LIMIT, launched))) {
+        STORE(kernel->is_graph, true);
+    }
     return kernel;
 }
 
-void kernel_add_in_graph(const char *symbol, uint64_t gpu_ns) {
-    struct key key = {.first = &kernels,
-                      .text = symbol,
-                      .length = (uint32_t)text_clip(symbol, KERNEL_NAME_LIMIT)};
-    struct kernel *kernel = table_find(&kernels, key);
-    if (!kernel && (kernel = table_add(&kernels, key))) {
-        STORE(kernel->is_collective, is_collective(kernel->key.text));
-    }
-    kernel = kernel ? kernel : &other_kernels_in_graphs;
+void kernel_add_in_graph(struct kernel *kernel, uint64_t gpu_ns) {
     histogram_add(&kernel->gpu, gpu_ns, &kernel_bucket_memory);
     counter_add_own(&kernel->spilled.gpu_ns, gpu_ns);
     counter_add_own(&kernel->spilled.timed, 1);
+}
+
+static void each_fixed_row(void (*visit)(struct kernel *)) {
+    for (size_t i = 0; i < LENGTH(copy_rows); i++) {
+        visit(&copy_rows[i]);
+    }
+    for (size_t i = 0; i < LENGTH(folded_rows); i++) {
+        visit(&folded_rows[i]);
+    }
+    for (size_t i = 0; i < LENGTH(other_kernels_in_graphs); i++) {
+        visit(&other_kernels_in_graphs[i]);
+    }
 }
 
 static void each_row(void (*visit)(struct kernel *)) {
@@ -48,11 +123,7 @@ static void each_row(void (*visit)(struct kernel *)) {
             visit(kernel);
         }
     }
-    for (size_t i = 0; i < LENGTH(copy_rows); i++) {
-        visit(&copy_rows[i]);
-    }
-    visit(&other_kernels);
-    visit(&other_kernels_in_graphs);
+    each_fixed_row(visit);
 }
 
 static void clear_counts(struct kernel *kernel) {
@@ -62,6 +133,8 @@ static void clear_counts(struct kernel *kernel) {
 static void clear_gpu_times(struct kernel *kernel) {
     tally_clear_gpu_time(&kernel->spilled);
     STORE(kernel->too_short, 0);
+    STORE(kernel->split_ns, 0);
+    STORE(kernel->split_collective_ns, 0);
     histogram_clear(&kernel->gpu);
 }
 
@@ -73,11 +146,19 @@ void kernels_clear_gpu_times(void) {
     each_row(clear_gpu_times);
 }
 
+static void start_again(struct kernel *kernel) {
+    *kernel = (struct kernel){.key = kernel->key,
+                              .is_collective = LOAD(kernel->is_collective),
+                              .is_graph = LOAD(kernel->is_graph)};
+}
+
 static void reset_after_fork(void) {
     table_release(&kernels);
     arena_release(&kernel_bucket_memory);
-    other_kernels = (struct kernel){.key = other_kernels.key};
-    other_kernels_in_graphs = (struct kernel){.key = other_kernels_in_graphs.key};
-    memset(copy_rows, 0, sizeof copy_rows);
+    each_fixed_row(start_again);
+    admission_clear(&latecomers);
+    STORE(kernel_rows, 0);
+    STORE(graph_rows, 0);
+    STORE(rows_in_graphs, 0);
 }
 AFTER_FORK(reset_after_fork);

@@ -1,28 +1,45 @@
-/* A row per kernel name, graph and kind of copy. Any thread. */
+/* A row per kernel, graph and kind of copy. Any thread. */
 #ifndef STATE_KERNEL_H
 #define STATE_KERNEL_H
 
 #include "state/region_tree.h"
 
-#define KERNEL_LIMIT 8192
+#define KERNEL_LIMIT 16384      /* rows of all kinds */
+#define KERNEL_NAMES_LIMIT 8192 /* after so many rows, a new kernel needs to be used again */
 #define KERNEL_NAME_LIMIT 32768
 
+struct graph;
+
 struct kernel {
-    struct key key;             /* text: the symbol. first: set for a kernel inside graphs */
+    /* text: the symbol. first: set for a kernel inside graphs. second: how many other functions
+     * with this symbol came before it. */
+    struct key key;
     _Atomic(const char *) name; /* NULL until the collector has demangled it */
     struct tally spilled;       /* the calls that got no site; site.h has the rest */
-    _Atomic bool is_collective;
-    _Atomic bool graph_described;
-    counter graph_nodes;
-    _Atomic(struct region *) graph_region;
+    _Atomic bool is_collective; /* or a graph that holds one */
+    _Atomic bool is_graph;
+    _Atomic uint32_t image;        /* the hash of the code that it came from; 0 if not known */
+    _Atomic(struct graph *) graph; /* its content, if that is known */
     /* The collector's. */
     counter too_short; /* timed launches that events could not resolve */
+    counter split_ns;  /* as in the profile */
+    counter split_collective_ns;
     struct histogram gpu;
 };
 
+/* Rows for what is past the limits. */
+enum folded_row {
+    FOLDED_KERNELS,
+    FOLDED_COLLECTIVES,
+    FOLDED_GRAPHS,
+    FOLDED_GRAPHS_WITH_COLLECTIVES,
+    FOLDED_ROW_COUNT
+};
+
 extern struct table kernels;
-extern struct kernel other_kernels; /* takes what is past the limit */
-extern struct kernel other_kernels_in_graphs;
+extern struct kernel folded_rows[FOLDED_ROW_COUNT];
+#define other_kernels (folded_rows[FOLDED_KERNELS])
+extern struct kernel other_kernels_in_graphs[2];     /* the second is for collectives */
 extern struct kernel copy_rows[COPY_KIND_COUNT * 2]; /* odd ones for pageable memory */
 extern struct arena kernel_bucket_memory;
 
@@ -30,15 +47,26 @@ static inline bool kernel_is_copy(const struct kernel *kernel) {
     return (uintptr_t)kernel - (uintptr_t)copy_rows < sizeof copy_rows;
 }
 
+/* What is launched into such a row may yet earn its own, so it must be looked up every time. */
+static inline bool kernel_is_folded(const struct kernel *kernel) {
+    return (uintptr_t)kernel - (uintptr_t)folded_rows < sizeof folded_rows;
+}
+
 static inline enum copy_kind kernel_copy_kind(const struct kernel *kernel) {
     return kernel_is_copy(kernel) ? (enum copy_kind)((kernel - copy_rows) / 2) : COPY_KIND_COUNT;
 }
 
-/* Never NULL. The symbol is copied. */
-struct kernel *kernel_named(const char *symbol);
+/* These never return NULL, and copy the symbol. Functions with one symbol get a row each if their
+ * images differ. An image of 0 is taken for the first of them. */
+struct kernel *kernel_named(const char *symbol, uint32_t image);
+/* Such a row has GPU times alone, apart from the same kernel's own launches. */
+struct kernel *kernel_in_graphs(const char *symbol);
 
-/* For the collector. Such a row has GPU times alone, apart from the same kernel's own launches. */
-void kernel_add_in_graph(const char *symbol, uint64_t gpu_ns);
+/* A graph's row. One that is new past the limit is NULL, until `launched` has been set often. */
+struct kernel *kernel_of_graph(uint64_t content, bool launched);
+
+/* For the collector. */
+void kernel_add_in_graph(struct kernel *kernel, uint64_t gpu_ns);
 
 void kernels_clear_counts(void);
 void kernels_clear_gpu_times(void); /* for the collector */

@@ -53,6 +53,13 @@ struct CUstream_st;
 void gpusim_next_launch_costs(uint64_t ns);
 int gpusim_hold_stream(struct CUstream_st *stream, uint64_t until_ns);
 
+/* This thread's next driver call, of any kind, takes that much longer. */
+void gpusim_next_call_costs(uint64_t ns);
+
+/* Begins a capture as a call of some future release might, which no wrapper knows. Returns a
+ * CUresult. */
+int gpusim_begin_unknown_capture(struct CUstream_st *stream);
+
 /* Dictates this thread's next launch, copy, fill or synchronisation, in place of the settings.
  * A scripted kernel never faults, and a scripted copy moves no bytes. */
 #define GPUSIM_AS_SET UINT64_MAX

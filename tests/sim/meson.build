@@ -12,7 +12,7 @@ sim_driver_core = static_library('gpusim_driver',
         'driver/device.c', 'driver/entry.c', 'driver/errors.c', 'driver/event.c',
         'driver/graph.c', 'driver/graph_exec.c', 'driver/handles.c', 'driver/launch.c',
         'driver/ledger.c', 'driver/lookup.c', 'driver/memory.c', 'driver/module.c',
-        'driver/settings.c', 'driver/stream.c', 'driver/waiting.c'),
+        'driver/settings.c', 'driver/stream.c', 'driver/virtual_memory.c', 'driver/waiting.c'),
   dependencies: sim_dependencies, gnu_symbol_visibility: 'hidden', pic: true)
 sim_driver_exports = files('driver/exports.c')
 sim_driver_options = {

@@ -66,12 +66,37 @@ TEST(an_elementwise_kernel_keeps_its_operation) {
         ELEMENTWISE("at::native::BinaryFunctor<float, float, float, at::MulFunctor<float> >"),
         ELEMENTWISE("at::native::CUDAFunctor_add<float>"), "vectorized_elementwise_kernel<8>"};
     kernel_labels(names, LENGTH(names), 54, &scratch);
-    assert_string_equal(names[0], "vectorized...<4, BinaryFunctor...MulFunctor<float>...>");
-    assert_string_equal(names[1], "vectorized_elementwise_kernel<4, CUDAFunctor_add...>");
+    assert_ptr_equal(strstr(names[0], "MulFunctor<float>"), names[0]);
+    assert_ptr_equal(strstr(names[1], "CUDAFunctor_add<float>"), names[1]);
     names[0] = ELEMENTWISE("BinaryFunctor<float, float, float, threshold_kernel_impl<float>(int)::"
                            "{lambda(float)#1}>");
     kernel_labels(names, 1, 54, &scratch);
-    assert_non_null(strstr(names[0], "...threshold_kernel_impl"));
+    assert_ptr_equal(strstr(names[0], "threshold_kernel_impl"), names[0]);
+}
+
+TEST(a_narrow_label_still_says_what_the_kernel_does) {
+    const char *const kernels[][2] = {
+        {ELEMENTWISE("at::native::CUDAFunctor_add<float>"), "CUDAFunctor_add"},
+        {ELEMENTWISE("at::native::GeluCUDAKernelImpl(at::TensorIteratorBase&)::{lambda()#1}"),
+         "Gelu"},
+        {ELEMENTWISE("at::native::launch_clamp_scalar(at::TensorIteratorBase&)::{lambda()#1}"),
+         "clamp"},
+        {"void at::native::vectorized_layer_norm_kernel<float, float>(int)", "layer_norm"}};
+    for (size_t i = 0; i < LENGTH(kernels); i++) {
+        for (size_t columns = 20; columns < 60; columns++) {
+            const char *name = kernels[i][0];
+            kernel_labels(&name, 1, columns, &scratch);
+            if (!strstr(name, kernels[i][1]) || strstr(name, "...<...>")) {
+                fail_msg("%s in %zu columns", name, columns);
+            }
+        }
+    }
+}
+
+TEST(a_graph_is_labelled_by_a_word_for_each_kernel) {
+    assert_string_equal(plain("graph: void flash::attend<64>(Params) + " ELEMENTWISE(
+                            "MulFunctor<float>") " + 9 more"),
+                        "graph: attend + MulFunctor + 9 more");
 }
 
 TEST(parameters_and_namespaces_stay_where_they_are_the_only_difference) {
@@ -144,6 +169,8 @@ int main(void) {
         cmocka_unit_test(a_symbol_too_long_to_demangle_gives_its_identifiers),
         cmocka_unit_test(names_with_a_long_common_start_show_where_they_part),
         cmocka_unit_test(an_elementwise_kernel_keeps_its_operation),
+        cmocka_unit_test(a_narrow_label_still_says_what_the_kernel_does),
+        cmocka_unit_test(a_graph_is_labelled_by_a_word_for_each_kernel),
         cmocka_unit_test(parameters_and_namespaces_stay_where_they_are_the_only_difference),
         cmocka_unit_test(without_memory_the_names_stay),
         cmocka_unit_test(any_names_give_distinct_labels_that_fit),

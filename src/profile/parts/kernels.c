@@ -1,5 +1,6 @@
 /* The fields of the structs in kernels.h. */
 #include "profile/field_rows.h"
+#include <string.h>
 
 /* clang-format off */
 #define ROW struct region_part
@@ -16,6 +17,8 @@ SHAPE(region_shape,
     SAME(syncs, NUMBER, SUM),
     SAME(sync_ns, NUMBER, SUM),
     SAME(outside_steps, OBJECT, SUM, .inner = &region_part_shape),
+    SAME(in_graph_calls, OPTIONAL, SUM),
+    SAME(in_graph_ns, OPTIONAL, SUM),
     SAME(idle_ns, NUMBER, SUM, IF_IDLE));
 #undef ROW
 
@@ -23,6 +26,7 @@ SHAPE(region_shape,
 SHAPE(kernel_shape,
     SAME(symbol, NAME, FIRST),
     SAME(name, NAME, FIRST),
+    SAME(twin, OPTIONAL, FIRST),
     FIELD("calls", launches, LAUNCHES, SUM),
     SAME(too_short, NUMBER, SUM),
     SAME(collective, FLAG, ANY),
@@ -41,6 +45,10 @@ SHAPE(copies_shape,
     SAME(bytes, NUMBER, SUM));
 #undef ROW
 /* clang-format on */
+
+bool kernel_is_graph(const struct profile_kernel *kernel) {
+    return strncmp(kernel->symbol, "graph ", strlen("graph ")) == 0;
+}
 
 struct time_split kernel_time_split(const struct profile_kernel *kernel, uint64_t gpu_ns) {
     if (kernel && kernel->collective) {

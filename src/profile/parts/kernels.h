@@ -13,9 +13,14 @@ struct region_part {
     uint64_t sync_ns;
 };
 
+/* A graph's name lists its main kernels. Its symbol is made from its content. */
+#define GRAPH_NAME_START "graph: "
+#define GRAPH_NAME_JOINT " + "
+
 struct profile_kernel {
     const char *symbol;
     const char *name;
+    uint64_t twin; /* 2 for the second function with this symbol, and so on; else 0 */
     struct launches launches;
     /* Under a budget each timed launch is in it as many times as it stands for. */
     const struct histogram *gpu;
@@ -30,6 +35,13 @@ struct profile_kernel {
     uint64_t split_collective_ns;
     size_t index; /* in the profile's list */
 };
+
+bool kernel_is_graph(const struct profile_kernel *kernel);
+
+/* Whether some of them have no GPU time, not even an estimate, so that the sum is too low. */
+static inline bool launches_lack_time(const struct launches *launches) {
+    return launches->timed + launches->estimated < launches->calls;
+}
 
 /* A kernel's or graph's GPU time by what it was spent on. The three add up to the whole. */
 struct time_split {
@@ -67,6 +79,10 @@ struct profile_region {
     uint64_t syncs;
     uint64_t sync_ns;
     struct region_part outside_steps;
+    /* Runs of kernels that were captured in it or its children, from CUPTI. They are in no total,
+     * since their graphs are. */
+    uint64_t in_graph_calls;
+    uint64_t in_graph_ns;
     uint64_t idle_ns; /* the root's is what fell outside every region */
     size_t index;     /* in the walk of the tree, from 1; the root's is 0 */
 };

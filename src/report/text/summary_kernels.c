@@ -45,9 +45,9 @@ static struct grid_row make_row(const struct grid *grid, const struct profile *p
 
 static void add_kernel(struct grid *grid, const struct profile *profile, const char *label,
                        const struct profile_kernel *kernel) {
-    char graph[sizeof(struct path_text) + 128];
+    char graph[sizeof(struct path_text) + 512];
     if (kernel->graph_region) {
-        snprintf(graph, sizeof graph, "%.40s (%s node%s%s%s)", label,
+        snprintf(graph, sizeof graph, "%.400s (%s node%s%s%s)", label,
                  figure_count(kernel->graph_nodes).text, kernel->graph_nodes == 1 ? "" : "s",
                  kernel->graph_region->parent ? ", built in " : "",
                  summary_path(kernel->graph_region).text);
@@ -105,6 +105,19 @@ static void write_table(struct page *page, const char *title, const struct kerne
     }
 }
 
+static void advise_on_graphs(const struct profile *profile, struct page *page) {
+    uint64_t graphs_ns = 0;
+    for (size_t i = 0; i < profile->kernel_count; i++) {
+        graphs_ns +=
+            kernel_is_graph(profile->kernels[i]) ? profile->kernels[i]->launches.gpu_ns : 0;
+    }
+    if (graphs_ns > profile->launches.gpu_ns / 2 && profile->graph_kernel_count == 0) {
+        page_sentence(page,
+                      "Graphs hold %s of the GPU time; GPUTIME_BACKEND=cupti shows inside them.",
+                      figure_percent(graphs_ns, profile->launches.gpu_ns).text);
+    }
+}
+
 void summary_kernels(const struct profile *profile, struct page *page) {
     write_table(page, "Kernel",
                 &(struct kernel_list){profile, profile->kernels, profile->kernel_count});
@@ -114,6 +127,7 @@ void summary_kernels(const struct profile *profile, struct page *page) {
             break;
         }
     }
+    advise_on_graphs(profile, page);
     write_table(
         page, "Kernel inside graphs",
         &(struct kernel_list){profile, profile->graph_kernels, profile->graph_kernel_count});

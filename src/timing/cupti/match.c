@@ -59,7 +59,8 @@ static void take(const struct cupti_record *record) {
     if (record->graph_kernel) {
         spans_follow_reset();
         if (epoch == (uint8_t)LOAD(collected_epoch)) {
-            kernel_add_in_graph(record->graph_kernel, record->end_ns - record->start_ns);
+            kernel_add_in_graph(kernel_in_graphs(record->graph_kernel),
+                                record->end_ns - record->start_ns);
         }
     }
 }
@@ -75,7 +76,7 @@ static void begin_pass(bool last) {
     }
     pass.last = last;
     /* CUPTI's headers don't promise that a flush leaves another thread's capture intact. */
-    if (ours && (last || LOAD(captures_open) == 0)) {
+    if (ours && (last || !capture_seen_open())) {
         pass.dropped_at_ns = cupti_flush(last) ? clock_now_ns() : pass.dropped_at_ns;
         pass.flushes++;
         pass.mark = cupti_buffers_mark();

@@ -46,7 +46,8 @@ static void call_seen(void *data, unsigned domain, uint32_t id, const void *deta
 }
 
 static bool queues_work(const char *name) {
-    static const char *const prefixes[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
+    static const char *const prefixes[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset",
+                                           "cuFabricCpy"};
     for (size_t i = 0; i < LENGTH(prefixes); i++) {
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) {
             return true;
@@ -133,7 +134,7 @@ static bool change_state(enum cupti_state from, enum cupti_state to) {
 
 /* Starting allocates on the device, which would invalidate a capture. */
 bool cupti_start(bool (*allocate)(void)) {
-    if (LOAD(captures_open) != 0 || !change_state(CUPTI_UNTRIED, CUPTI_STARTING)) {
+    if (capture_seen_open() || !change_state(CUPTI_UNTRIED, CUPTI_STARTING)) {
         return false;
     }
     bool started = try_to_start(allocate);

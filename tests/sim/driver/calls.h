@@ -10,7 +10,7 @@
 
 /* Declares every version of a call under its own symbol, in place of macros for the newest. */
 #define __CUDA_API_VERSION_INTERNAL
-#include <cuda.h>
+#include "../later_cuda.h"
 
 enum needs {
     NOTHING = 0,
@@ -100,6 +100,8 @@ enum needs {
     STREAM_CALL(cuStreamBeginCapture, _v2, _ptsz, 10010, DRIVER, CUstream, CUstreamCaptureMode) \
     STREAM_CALL(cuStreamEndCapture, , _ptsz, 10000, DRIVER, CUstream, CUgraph *) \
     STREAM_CALL(cuStreamIsCapturing, , _ptsz, 10000, DRIVER, CUstream, CUstreamCaptureStatus *) \
+    STREAM_CALL(cuStreamGetCaptureInfo, _v2, _ptsz, 11030, DRIVER, CUstream, \
+                CUstreamCaptureStatus *, cuuint64_t *, CUgraph *, const CUgraphNode **, size_t *) \
     CALL(cuThreadExchangeStreamCaptureMode, , 10010, DRIVER, CUstreamCaptureMode *) \
     \
     CALL(cuGraphCreate, , 10000, DRIVER, CUgraph *, unsigned) \
@@ -119,6 +121,12 @@ enum needs {
          const CUDA_KERNEL_NODE_PARAMS_v1 *) \
     CALL(cuGraphExecMemcpyNodeSetParams, , 10020, DRIVER, CUgraphExec, CUgraphNode, \
          const CUDA_MEMCPY3D *, CUcontext) \
+    CALL(cuGraphKernelNodeGetParams, , 10000, DRIVER, CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v1 *) \
+    CALL(cuGraphAddChildGraphNode, , 10000, DRIVER, ADD_NODE_TYPES, CUgraph) \
+    CALL(cuGraphChildGraphNodeGetGraph, , 10000, DRIVER, CUgraphNode, CUgraph *) \
+    CALL(cuGraphExecUpdate, , 10020, DRIVER, CUgraphExec, CUgraph, CUgraphNode *, \
+         CUgraphExecUpdateResult *) \
+    STREAM_CALL(cuGraphUpload, , _ptsz, 11010, DRIVER, CUgraphExec, CUstream) \
     CALL(cuGraphExecDestroy, , 10000, DRIVER, CUgraphExec) \
     \
     CALL(cuMemAlloc, _v2, 3020, ALLOCATES, CUdeviceptr *, size_t) \
@@ -127,6 +135,18 @@ enum needs {
     CALL(cuMemHostAlloc, , 2020, ALLOCATES, void **, size_t, unsigned) \
     CALL(cuMemFree, _v2, 3020, NO_CAPTURE, CUdeviceptr) \
     CALL(cuMemFreeHost, , 2000, NO_CAPTURE, void *) \
+    STREAM_CALL(cuMemAllocAsync, , _ptsz, 11020, CONTEXT, CUdeviceptr *, size_t, CUstream) \
+    STREAM_CALL(cuMemFreeAsync, , _ptsz, 11020, CONTEXT, CUdeviceptr, CUstream) \
+    CALL(cuMemAddressReserve, , 10020, DRIVER, CUdeviceptr *, size_t, size_t, CUdeviceptr, \
+         unsigned long long) \
+    CALL(cuMemAddressFree, , 10020, DRIVER, CUdeviceptr, size_t) \
+    CALL(cuMemCreate, , 10020, DRIVER, CUmemGenericAllocationHandle *, size_t, \
+         const CUmemAllocationProp *, unsigned long long) \
+    CALL(cuMemRelease, , 10020, DRIVER, CUmemGenericAllocationHandle) \
+    CALL(cuMemMap, , 10020, CONTEXT, CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, \
+         unsigned long long) \
+    CALL(cuMemSetAccess, , 10020, DRIVER, CUdeviceptr, size_t, const CUmemAccessDesc *, size_t) \
+    CALL(cuMemUnmap, , 10020, DRIVER, CUdeviceptr, size_t) \
     CALL(cuMemGetInfo, _v2, 3020, CONTEXT, size_t *, size_t *) \
     CALL(cuMemAllocPitch, _v2, 3020, ALLOCATES, CUdeviceptr *, size_t *, size_t, size_t, unsigned) \
     CALL(cuMemHostRegister, _v2, 6050, ALLOCATES, void *, size_t, unsigned) \
@@ -217,7 +237,22 @@ enum needs {
     STREAM_CALL(cuMemcpy3DBatchAsync, _v2, _ptsz, 13000, DRIVER, size_t, \
                 CUDA_MEMCPY3D_BATCH_OP *, unsigned long long, CUstream) \
     STREAM_CALL(cuMemcpyBatchAsync, , _ptsz, 12080, DRIVER, BATCH_TYPES, size_t *, CUstream) \
-    STREAM_CALL(cuMemcpyBatchAsync, _v2, _ptsz, 13000, DRIVER, BATCH_TYPES, CUstream)
+    STREAM_CALL(cuMemcpyBatchAsync, _v2, _ptsz, 13000, DRIVER, BATCH_TYPES, CUstream) \
+    CALL(cuGraphKernelNodeGetParams, _v2, 12000, DRIVER, CUgraphNode, \
+         CUDA_KERNEL_NODE_PARAMS_v2 *) \
+    CALL(cuGraphExecUpdate, _v2, 12000, DRIVER, CUgraphExec, CUgraph, \
+         CUgraphExecUpdateResultInfo *) \
+    STREAM_CALL(cuStreamBeginCaptureToCig, , _ptsz, 13010, DRIVER, CUstream, \
+                CUstreamCigCaptureParams *) \
+    STREAM_CALL(cuStreamEndCaptureToCig, , _ptsz, 13010, DRIVER, CUstream) \
+    STREAM_CALL(cuMemcpyWithAttributesAsync, , _ptsz, 13020, DRIVER, CUdeviceptr, CUdeviceptr, \
+                size_t, CUmemcpyAttributes *, CUstream) \
+    STREAM_CALL(cuMemcpy3DWithAttributesAsync, , _ptsz, 13020, DRIVER, CUDA_MEMCPY3D_BATCH_OP *, \
+                unsigned long long, CUstream) \
+    STREAM_CALL(cuStreamBeginRecaptureToGraph, , _ptsz, 13030, DRIVER, CUstream, \
+                CUstreamCaptureMode, CUgraph, CUgraphRecaptureCallback, void *) \
+    STREAM_CALL(cuFabricCpyBatchAsync, , _ptsz, 13050, DRIVER, size_t, \
+                CUDA_FABRIC_COPY_BATCH_OP *, unsigned long long, CUstream)
 
 #define ALL_CALLS(CALL, STREAM_CALL) \
     CALLS_OF_CUDA_11(CALL, STREAM_CALL) CALLS_SINCE_CUDA_12(CALL, STREAM_CALL)

@@ -11,6 +11,9 @@ struct capture {
     bool has_blocking_stream;
     size_t first_node; /* those before it were in the graph already */
     size_t unawaited_records;
+    size_t earlier_nodes; /* of a graph that is captured again, and must come out the same */
+    bool for_graphics;
+    CUgraphNode *listed; /* what cuStreamGetCaptureInfo gave last */
 };
 
 /* Spares every other call the walk over the captures. */
@@ -23,6 +26,7 @@ static struct capture *next_capture(struct capture *capture) {
 static void clean_capture(void *handle) {
     struct capture *capture = handle;
     open_captures--;
+    free(capture->listed);
     if (capture->owns_graph) {
         object_destroy(capture->graph.object);
     }
@@ -213,6 +217,40 @@ CUresult sim_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
     return CUDA_SUCCESS;
 }
 
+CUresult sim_cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                           CUgraphRecaptureCallback callback, void *data) {
+    (void)callback, (void)data; /* changed parameters are accepted */
+    TRY(check_can_begin(&stream, mode));
+    TRY(object_check(graph, KIND_GRAPH));
+    size_t nodes = graph->count;
+    graph_clear(graph);
+    begin(stream, graph, mode)->earlier_nodes = nodes;
+    return CUDA_SUCCESS;
+}
+
+/* There is no graphics API to run the work. */
+CUresult sim_cuStreamBeginCaptureToCig(CUstream stream, CUstreamCigCaptureParams *parameters) {
+    REQUIRE(parameters);
+    TRY(check_can_begin(&stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    struct capture *capture = begin(stream, graph_new(), CU_STREAM_CAPTURE_MODE_RELAXED);
+    capture->owns_graph = capture->for_graphics = true;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamEndCaptureToCig(CUstream stream) {
+    TRY(stream_resolve(&stream));
+    const struct capture *capture = referent(stream->capture);
+    return capture && capture->for_graphics ? sim_cuStreamEndCapture(stream, NULL)
+                                            : CUDA_ERROR_ILLEGAL_STATE;
+}
+
+EXPORT int gpusim_begin_unknown_capture(CUstream stream) {
+    CUresult result = call_enter(CALL_cuStreamBeginCapture);
+    result = result == CUDA_SUCCESS ? sim_cuStreamBeginCapture(stream) : result;
+    driver_unlock();
+    return (int)result;
+}
+
 /* Whether the origin stream has come to depend on everything that was captured. */
 static bool is_joined(const struct capture *capture, CUgraph graph) {
     bool *reached = allocate(graph->count * sizeof *reached);
@@ -245,6 +283,9 @@ static CUresult finish(struct capture *capture, CUgraph *result) {
     for (size_t i = 0; i < capture->unawaited_records; i++) {
         graph_add(graph, &(struct node_set){0},
                   &(struct work){.type = CU_GRAPH_NODE_TYPE_EVENT_RECORD});
+    }
+    if (capture->earlier_nodes > 0 && graph->count != capture->earlier_nodes) {
+        return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     }
     if (result) {
         *result = graph;
@@ -283,6 +324,28 @@ CUresult sim_cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
     *status = !capture               ? CU_STREAM_CAPTURE_STATUS_NONE
               : capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
                                      : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status,
+                                       cuuint64_t *id, CUgraph *graph,
+                                       const CUgraphNode **dependencies, size_t *count) {
+    TRY(sim_cuStreamIsCapturing(stream, status));
+    TRY(stream_resolve(&stream));
+    struct capture *capture = referent(stream->capture);
+    CUgraph own = capture ? referent(capture->graph) : NULL;
+    if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE || !own) {
+        return CUDA_SUCCESS;
+    }
+    const struct node_set *frontier = &stream->frontier;
+    capture->listed = reallocate(capture->listed, (frontier->count + 1) * sizeof(CUgraphNode));
+    for (size_t i = 0; i < frontier->count; i++) {
+        capture->listed[i] = own->nodes[frontier->items[i]];
+    }
+    *(id ? id : &(cuuint64_t){0}) = capture->object.id;
+    *(graph ? graph : &own) = own;
+    *(dependencies ? dependencies : &(const CUgraphNode *){NULL}) = capture->listed;
+    *(count ? count : &(size_t){0}) = frontier->count;
     return CUDA_SUCCESS;
 }
 

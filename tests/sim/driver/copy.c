@@ -147,6 +147,25 @@ CUresult sim_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *b
                                   attribute_count, NULL, stream);
 }
 
+CUresult sim_cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                                         CUmemcpyAttributes *attributes, CUstream stream) {
+    return sim_cuMemcpyBatchAsync_v2(&to, &from, &bytes, 1, attributes, &(size_t){0}, 1, stream);
+}
+
+/* Logical endpoints are not simulated. */
+CUresult sim_cuFabricCpyBatchAsync(size_t count, CUDA_FABRIC_COPY_BATCH_OP *items,
+                                   unsigned long long flags, CUstream stream) {
+    REQUIRE(items && flags == 0 && stream_takes_batches(stream));
+    for (const CUDA_FABRIC_COPY_BATCH_OP *item = items; item < items + count; item++) {
+        REQUIRE(item->src.type == CU_FABRIC_COPY_OPERAND_TYPE_POINTER &&
+                item->dst.type == item->src.type);
+        TRY(transfer_async(
+            run(anywhere(item->dst.op.ptr.ptr), anywhere(item->src.op.ptr.ptr), item->size),
+            stream));
+    }
+    return CUDA_SUCCESS;
+}
+
 static struct transfer fill(CUdeviceptr to, size_t pitch, uint32_t pattern, size_t pattern_bytes,
                             size_t width, size_t rows) {
     return (struct transfer){.to = {.address = to, .pitch = pitch, .on_device = true},

@@ -141,3 +141,8 @@ CUresult sim_cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *items
                                      unsigned long long flags, CUstream stream) {
     return sim_cuMemcpy3DBatchAsync(count, items, NULL, flags, stream);
 }
+
+CUresult sim_cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *item, unsigned long long flags,
+                                           CUstream stream) {
+    return sim_cuMemcpy3DBatchAsync_v2(1, item, flags, stream);
+}

@@ -69,6 +69,7 @@ struct settings {
     uint64_t create_ns, copy_ns, pin_ns, sync_latency_ns;
     uint64_t event_gpu_ns, tick_ns, dispatch_ns, dispatch_idle_ns, dispatch_bare_ns;
     uint64_t copy_bytes_per_us, device_bytes_per_us, pageable_bytes_per_us;
+    uint64_t compute_capability;
     double drift_ppm;
     char *ledger_folder;
     /* All versions of a call are counted, failed and hidden as one, under the first of them. */
@@ -99,6 +100,7 @@ enum kind {
     KIND_CAPTURE,
     KIND_MEMORY,
     KIND_ARRAY,
+    KIND_PHYSICAL,
     KIND_COUNT,
 };
 
@@ -144,7 +146,7 @@ struct thread {
     int depth;
     CUstreamCaptureMode capture_mode;
     bool has_launched, next_launch_is_set;
-    uint64_t next_launch_ns;
+    uint64_t next_launch_ns, next_call_ns;
     struct gpusim_script *script;
 };
 
@@ -254,7 +256,10 @@ struct work {
     CUgraphNodeType type;
     uint64_t gpu_ns;
     bool faults;
-    const struct symbol *symbol; /* of a kernel */
+    const struct symbol *symbol; /* of a kernel, as are the next three */
+    CUfunction function;
+    unsigned grid[3], block[3];
+    CUgraph child; /* of a child graph's node, which owns it */
     struct transfer transfer;
     struct reference event;
 };
@@ -279,6 +284,7 @@ void node_set_clear(struct node_set *set);
 CUresult node_set_from_handles(struct node_set *set, CUgraph graph, const CUgraphNode *nodes,
                                size_t count);
 CUgraph graph_new(void);
+void graph_clear(CUgraph graph);
 /* Takes over the dependencies and leaves the set empty. */
 CUgraphNode graph_add(CUgraph graph, struct node_set *dependencies, const struct work *work);
 CUresult kernel_node_work(struct work *work, const CUDA_KERNEL_NODE_PARAMS_v2 *parameters);
@@ -404,6 +410,8 @@ enum place {
 enum place memory_place(CUdeviceptr address, size_t bytes);
 /* The device of an address in device memory. */
 CUdevice memory_device(CUdeviceptr address);
+/* Makes device memory of addresses that the caller has reserved. */
+void memory_adopt(CUdeviceptr address, size_t bytes);
 /* Frees without waiting; the memory may have gone with its context already. */
 void memory_drop(CUdeviceptr address);
 

@@ -60,6 +60,11 @@ CUresult call_enter(int call) {
     ledger.by_symbol[call]++;
     observe_call(call);
 
+    if (thread.next_call_ns > 0) {
+        uint64_t cost_ns = thread.next_call_ns;
+        thread.next_call_ns = 0;
+        pay(cost_ns);
+    }
     if ((uint64_t)calls[call].since > settings.driver_version) {
         return CUDA_ERROR_NOT_SUPPORTED;
     }
@@ -76,6 +81,10 @@ CUresult call_enter(int call) {
         TRY(context_check(context_current()));
     }
     return needs(call, NO_CAPTURE) ? capture_check_unsafe_call() : CUDA_SUCCESS;
+}
+
+EXPORT void gpusim_next_call_costs(uint64_t ns) {
+    thread.next_call_ns = ns;
 }
 
 static void tear_down(void) {

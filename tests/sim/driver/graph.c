@@ -36,12 +36,20 @@ CUresult node_set_from_handles(struct node_set *set, CUgraph graph, const CUgrap
     return CUDA_SUCCESS;
 }
 
-static void clean_graph(void *handle) {
-    CUgraph graph = handle;
+void graph_clear(CUgraph graph) {
     for (size_t i = 0; i < graph->count; i++) {
+        if (graph->nodes[i]->work.child) {
+            object_destroy(graph->nodes[i]->work.child);
+        }
         node_set_clear(&graph->nodes[i]->dependencies);
         object_destroy(graph->nodes[i]);
     }
+    graph->count = 0;
+}
+
+static void clean_graph(void *handle) {
+    CUgraph graph = handle;
+    graph_clear(graph);
     free(graph->nodes);
 }
 
@@ -171,5 +179,57 @@ CUresult sim_cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) {
     REQUIRE(type);
     TRY(object_check(node, KIND_NODE));
     *type = node->work.type;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuGraphKernelNodeGetParams_v2(CUgraphNode node,
+                                           CUDA_KERNEL_NODE_PARAMS_v2 *parameters) {
+    TRY(object_check(node, KIND_NODE));
+    const struct work *work = &node->work;
+    REQUIRE(parameters && work->type == CU_GRAPH_NODE_TYPE_KERNEL);
+    *parameters = (CUDA_KERNEL_NODE_PARAMS_v2){.func = work->function,
+                                               .gridDimX = work->grid[0],
+                                               .gridDimY = work->grid[1],
+                                               .gridDimZ = work->grid[2],
+                                               .blockDimX = work->block[0],
+                                               .blockDimY = work->block[1],
+                                               .blockDimZ = work->block[2]};
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v1 *parameters) {
+    CUDA_KERNEL_NODE_PARAMS_v2 all;
+    REQUIRE(parameters);
+    TRY(sim_cuGraphKernelNodeGetParams_v2(node, &all));
+    memcpy(parameters, &all, sizeof *parameters);
+    return CUDA_SUCCESS;
+}
+
+static CUgraph graph_clone(CUgraph graph) {
+    CUgraph clone = graph_new();
+    for (size_t i = 0; i < graph->count; i++) {
+        struct node_set dependencies = {0};
+        node_set_merge(&dependencies, &graph->nodes[i]->dependencies);
+        struct work work = graph->nodes[i]->work;
+        work.child = work.child ? graph_clone(work.child) : NULL;
+        graph_add(clone, &dependencies, &work);
+    }
+    return clone;
+}
+
+CUresult sim_cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph,
+                                      const CUgraphNode *dependencies, size_t count,
+                                      CUgraph child) {
+    TRY(object_check(child, KIND_GRAPH));
+    REQUIRE(child != graph);
+    TRY(add(node, graph, dependencies, count, &(struct work){.type = CU_GRAPH_NODE_TYPE_GRAPH}));
+    (*node)->work.child = graph_clone(child);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child) {
+    TRY(object_check(node, KIND_NODE));
+    REQUIRE(child && node->work.child);
+    *child = node->work.child;
     return CUDA_SUCCESS;
 }

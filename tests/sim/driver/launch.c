@@ -37,7 +37,10 @@ CUresult kernel_work(struct work *work, const struct function *function,
     *work = (struct work){.type = CU_GRAPH_NODE_TYPE_KERNEL,
                           .gpu_ns = function->gpu_ns,
                           .faults = function->faults,
-                          .symbol = function->symbol};
+                          .symbol = function->symbol,
+                          .function = (CUfunction)function,
+                          .grid = {shape->gridDimX, shape->gridDimY, shape->gridDimZ},
+                          .block = {shape->blockDimX, shape->blockDimY, shape->blockDimZ}};
     if (function->spins) {
         const void *length = first_parameter(parameters, extra);
         REQUIRE(length);
@@ -80,7 +83,9 @@ static CUresult submit(const struct launch *launch, struct gpusim_script *script
     CUcontext context = stream->object.context;
     uint64_t gpu_ns;
     if (launch->shape) {
-        struct work work = {.type = CU_GRAPH_NODE_TYPE_KERNEL, .symbol = function->symbol};
+        struct work work = {.type = CU_GRAPH_NODE_TYPE_KERNEL,
+                            .symbol = function->symbol,
+                            .function = (CUfunction)function};
         if (script) {
             work.gpu_ns = script->gpu_ns;
         } else {

@@ -69,6 +69,11 @@ static struct memory *memory_add(CUdeviceptr start, size_t bytes, enum place pla
     return memory;
 }
 
+void memory_adopt(CUdeviceptr address, size_t bytes) {
+    memory_add(address, bytes, PLACE_DEVICE)->registered = true;
+    used_bytes[context_current()->device] += bytes;
+}
+
 static CUresult pay_for_pinning(void) {
     pay(settings.pin_ns);
     return context_check(context_current());
