@@ -10,6 +10,7 @@
 #define CUT "..."
 #define CUT_COLUMNS 3
 #define OPERATION_JOINT " in "
+#define FILLER "_elementwise_kernel"
 #define VECTORIZED "vectorized_"
 /* Names are compared in pairs, so a table longer than this is labelled a part at a time. */
 #define COMPARED_TOGETHER 256
@@ -189,8 +190,7 @@ static void shorten(char *out, const char *text, size_t start, const size_t *par
                     size_t columns, size_t first_parting) {
     struct excerpt excerpt = {.text = text, .length = strlen(text), .columns = columns};
     show(&excerpt, 0, start, word_end(&excerpt, start));
-    const char *joint = strstr(text, OPERATION_JOINT);
-    if (joint && joint > text + start && !show(&excerpt, 0, start, (size_t)(joint - text))) {
+    if (strstr(text, OPERATION_JOINT)) {
         finish_identifier(&excerpt, 0);
     }
     if (first_parting > 0) {
@@ -232,6 +232,31 @@ static size_t common_length(const char *a, const char *b) {
     return length;
 }
 
+/* A name's own words say more than "...<...>". Its template's arguments go if they are not needed
+ * to tell it from the others. */
+static void label_without_arguments(char *out, size_t self, const char **plain, size_t count,
+                                    size_t columns) {
+    const char *text = plain[self];
+    const char *joint = strstr(text, OPERATION_JOINT);
+    size_t length = joint ? (size_t)(joint - text) : strcspn(text, "<");
+    char bare[256];
+    for (size_t other = 0; other < count; other++) {
+        if (other != self && strncmp(text, plain[other], length + 1) == 0) {
+            return;
+        }
+    }
+    size_t skipped = strncmp(text, VECTORIZED, strlen(VECTORIZED)) ? 0 : strlen(VECTORIZED);
+    if (joint && length > columns) {
+        length = strcspn(text, "< ");
+    }
+    snprintf(bare, sizeof bare, "%.*s", (int)excess(length, skipped), text + skipped);
+    if (text_columns(bare) <= columns) {
+        text_display(out, bare, columns);
+    } else {
+        shorten(out, bare, 0, NULL, 0, columns, 0);
+    }
+}
+
 /* The difference from `rival` comes first, unless that is `self`. */
 static void label_one(char *out, size_t self, const char **full, const char **plain, size_t count,
                       size_t columns, size_t rival) {
@@ -253,20 +278,13 @@ static void label_one(char *out, size_t self, const char **full, const char **pl
     }
     const char *own = memmem(text, strlen(text), plain[self], strcspn(plain[self], "<"));
     shorten(out, text, own ? (size_t)(own - text) : 0, partings, count, columns, partings[rival]);
-    /* Brackets with nothing in them take the room of the words that say what the kernel does. */
-    char own_name[256];
-    size_t word = strcspn(plain[self], "< ");
-    if (strstr(out, CUT "<" CUT ">") ||
-        (strstr(text, OPERATION_JOINT) && strncmp(out, text, word) != 0)) {
-        snprintf(own_name, sizeof own_name, "%.*s", (int)word, plain[self]);
-        const char *rest =
-            own_name + (strncmp(own_name, VECTORIZED, strlen(VECTORIZED)) ? 0 : strlen(VECTORIZED));
-        text_display(out, rest, columns);
+    if (rival == self && (strstr(out, CUT "<" CUT ">") || strstr(text, OPERATION_JOINT))) {
+        label_without_arguments(out, self, plain, count, columns);
     }
 }
 
 /* "vectorized_elementwise_kernel<4, MulFunctor<float>>" keeps its start when it is cut, and that
- * says nothing. So one that is too long becomes "MulFunctor<float> in vectorized_elem...". */
+ * says nothing. So one that is too long becomes "MulFunctor<float> in vectorized<4...>". */
 static const char *with_operation_first(const char *plain, size_t columns, struct arena *scratch) {
     size_t length = 0;
     const char *operation = text_columns(plain) > columns ? kernel_operation(plain, &length) : NULL;
@@ -282,6 +300,10 @@ static const char *with_operation_first(const char *plain, size_t columns, struc
     char *text = arena_alloc(scratch, bytes);
     if (text) {
         snprintf(text, bytes, "%.*s" OPERATION_JOINT "%s", (int)length, operation, plain);
+        char *filler = strstr(text + length, FILLER);
+        if (filler) {
+            memmove(filler, filler + strlen(FILLER), strlen(filler + strlen(FILLER)) + 1);
+        }
     }
     return text ? text : plain;
 }

@@ -104,9 +104,10 @@ def test_reused_function_handle_gets_the_new_name_from_a_driver_without_names(ru
 
 
 @pytest.mark.any_driver
-def test_reused_graph_handle_gets_a_new_row(live):
+def test_a_graph_built_again_with_a_reused_handle_keeps_its_row(live):
     result = live(hazard("contexts/graph_reused"))
-    assert calls_by_symbol(result.profile) == {"graph 1": 1, "graph 2": 2, "graph 3": 3}
+    calls = {row["name"]: row["calls"] for row in result.profile["kernels"]}
+    assert calls == {"graph: spin": 6}
 
 
 @pytest.mark.any_driver

@@ -69,7 +69,6 @@ struct settings {
     uint64_t create_ns, copy_ns, pin_ns, sync_latency_ns;
     uint64_t event_gpu_ns, tick_ns, dispatch_ns, dispatch_idle_ns, dispatch_bare_ns;
     uint64_t copy_bytes_per_us, device_bytes_per_us, pageable_bytes_per_us;
-    uint64_t compute_capability;
     double drift_ppm;
     char *ledger_folder;
     /* All versions of a call are counted, failed and hidden as one, under the first of them. */
