@@ -178,6 +178,14 @@ struct step_changes step_changes_find(const struct profile_steps *steps) {
     return changes;
 }
 
+uint64_t step_history_ns(const struct profile_steps *steps) {
+    uint64_t ns = 0;
+    for (size_t i = 0; i < steps->history_count; i++) {
+        ns += steps->history[i].steps * steps->history[i].mean.wall_ns;
+    }
+    return ns;
+}
+
 uint64_t step_event_extra_ns(const struct step_event *event) {
     return excess(event->mean.wall_ns, event->usual.wall_ns);
 }
@@ -192,7 +200,7 @@ static bool is_notable(const struct profile_steps *steps, const struct step_even
     uint64_t extra_ns = step_event_extra_ns(event);
     double share = event->every ? RECURRING_SHARE : SINGLE_SHARE;
     return event->kernel || extra_ns >= NOTABLE_NS ||
-           (cost_of(event) * share >= (double)steps->steady.wall_ns &&
+           (cost_of(event) * share >= (double)step_history_ns(steps) &&
             (event->every || extra_ns >= LEAST_EXTRA_NS));
 }
 

@@ -39,6 +39,9 @@ struct step_events {
 
 struct step_events step_events_choose(const struct profile_steps *steps, bool recurring);
 
+/* The time in the history's steps. In a job they are one rank's, while other totals are of all. */
+uint64_t step_history_ns(const struct profile_steps *steps);
+
 /* By how much each of its steps was longer than usual; 0 if only its kernels are known. */
 uint64_t step_event_extra_ns(const struct step_event *event);
 

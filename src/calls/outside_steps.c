@@ -14,10 +14,16 @@ struct region_splits {
     struct split sync_ns;
 };
 
-/* By region id. The first `used` are of that epoch; the rest stand for zeros. */
-static struct region_splits splits[REGION_TABLE_LIMIT];
+static struct arena memory = {.quota_bytes = MIB};
+
+/* By region id, in pages. The first `used` are of that epoch; the rest stand for zeros. */
+static struct region_splits *pages[REGION_TABLE_LIMIT / REGION_PAGE];
 static _Atomic uint32_t used;
 static _Atomic uint32_t epoch;
+
+static struct region_splits *splits_of(uint32_t id) {
+    return &pages[id / REGION_PAGE][id % REGION_PAGE];
+}
 
 static uint32_t splits_used(void) {
     return LOAD(epoch) == LOAD(control.epoch) ? LOAD(used) : 0;
@@ -51,13 +57,19 @@ static struct region_part totals_of(const struct region *region) {
 static void cut_regions(bool was_outside) {
     uint32_t present_epoch = LOAD(control.epoch);
     uint32_t fresh = splits_used();
-    uint32_t ids = (uint32_t)lesser(LOAD(regions.ids_used), LENGTH(splits));
+    uint32_t ids = (uint32_t)lesser(LOAD(regions.ids_used), REGION_TABLE_LIMIT);
     for (uint32_t id = 0; id < ids; id++) {
+        struct region_splits **page = &pages[id / REGION_PAGE];
+        if (!*page && !(*page = arena_alloc(&memory, REGION_PAGE * sizeof **page))) {
+            ids = id;
+            break;
+        }
+        struct region_splits *own = splits_of(id);
         const struct region *region = table_at(&regions, id);
         struct region_part totals = region ? totals_of(region) : (struct region_part){0};
-        cut(&splits[id].calls, totals.calls, was_outside, id >= fresh);
-        cut(&splits[id].wall_ns, totals.wall_ns, was_outside, id >= fresh);
-        cut(&splits[id].sync_ns, totals.sync_ns, was_outside, id >= fresh);
+        cut(&own->calls, totals.calls, was_outside, id >= fresh);
+        cut(&own->wall_ns, totals.wall_ns, was_outside, id >= fresh);
+        cut(&own->sync_ns, totals.sync_ns, was_outside, id >= fresh);
     }
     STORE(used, ids);
     STORE(epoch, present_epoch);
@@ -85,7 +97,7 @@ void outside_steps_end(void) {
 struct region_part outside_steps_of(const struct region *region, const struct profile_region *row) {
     static const struct region_splits zeros;
     const struct region_splits *own =
-        region->key.id < splits_used() ? &splits[region->key.id] : &zeros;
+        region->key.id < splits_used() ? splits_of(region->key.id) : &zeros;
     bool is_outside = !LOAD(control.in_steps);
     return (struct region_part){
         outside_part(&own->calls, profile_region_calls(row), is_outside),
@@ -95,5 +107,7 @@ struct region_part outside_steps_of(const struct region *region, const struct pr
 
 static void reset_after_fork(void) {
     STORE(used, 0);
+    memset(pages, 0, sizeof pages);
+    arena_release(&memory);
 }
 AFTER_FORK(reset_after_fork);

@@ -3,15 +3,15 @@
 #define EVENT_LIMIT (2 * RHYTHM_LIMIT + SLOWEST_LIMIT)
 #define LEAST_REGULAR_RUNS 4
 
-static const char *kernel_name(uint16_t token) {
+static const char *kernel_name(uint16_t subject) {
     const struct kernel *kernel =
-        token == TOKEN_OTHER_KERNELS ? &other_kernels : table_at(&kernels, token);
+        subject == SUBJECT_FIRST_FOLDED ? &other_kernels : table_at(&kernels, subject);
     const char *name = kernel ? LOAD(kernel->name) : "";
     return name ? name : kernel->key.text;
 }
 
-static const char *region_path(struct snapshot *snapshot, uint16_t token) {
-    const struct region *innermost = table_at(&regions, token - TOKEN_FIRST_REGION);
+static const char *region_path(struct snapshot *snapshot, uint16_t subject) {
+    const struct region *innermost = table_at(&regions, subject - SUBJECT_FIRST_REGION);
     size_t bytes = 0;
     for (const struct region *region = innermost; region; region = region->key.first) {
         bytes += strlen(region->key.text) + 1;
@@ -37,8 +37,8 @@ static struct main_parts choose_parts(const struct history *history, bool of_reg
         const struct main_parts *parts = parts_of(&history->buckets[i], of_regions);
         for (size_t j = 0; j < MAIN_PARTS; j++) {
             uint64_t ns = parts->ns[j] / history->buckets[i].steps;
-            uint16_t token = parts->tokens[j];
-            main_parts_add(&chosen, token, excess(ns, main_parts_ns(&chosen, token)));
+            uint16_t subject = parts->subjects[j];
+            main_parts_add(&chosen, subject, excess(ns, main_parts_ns(&chosen, subject)));
         }
     }
     return chosen;
@@ -56,15 +56,15 @@ static void add_parts(struct snapshot *snapshot, const struct history *history, 
     struct profile_steps *steps = &snapshot->profile->steps;
     struct main_parts chosen = choose_parts(history, of_regions);
     for (size_t n = 0; n < HISTORY_PARTS / 2 && chosen.ns[largest_of(&chosen)] > 0; n++) {
-        uint16_t token = chosen.tokens[largest_of(&chosen)];
+        uint16_t subject = chosen.subjects[largest_of(&chosen)];
         chosen.ns[largest_of(&chosen)] = 0;
         for (size_t i = 0; i < history->count; i++) {
             const struct bucket *bucket = &history->buckets[i];
             steps->history[i].parts_ns[steps->part_count] =
-                main_parts_ns(parts_of(bucket, of_regions), token) / bucket->steps;
+                main_parts_ns(parts_of(bucket, of_regions), subject) / bucket->steps;
         }
         steps->parts[steps->part_count++] = (struct step_part){
-            of_regions ? region_path(snapshot, token) : kernel_name(token), of_regions};
+            of_regions ? region_path(snapshot, subject) : kernel_name(subject), of_regions};
     }
 }
 
@@ -95,7 +95,7 @@ static void add_event(struct snapshot *snapshot, const struct outlier *outlier,
         .start_ns = excess(outlier->start_ns, origin_ns),
         .mean = figures_mean(&outlier->sum, outlier->count),
         .usual = figures_mean(&outlier->usual_sum, outlier->count),
-        .region = in_region ? region_path(snapshot, outlier->regions.tokens[largest]) : NULL};
+        .region = in_region ? region_path(snapshot, outlier->regions.subjects[largest]) : NULL};
 }
 
 static void add_outliers(struct snapshot *snapshot, const struct record *record,
@@ -121,7 +121,8 @@ static void add_outliers(struct snapshot *snapshot, const struct record *record,
 }
 
 static bool runs_every_so_often(const struct part *part, const struct loop *loop) {
-    return token_is_kernel(part->token) && part->every > 1 && part->steps >= LEAST_REGULAR_RUNS &&
+    return !subject_is_region(part->subject) && part->every > 1 &&
+           part->steps >= LEAST_REGULAR_RUNS &&
            5 * (uint64_t)part->regular >= 4 * (uint64_t)(part->steps - 1) &&
            2 * (uint64_t)part->steps * part->every >= loop->count;
 }
@@ -162,7 +163,7 @@ static void add_occasional_kernels(struct snapshot *snapshot, const struct loop 
         uint64_t ns = part->gpu_ns / part->steps;
         event->mean.kernel_ns += at < timed_events ? 0 : ns;
         if (!event->kernel || ns > named_ns[at]) {
-            event->kernel = kernel_name(part->token);
+            event->kernel = kernel_name(part->subject);
             named_ns[at] = ns;
         }
     }

@@ -26,8 +26,8 @@ static void split_kernels(struct snapshot *snapshot, const struct loop *loop, st
     struct launches_part *total = &snapshot->profile->launches.outside_steps;
     for (uint32_t id = 0; id <= snapshot->kernel_ids; id++) {
         struct profile_kernel *kernel = snapshot->kernels[id];
-        const struct part *part =
-            parts_find(&loop->parts, id < snapshot->kernel_ids ? id : TOKEN_OTHER_KERNELS);
+        const struct part *part = parts_find(
+            &loop->parts, (uint16_t)(id < snapshot->kernel_ids ? id : SUBJECT_FIRST_FOLDED));
         if (kernel && (part || !loop->parts.overflowed)) {
             struct launches_part outside = kernel->launches.outside_steps = outside_of(
                 &kernel->launches, part ? part->calls : 0, part ? part->gpu_ns : 0, scale);
@@ -46,12 +46,13 @@ static struct part *sum_regions(struct snapshot *snapshot, const struct loop *lo
     for (uint32_t id = snapshot->region_ids; sums && id-- > 0;) {
         const struct region *region = table_at(&regions, id);
         const struct region *parent = region ? region->key.first : NULL;
-        const struct part *own = region ? parts_find(&loop->parts, token_of_region(region)) : NULL;
+        const struct part *own =
+            region ? parts_find(&loop->parts, subject_of_region(region)) : NULL;
         if (own) {
             uint64_t wall_ns = own->wall_ns;
             for (size_t i = 0; i < record->startup_count; i++) {
                 wall_ns =
-                    excess(wall_ns, main_parts_ns(&record->early[i].step.regions, own->token));
+                    excess(wall_ns, main_parts_ns(&record->early[i].step.regions, own->subject));
             }
             sums[id].begun = own->begun;
             sums[id].calls += own->calls;
@@ -157,9 +158,12 @@ static void take_loop(struct snapshot *snapshot, const struct loop *loop) {
         return;
     }
     take_steady(snapshot, loop, record);
-    if (!loop->is_marked) {
-        uint64_t seen = loop->seen_count;
-        struct scale scale = {loop->count, seen, seen - loop->regions_lost_count};
+    uint64_t seen = loop->seen_count;
+    struct scale scale = {loop->count, seen, seen - loop->regions_lost_count};
+    if (loop->is_marked && record->startup_count > 0) {
+        scale.all_steps = steps->count;
+        split_regions(snapshot, loop, record, scale);
+    } else if (!loop->is_marked) {
         steps->source = STEPS_FOUND;
         steps->count = loop->count;
         steps->wall = lengths;

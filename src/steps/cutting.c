@@ -201,6 +201,13 @@ void cutting_advance(bool caught_up) {
     }
 }
 
+void cutting_give_up(void) {
+    step_take(pending.ready);
+    step_skip(step_latest_call());
+    restart_cursors();
+    cutting.search_at = 0;
+}
+
 void cutting_finish(void) {
     if (cutting.has_marks || marks_peek()) {
         cut_at_marks(true);

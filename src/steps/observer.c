@@ -2,26 +2,28 @@
 #include "base/settings.h"
 #include "steps/cutting.h"
 #include "steps/loops.h"
+#include "steps/queue.h"
 #include "usage/observers.h"
 
-/* A whole log of calls may be told before any of their work. They wait here, in few bytes. */
-#define QUEUE_LIMIT 65536
-#define QUEUE_PAGE 4096
 /* Calls are ordered by when they returned, and their work knows that time only roughly. */
 #define NEAR_CALLS 64
-#define CUT_EVERY 256
+#define CUT_EVERY 128
 /* Work that is untold once work launched this much later has been, was not timed. */
 #define GIVE_UP_NS (30 * SECOND_NS)
 
+/* A whole log of calls may be told before any of their work. They wait in this smaller form. */
 struct queued_call {
     uint64_t called_ns;
     uint64_t returned_ns;
     uint16_t token;
+    uint16_t kernel;
     uint16_t region;
     uint16_t pause_count;
     uint8_t wait;
     bool after_loss;
 };
+
+_Static_assert(sizeof(struct queued_call) <= QUEUE_ITEM_BYTES, "a call fits into the queue");
 
 /* How far a device's kernels reach, and those of them that are no collectives. */
 struct frontiers {
@@ -32,9 +34,7 @@ struct frontiers {
 static struct observed {
     bool is_open;
     bool has_failed;
-    struct queued_call *pages[QUEUE_LIMIT / QUEUE_PAGE];
-    size_t added; /* both go back to 0 whenever they meet, so that few pages are ever used */
-    size_t taken;
+    struct queue calls;
     size_t uncut;
     uint16_t pause_count;
     struct instant latest; /* the call that was taken last */
@@ -44,7 +44,8 @@ static struct observed {
 } seen;
 
 static void start_afresh(void) {
-    seen.added = seen.taken = seen.told_until_ns = 0;
+    STORE(seen.calls.taken, LOAD(seen.calls.added));
+    seen.told_until_ns = 0;
     seen.pause_count = (uint16_t)LOAD(control.pause_count);
     seen.latest.paused_ns = LOAD(control.origin_paused_ns);
     seen.latest.ns = LOAD(control.origin_ns) + seen.latest.paused_ns;
@@ -56,16 +57,15 @@ static void start_afresh(void) {
 
 static bool is_open(void) {
     if (UNLIKELY(!seen.is_open && !seen.has_failed)) {
-        seen.pages[0] = arena_alloc(&steps_memory, QUEUE_PAGE * sizeof(struct queued_call));
-        seen.is_open = seen.pages[0] && pending_open() && step_open();
+        seen.is_open = pending_grow() && step_open();
         seen.has_failed = !seen.is_open;
         start_afresh();
     }
     return seen.is_open;
 }
 
-static struct queued_call *queued_at(size_t index) {
-    return &seen.pages[index % QUEUE_LIMIT / QUEUE_PAGE][index % QUEUE_PAGE];
+static const struct queued_call *next_call(void) {
+    return queue_peek(&seen.calls);
 }
 
 /* A reset raises the count too, but leaves no pause that lies between two calls. */
@@ -97,19 +97,24 @@ static void update_ready(void) {
     }
 }
 
+/* Work that is still untold is given up on only once the entries can grow no more. */
 SLOW_PATH static void make_room(void) {
     cutting_advance(false);
-    if (pending.count == PENDING_LIMIT) {
-        pending.ready = greater(pending.ready, SEARCH_LIMIT);
+    if (pending.count > pending.capacity * 3 / 4 && !pending_grow() &&
+        pending.count == pending.capacity) {
+        pending.ready = greater(pending.ready, lesser(SEARCH_LIMIT, pending.count));
         cutting_advance(false);
+        if (pending.count == pending.capacity) {
+            cutting_give_up();
+        }
     }
 }
 
 static struct entry *take_call(void) {
-    if (UNLIKELY(pending.count == PENDING_LIMIT)) {
+    if (UNLIKELY(pending.entries + pending.count == pending.end)) {
         make_room();
     }
-    const struct queued_call *call = queued_at(seen.taken++);
+    const struct queued_call *call = next_call();
     if (UNLIKELY(call->pause_count != seen.pause_count)) {
         add_pauses_before(call);
     }
@@ -119,6 +124,7 @@ static struct entry *take_call(void) {
     bool is_transfer = waits || token_copy_kind(call->token) <= COPY_DTOH;
     struct entry *entry = pending_add(call->token);
     entry->untold = call->token < TOKEN_FIRST_WAIT;
+    entry->kernel = call->kernel;
     entry->region = call->region;
     /* A blocking upload may return before the work ahead of it has run. */
     bool drains = waits && token_copy_kind(call->token) != COPY_HTOD;
@@ -129,18 +135,8 @@ static struct entry *take_call(void) {
     entry->paused_ns = seen.latest.paused_ns;
     entry->wait_ns = entry->own_wait_ns = waits && call->wait != WAIT_POLL ? ns : 0;
     entry->launch_ns = waits ? 0 : ns;
-    if (seen.taken == seen.added) {
-        seen.taken = seen.added = 0;
-    }
+    queue_take(&seen.calls);
     return entry;
-}
-
-static bool queue_has_room(void) {
-    struct queued_call **page = &seen.pages[seen.added % QUEUE_LIMIT / QUEUE_PAGE];
-    if (UNLIKELY(!*page)) {
-        *page = arena_alloc(&steps_memory, QUEUE_PAGE * sizeof **page);
-    }
-    return *page && seen.added - seen.taken < QUEUE_LIMIT;
 }
 
 static void see_call(const struct call *call) {
@@ -148,22 +144,30 @@ static void see_call(const struct call *call) {
     if (!(is_for_gpu || call->after_loss) || !is_open()) {
         return;
     }
-    while (UNLIKELY(!queue_has_room())) {
+    struct queued_call *queued = NULL;
+    while (UNLIKELY(!(queued = queue_reserve(&seen.calls, &steps_memory)))) {
+        if (!next_call()) {
+            return;
+        }
         take_call();
     }
-    *queued_at(seen.added++) =
+    *queued =
         (struct queued_call){.called_ns = call->called_ns,
                              .returned_ns = call->returned_ns,
                              .token = call->kernel ? token_of_work(call->kernel)
                                                    : (uint16_t)(TOKEN_FIRST_WAIT + call->wait),
-                             .region = token_of_region(call->region),
+                             .kernel = subject_of_kernel(call->kernel),
+                             .region = subject_of_region(call->region),
                              .pause_count = call->pause_count,
                              .wait = (uint8_t)call->wait,
                              .after_loss = call->after_loss};
+    queue_publish(&seen.calls);
 }
 
+/* Timed work counts as called only once our event before it is recorded. */
 static bool is_entry_of(const struct entry *entry, const struct gpu_work *work, uint16_t token) {
-    return entry->called_ns == work->called_ns && entry->token == token && entry->untold;
+    return entry->token == token && entry->untold && entry->called_ns <= work->called_ns &&
+           work->called_ns <= entry->returned_ns;
 }
 
 static struct entry *find_pending(const struct gpu_work *work, uint16_t token) {
@@ -191,7 +195,7 @@ static struct entry *find_pending(const struct gpu_work *work, uint16_t token) {
 static struct entry *entry_of(const struct gpu_work *work) {
     uint16_t token = token_of_work(work->kernel);
     struct entry *entry = pending.ready < pending.count ? find_pending(work, token) : NULL;
-    for (size_t late = 0; !entry && late < NEAR_CALLS && seen.taken != seen.added;) {
+    for (size_t late = 0; !entry && late < NEAR_CALLS && next_call();) {
         struct entry *next = take_call();
         late += next->called_ns > work->returned_ns;
         entry = is_entry_of(next, work, token) ? next : NULL;
@@ -274,7 +278,7 @@ static void see_gap(const struct idle_gap *gap) {
 }
 
 static void see_slowdown(uint64_t at_ns, int64_t ns) {
-    while (seen.taken != seen.added && queued_at(seen.taken)->returned_ns <= at_ns) {
+    while (next_call() && next_call()->returned_ns <= at_ns) {
         take_call();
     }
     size_t count = pending.count;
@@ -291,8 +295,7 @@ static void end_pass(bool last) {
         return;
     }
     bool expects_work = !last && settings.backend != BACKEND_CPU;
-    while (seen.taken != seen.added &&
-           (!expects_work || queued_at(seen.taken)->token >= TOKEN_FIRST_WAIT)) {
+    while (next_call() && (!expects_work || next_call()->token >= TOKEN_FIRST_WAIT)) {
         take_call();
         update_ready();
     }
@@ -300,7 +303,7 @@ static void end_pass(bool last) {
         pending.ready = pending.count;
         cutting_finish();
     } else {
-        cutting_advance(seen.taken == seen.added && pending.ready == pending.count);
+        cutting_advance(!next_call() && pending.ready == pending.count);
     }
 }
 

@@ -101,9 +101,10 @@ static void add_slow(struct outliers *outliers, const struct step *step) {
                            .sum = step->figures,
                            .usual_sum = outliers->usual};
     for (size_t i = 0; i < MAIN_PARTS; i++) {
-        uint16_t token = step->regions.tokens[i];
-        main_parts_add(&slow.regions, token,
-                       excess(step->regions.ns[i], main_parts_ns(&outliers->usual_regions, token)));
+        uint16_t subject = step->regions.subjects[i];
+        main_parts_add(
+            &slow.regions, subject,
+            excess(step->regions.ns[i], main_parts_ns(&outliers->usual_regions, subject)));
     }
     outliers->slow_count++;
     if (join_a_rhythm(outliers, &slow)) {

@@ -4,7 +4,6 @@
 
 #include "steps/tokens.h"
 
-#define PART_LIMIT 2048
 #define MAIN_PARTS 5
 
 struct part {
@@ -18,30 +17,41 @@ struct part {
     uint32_t steps;
     uint32_t regular;
     uint32_t every;
-    uint16_t token;
+    uint16_t subject;
 };
 
+/* All 0 is empty. It grows as it needs to, up to a limit. */
 struct parts {
     uint32_t count;
+    uint32_t capacity;
     bool overflowed;
-    uint16_t rows[TOKEN_LIMIT];       /* one more than the index in `list`, or 0 */
-    struct part list[PART_LIMIT + 1]; /* the last takes what is past the limit */
+    struct part *list;
+    uint16_t *rows; /* a hash table of twice the capacity: one more than an index of `list`, or 0 */
 };
 
-static inline const struct part *parts_find(const struct parts *parts, unsigned token) {
-    return parts->rows[token] ? &parts->list[parts->rows[token] - 1] : NULL;
+/* Everything in src/steps/ that the collector keeps, but for the pending calls. */
+extern struct arena steps_memory;
+
+static inline uint16_t *parts_row(const struct parts *parts, uint16_t subject) {
+    for (uint32_t at = subject * 0x9e3779b1U >> 16;; at++) {
+        uint16_t *row = &parts->rows[at & (2 * parts->capacity - 1)];
+        if (!*row || parts->list[*row - 1].subject == subject) {
+            return row;
+        }
+    }
 }
 
-static inline struct part *parts_get(struct parts *parts, uint16_t token) {
-    if (!parts->rows[token]) {
-        if (UNLIKELY(parts->count == PART_LIMIT)) {
-            parts->overflowed = true;
-            return &parts->list[PART_LIMIT];
-        }
-        parts->list[parts->count++] = (struct part){.token = token};
-        parts->rows[token] = (uint16_t)parts->count;
-    }
-    return &parts->list[parts->rows[token] - 1];
+static inline struct part *parts_find(const struct parts *parts, uint16_t subject) {
+    uint16_t row = parts->count > 0 ? *parts_row(parts, subject) : 0;
+    return row ? &parts->list[row - 1] : NULL;
+}
+
+/* For a subject that it lacks. Past the limit, this gives a part that nothing reads. */
+struct part *parts_add(struct parts *parts, uint16_t subject);
+
+static inline struct part *parts_get(struct parts *parts, uint16_t subject) {
+    struct part *part = parts_find(parts, subject);
+    return part ? part : parts_add(parts, subject);
 }
 
 void parts_clear(struct parts *parts);
@@ -56,12 +66,12 @@ void parts_add_step(struct parts *loop, const struct parts *step, uint64_t numbe
  * place has no time. */
 struct main_parts {
     uint64_t ns[MAIN_PARTS];
-    uint16_t tokens[MAIN_PARTS];
+    uint16_t subjects[MAIN_PARTS];
 };
 
 /* Adds to that part's time. A new part displaces the least, if it is larger. */
-void main_parts_add(struct main_parts *parts, uint16_t token, uint64_t ns);
+void main_parts_add(struct main_parts *parts, uint16_t subject, uint64_t ns);
 void main_parts_merge(struct main_parts *into, const struct main_parts *more);
-uint64_t main_parts_ns(const struct main_parts *parts, uint16_t token);
+uint64_t main_parts_ns(const struct main_parts *parts, uint16_t subject);
 
 #endif

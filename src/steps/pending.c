@@ -5,37 +5,49 @@
 #define RARITY_LIMIT 64
 /* A wait or a copy with the host says more about where steps end than a launch does. */
 #define TRANSFER_RARITY 4
-/* A loop of short steps then keeps to the first pages of the memory. */
-#define COMPACT_AFTER 512
+#define FIRST_CAPACITY 256
 
 struct pending pending;
-struct arena steps_memory = {.quota_bytes = 6 * MIB};
 
+/* The entries move from one to the other as they grow. */
+static struct arena arenas[2] = {{.quota_bytes = 2 * MIB}, {.quota_bytes = 2 * MIB}};
 static struct store {
+    struct entry *entries;
+    size_t arena;
     uint32_t calls;
     uint32_t last_seen[TOKEN_COUNT]; /* by the value of `calls`; 0 for never */
-    struct entry entries[PENDING_LIMIT];
-} * store;
-
-bool pending_open(void) {
-    if (!store && (store = arena_alloc(&steps_memory, sizeof *store))) {
-        pending.entries = store->entries;
-    }
-    return store;
-}
+} store;
 
 static void compact(void) {
-    memmove(store->entries, pending.entries, pending.count * sizeof *pending.entries);
-    pending.entries = store->entries;
+    if (pending.count > 0) {
+        memmove(store.entries, pending.entries, pending.count * sizeof *pending.entries);
+    }
+    pending.entries = store.entries;
+}
+
+bool pending_grow(void) {
+    size_t capacity = pending.capacity ? 2 * pending.capacity : FIRST_CAPACITY;
+    struct entry *entries = capacity <= PENDING_LIMIT
+                                ? arena_alloc(&arenas[!store.arena], capacity * sizeof *entries)
+                                : NULL;
+    if (entries) {
+        store.entries = entries;
+        pending.capacity = capacity;
+        pending.end = entries + capacity;
+        compact();
+        arena_release(&arenas[store.arena]);
+        store.arena = !store.arena;
+    }
+    return entries;
 }
 
 struct entry *pending_add(uint16_t token) {
-    if (UNLIKELY(pending.entries + pending.count == store->entries + PENDING_LIMIT)) {
+    if (UNLIKELY(pending.entries + pending.count == pending.end)) {
         compact();
     }
-    uint32_t last = store->last_seen[token];
-    store->last_seen[token] = ++store->calls;
-    uint32_t distance = last ? store->calls - last : UINT32_MAX;
+    uint32_t last = store.last_seen[token];
+    store.last_seen[token] = ++store.calls;
+    uint32_t distance = last ? store.calls - last : UINT32_MAX;
     struct entry *entry = &pending.entries[pending.count++];
     *entry = (struct entry){.position = pending.position,
                             .launches = token_is_kernel(token),
@@ -49,10 +61,6 @@ void pending_drop(size_t count) {
     pending.entries += count;
     pending.count -= count;
     pending.ready -= count;
-    size_t dropped = (size_t)(pending.entries - store->entries);
-    if (dropped >= COMPACT_AFTER && dropped >= 4 * pending.count) {
-        compact();
-    }
 }
 
 /* Half of the tokens count as rarer than they are, a quarter as rarer still, and so on. Otherwise a
@@ -89,15 +97,14 @@ static void fold(struct entry *into, struct entry *on_device, const struct entry
     into->launch_ns += entry->launch_ns;
     into->slowed_ns += entry->slowed_ns;
     step_device_add(&on_device->gpu, &entry->gpu);
-    if (pending.folded) {
-        entry_tally(entry, pending.folded);
-    }
+    entry_tally(entry, &pending.folded);
+    pending.was_folded[entry->token] = true;
     pending.folded_launches += entry_is_launch(entry);
 }
 
 size_t pending_thin(size_t count) {
-    if (!pending.folded) {
-        pending.folded = arena_alloc(&steps_memory, sizeof *pending.folded);
+    if (pending.folded_launches == 0) {
+        memset(pending.was_folded, 0, sizeof pending.was_folded);
     }
     unsigned least = least_worth_kept(count);
     struct entry *latest_on[UINT8_MAX + 1] = {NULL};
@@ -121,16 +128,15 @@ size_t pending_thin(size_t count) {
 }
 
 void pending_clear(void) {
-    pending.entries = store ? store->entries : NULL;
+    pending.entries = store.entries;
     pending.count = pending.ready = pending.folded_launches = 0;
-    if (pending.folded) {
-        parts_clear(pending.folded);
-    }
+    parts_clear(&pending.folded);
 }
 
 static void reset_after_fork(void) {
-    store = NULL;
+    store = (struct store){0};
     pending = (struct pending){0};
-    arena_release(&steps_memory);
+    arena_release(&arenas[0]);
+    arena_release(&arenas[1]);
 }
 AFTER_FORK(reset_after_fork);

@@ -23,6 +23,7 @@ struct entry {
     uint32_t launches;
     uint32_t untold; /* launches and copies whose time on the GPU is not known */
     uint16_t token;
+    uint16_t kernel; /* these two are subjects */
     uint16_t region;
     uint8_t flags;
     uint8_t rarity; /* about log2 of the calls since its token last came */
@@ -47,20 +48,20 @@ struct entry {
 struct pending {
     struct entry *entries;
     size_t count;
-    size_t ready;         /* the first so many will be told nothing more */
-    uint64_t position;    /* after the last */
-    struct parts *folded; /* what lost its own entry; NULL before the first thinning */
+    size_t capacity;
+    const struct entry *end; /* of their memory, in which they move up as the first are dropped */
+    size_t ready;            /* the first so many will be told nothing more */
+    uint64_t position;       /* after the last */
+    struct parts folded;     /* the calls that lost their own entry */
     uint64_t folded_launches;
+    bool was_folded[TOKEN_COUNT];
 };
 extern struct pending pending;
 
-/* Everything in src/steps/ that the collector keeps. */
-extern struct arena steps_memory;
+/* Doubles the capacity. False at PENDING_LIMIT, and without memory. */
+bool pending_grow(void);
 
-/* False without memory. */
-bool pending_open(void);
-
-/* A zeroed entry at the end. There must be fewer than PENDING_LIMIT. */
+/* A zeroed entry at the end. There must be room for it. */
 struct entry *pending_add(uint16_t token);
 void pending_drop(size_t count);
 
@@ -84,18 +85,18 @@ static inline uint64_t pending_launches(size_t from, size_t to) {
 }
 
 static inline bool pending_has_folded(uint16_t token) {
-    return pending.folded && parts_find(pending.folded, token);
+    return pending.folded_launches > 0 && pending.was_folded[token];
 }
 
 /* Adds an entry's own call to totals by kernel and region. */
 static inline void entry_tally(const struct entry *entry, struct parts *parts) {
     bool is_launch = entry_is_launch(entry);
     if (is_launch) {
-        struct part *kernel = parts_get(parts, entry->token);
+        struct part *kernel = parts_get(parts, entry->kernel);
         kernel->calls++;
         kernel->gpu_ns += entry->own_gpu_ns;
     }
-    if (entry->region != TOKEN_NO_REGION) {
+    if (entry->region != SUBJECT_NONE) {
         struct part *region = parts_get(parts, entry->region);
         region->calls += is_launch;
         region->gpu_ns += is_launch ? entry->own_gpu_ns : 0;

@@ -20,7 +20,7 @@ static bool is_within(const struct region *region, const struct region *outer) {
 
 static void add_time(struct parts *parts, uint64_t ns) {
     if (place.region && ns > 0) {
-        parts_get(parts, token_of_region(place.region))->wall_ns += ns;
+        parts_get(parts, subject_of_region(place.region))->wall_ns += ns;
     }
 }
 
@@ -56,7 +56,7 @@ bool region_times_add(struct parts *parts, uint64_t from_ns, uint64_t to_ns) {
         add_time(parts, excess(entry_ns, at_ns));
         at_ns = greater(at_ns, entry_ns);
         if (region && entry_ns >= from_ns && !is_within(place.region, region)) {
-            parts_get(parts, token_of_region(region))->begun++;
+            parts_get(parts, subject_of_region(region))->begun++;
         }
         place.region = region;
         place.is_lost = false;

@@ -6,6 +6,8 @@
 #define LEAST_PIECES 3
 #define SHARED_PERCENT 60
 #define TYPICAL_AMONG 5
+/* A shorter run of pieces, if as much else follows it, is one stage of a longer step. */
+#define LONG_RUN 4
 /* A model has fewer layers than this, and a run of them takes less time. */
 #define MANY_PIECES 200
 #define LONG_LOOP_NS (20 * SECOND_NS)
@@ -192,7 +194,7 @@ static bool has_layers(struct piece piece) {
     for (uint32_t i = piece.from; i < piece.to; i++) {
         scratch->counts[pending.entries[i].token] = 0;
     }
-    distinct += visible < length_of(piece) && pending.folded ? pending.folded->count : 0;
+    distinct += visible < length_of(piece) ? pending.folded.count : 0;
     return length_of(piece) >= greater(MODEL_LAUNCHES, MODEL_REPEATS * distinct);
 }
 
@@ -245,7 +247,8 @@ static bool is_sizeable(const struct repeat *repeat, size_t count) {
 /* Whether more calls are unlikely to show that it is only a part of a step. */
 static bool is_plain(const struct repeat *repeat, enum search_need need) {
     if (repeat->has_transfers) {
-        return need != SEARCH_AT_LEISURE || has_run_long(repeat);
+        bool is_settled = repeat->longest_run >= LONG_RUN || repeat->count >= 4 * LONG_RUN;
+        return need != SEARCH_AT_LEISURE || (is_settled && has_run_long(repeat));
     }
     bool is_long = repeat->has_layers || repeat->longest_run >= MANY_PIECES ||
                    scaled(repeat->ns, repeat->longest_run, repeat->count) >= LONG_LOOP_NS;
@@ -296,7 +299,9 @@ static bool waits_only_now_and_then(const struct repeat *inner, const struct rep
 }
 
 static bool inner_has_the_steps(const struct repeat *inner, const struct repeat *outer) {
-    return inner->has_transfers || (inner->has_layers && has_run_long(inner)) ||
+    bool is_a_stage =
+        inner->longest_run < LONG_RUN && 4 * inner->launches < 3 * length_of(inner->span);
+    return (inner->has_transfers && !is_a_stage) || (inner->has_layers && has_run_long(inner)) ||
            waits_only_now_and_then(inner, outer);
 }
 

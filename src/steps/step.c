@@ -108,8 +108,8 @@ static struct instant once_work_has_run(struct instant end) {
 /* Which step a folded call was in is not known, so each gets its share of every kernel's. */
 static void claim_folded(struct parts *into) {
     uint64_t launches = lesser(cutter->open.folded_launches, pending.folded_launches);
-    if (launches > 0 && pending.folded) {
-        parts_move(into, pending.folded, launches, pending.folded_launches);
+    if (launches > 0) {
+        parts_move(into, &pending.folded, launches, pending.folded_launches);
     }
     pending.folded_launches -= launches;
 }
@@ -127,10 +127,10 @@ static void begin_stretch(struct instant start, uint64_t cpu_start_ns) {
 
 static void choose_main_parts(struct step *step, const struct parts *parts) {
     for (const struct part *part = parts->list; part < parts->list + parts->count; part++) {
-        if (token_is_region(part->token)) {
-            main_parts_add(&step->regions, part->token, part->wall_ns);
+        if (subject_is_region(part->subject)) {
+            main_parts_add(&step->regions, part->subject, part->wall_ns);
         } else {
-            main_parts_add(&step->kernels, part->token, part->gpu_ns);
+            main_parts_add(&step->kernels, part->subject, part->gpu_ns);
         }
     }
 }

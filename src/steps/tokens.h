@@ -1,36 +1,43 @@
-/* A small number for each thing that a step can hold: a kernel, a kind of copy or a kind of wait.
- * Regions are numbered after those. */
+/* Small numbers for what a step holds. A subject names one kernel or region. A token is a kernel, a
+ * kind of copy or a kind of wait, for telling steps apart; kernels past the first few thousand
+ * share tokens with earlier ones, which does that no harm and keeps the tables by token small. */
 #ifndef STEPS_TOKENS_H
 #define STEPS_TOKENS_H
 
 #include "state/kernel.h"
 
-#define TOKEN_OTHER_KERNELS KERNEL_LIMIT
-#define TOKEN_FIRST_COPY (TOKEN_OTHER_KERNELS + 1)
+#define SUBJECT_FIRST_FOLDED KERNEL_LIMIT
+#define SUBJECT_NONE (SUBJECT_FIRST_FOLDED + 1)
+#define SUBJECT_FIRST_REGION (SUBJECT_NONE + 1)
+_Static_assert(SUBJECT_FIRST_REGION + REGION_TABLE_LIMIT <= UINT16_MAX, "subjects have 16 bits");
+
+#define TOKEN_FIRST_COPY 2048
 #define TOKEN_FIRST_WAIT (TOKEN_FIRST_COPY + 2 * COPY_KIND_COUNT)
 #define TOKEN_COUNT (TOKEN_FIRST_WAIT + WAIT_KIND_COUNT)
-#define TOKEN_NO_REGION TOKEN_COUNT
-#define TOKEN_FIRST_REGION (TOKEN_NO_REGION + 1)
-#define TOKEN_LIMIT (TOKEN_FIRST_REGION + REGION_TABLE_LIMIT)
-_Static_assert(TOKEN_LIMIT <= UINT16_MAX, "tokens are kept in 16 bits");
 
-static inline uint16_t token_of_work(const struct kernel *kernel) {
-    if (kernel_is_copy(kernel)) {
-        return (uint16_t)(TOKEN_FIRST_COPY + (kernel - copy_rows));
+/* SUBJECT_NONE for a copy, and for NULL. */
+static inline uint16_t subject_of_kernel(const struct kernel *kernel) {
+    if (!kernel || kernel_is_copy(kernel)) {
+        return SUBJECT_NONE;
     }
-    return (uint16_t)(kernel == &other_kernels ? TOKEN_OTHER_KERNELS : kernel->key.id);
+    return (uint16_t)(kernel == &other_kernels ? SUBJECT_FIRST_FOLDED : kernel->key.id);
 }
 
-static inline uint16_t token_of_region(const struct region *region) {
-    return (uint16_t)(region ? TOKEN_FIRST_REGION + region->key.id : TOKEN_NO_REGION);
+static inline uint16_t subject_of_region(const struct region *region) {
+    return (uint16_t)(region ? SUBJECT_FIRST_REGION + region->key.id : SUBJECT_NONE);
+}
+
+static inline bool subject_is_region(unsigned subject) {
+    return subject >= SUBJECT_FIRST_REGION;
+}
+
+static inline uint16_t token_of_work(const struct kernel *kernel) {
+    return (uint16_t)(kernel_is_copy(kernel) ? TOKEN_FIRST_COPY + (kernel - copy_rows)
+                                             : subject_of_kernel(kernel) % TOKEN_FIRST_COPY);
 }
 
 static inline bool token_is_kernel(unsigned token) {
     return token < TOKEN_FIRST_COPY;
-}
-
-static inline bool token_is_region(unsigned token) {
-    return token >= TOKEN_FIRST_REGION;
 }
 
 /* COPY_KIND_COUNT for what is no copy. */

@@ -123,6 +123,14 @@ LOOPS = {
         50,
         10 * MS,
     ),
+    "two stages": (
+        times(
+            20,
+            kernel("e", 0) + times(3, kernel("a", 5) + "wait") + times(3, kernel("b", 5) + "wait"),
+        ),
+        20,
+        30 * MS,
+    ),
     "shapes": (each(200, shaped), 200, 10 * MS),
     "one of three kernels changes": (each(200, one_kernel_changes), 200, 10 * MS),
     "threads and streams": (each(100, threaded), 100, 10 * MS),
@@ -276,6 +284,8 @@ def test_recordings_have_their_steps(run, name, looped):
     truth = RECORDED_STEPS[name] * player.passes(result)
     if truth >= 6:
         assert abs(result.profile["steps"]["count"] - truth) <= 2 + truth // 50
+        steady = result.profile["steps"]["steady"]
+        assert steady["busy_ns"] + steady["idle_ns"] == pytest.approx(steady["wall_ns"], rel=0.05)
     else:
         assert result.profile["steps"]["count"] in (0, truth)
 
@@ -288,6 +298,6 @@ def test_tinygrad_has_its_steps_and_its_compiling_is_start_up(run, tmp_path, opt
     settings = {"DEV": "CUDA:PTX", "PARALLEL": 0, "XDG_CACHE_HOME": tmp_path}
     result = run(command, virtual_clock=False, **settings)
     steps = result.profile["steps"]
-    assert steps["count"] == 8
+    assert (steps["count"], steps["gpu_known"]) == (8, True)
     assert steps["startup_ns"] > steps["wall_max_ns"]
     assert "start-up" in result.prose

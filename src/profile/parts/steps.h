@@ -86,7 +86,7 @@ struct profile_steps {
     uint64_t other_ns;             /* after start-up and in no step, such as validation */
     uint64_t lost_count;    /* steps whose calls were lost: in `count`, but in no other figure */
     uint64_t inner_repeats; /* how often a shorter loop runs in each step, or 0 */
-    /* A merged profile has the first process's lists, which say nothing about the job. */
+    /* A merged profile has its lowest rank's lists. */
     struct step_bucket *history; /* by first_step */
     size_t history_count;
     struct step_part *parts;

@@ -203,7 +203,7 @@ static void write_recurring(const struct profile *profile, const struct step_eve
                   figure_count(event->every).text, TIME(extra_ns),
                   event_reason(profile, event, page).text, figure_count(event->count).text,
                   figure_count(event->first_step).text, TIME(cost_ns),
-                  figure_percent(cost_ns, profile->steps.steady.wall_ns).text);
+                  figure_percent(cost_ns, step_history_ns(&profile->steps)).text);
 }
 
 static void write_events(const struct profile *profile, struct page *page) {
@@ -226,9 +226,6 @@ void summary_history(const struct profile *profile, struct page *page) {
         return;
     }
     write_time_apart(profile, page);
-    if (profile->member_count > 0) {
-        return;
-    }
     struct step_changes changes = step_changes_find(&profile->steps);
     for (size_t i = 0; i < changes.count; i++) {
         write_change(profile, &changes.list[i], page);
