@@ -71,9 +71,9 @@ static char *map_chunks(struct arena *arena, size_t first, size_t count) {
     return memory;
 }
 
-void *arena_alloc(struct arena *arena, size_t bytes) {
+uint32_t arena_alloc_place(struct arena *arena, size_t bytes) {
     if (bytes > arena->quota_bytes) {
-        return NULL;
+        return 0;
     }
     bytes = round_up(bytes ? bytes : 1, bytes > ARENA_CHUNK_BYTES ? ARENA_CHUNK_BYTES : 16);
     size_t used = LOAD(arena->used_bytes);
@@ -84,7 +84,7 @@ void *arena_alloc(struct arena *arena, size_t bytes) {
                     ? round_up(start, ARENA_CHUNK_BYTES)
                     : start;
         if (start + bytes > arena->quota_bytes) {
-            return NULL;
+            return 0;
         }
     } while (!atomic_compare_exchange_weak(&arena->used_bytes, &used, start + bytes));
 
@@ -93,7 +93,11 @@ void *arena_alloc(struct arena *arena, size_t bytes) {
     if (!chunk) {
         chunk = map_chunks(arena, index, round_up(bytes, ARENA_CHUNK_BYTES) / ARENA_CHUNK_BYTES);
     }
-    return chunk ? chunk + start % ARENA_CHUNK_BYTES : NULL;
+    return chunk ? (uint32_t)start + 1 : 0;
+}
+
+void *arena_alloc(struct arena *arena, size_t bytes) {
+    return arena_at(arena, arena_alloc_place(arena, bytes));
 }
 
 char *arena_copy_text(struct arena *arena, const char *text, size_t length) {

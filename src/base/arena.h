@@ -8,7 +8,7 @@
 #include <stddef.h>
 
 #define MIB ((size_t)1 << 20)
-#define ARENA_CHUNK_BYTES ((size_t)128 << 10)
+#define ARENA_CHUNK_BYTES ((size_t)32 << 10)
 #define ARENA_MAX_BYTES (16 * MIB)
 
 struct arena {
@@ -22,6 +22,16 @@ struct arena {
  * cache lines is aligned to one. */
 void *arena_alloc(struct arena *arena, size_t bytes);
 char *arena_copy_text(struct arena *arena, const char *text, size_t length);
+
+/* The same as arena_alloc, for those who keep many references: a place is half the size of a
+ * pointer. 0 stands for NULL. */
+uint32_t arena_alloc_place(struct arena *arena, size_t bytes);
+
+static inline void *arena_at(struct arena *arena, uint32_t place) {
+    size_t offset = place - 1;
+    return place ? LOAD(arena->chunks[offset / ARENA_CHUNK_BYTES]) + offset % ARENA_CHUNK_BYTES
+                 : NULL;
+}
 
 /* Frees everything. No other thread may be using the arena or its memory. */
 void arena_release(struct arena *arena);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SMALL_BYTES (ARENA_CHUNK_BYTES / 8)
+#define SMALL_BYTES (MIB / 64)
 #define FIRST_CAPACITY 8
 
 struct pool_block {

@@ -21,7 +21,8 @@ struct table {
     uint32_t limit; /* a power of two */
     uint32_t entry_bytes;
     _Atomic uint32_t ids_used;
-    _Atomic(_Atomic(struct key *) *) slots; /* 2 * limit of them, then `limit` ordered by id */
+    _Atomic(_Atomic uint32_t *)
+        slots; /* places in `memory`: 2 * limit by hash, then `limit` ordered by id */
 };
 
 #define TABLE_OF(type, count, quota) \
@@ -57,12 +58,12 @@ static inline bool key_equal(const struct key *a, const struct key *b) {
 }
 
 static inline void *table_find(struct table *table, struct key key) {
-    _Atomic(struct key *) *slots = LOAD(table->slots);
+    _Atomic uint32_t *slots = LOAD(table->slots);
     if (UNLIKELY(!slots)) {
         return NULL;
     }
     for (uint32_t at = key_hash(&key);; at++) {
-        struct key *entry = LOAD(slots[at & (2 * table->limit - 1)]);
+        struct key *entry = arena_at(&table->memory, LOAD(slots[at & (2 * table->limit - 1)]));
         if (!entry || key_equal(entry, &key)) {
             return entry;
         }

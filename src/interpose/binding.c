@@ -6,7 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-static struct arena memory = {.quota_bytes = ARENA_CHUNK_BYTES};
+static struct arena memory = {.quota_bytes = MIB / 8};
 
 _Atomic uint64_t binding_epoch = 2;
 

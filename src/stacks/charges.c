@@ -6,7 +6,7 @@
 #include "stacks/notes.h"
 #include "stacks/sampler.h"
 
-static struct arena memory = {.quota_bytes = ARENA_CHUNK_BYTES};
+static struct arena memory = {.quota_bytes = MIB / 8};
 static struct device_charges *by_device[DEVICE_LIMIT];
 static uint64_t busy_in_pass_ns;
 static uint64_t idle_in_pass_ns;

@@ -22,7 +22,7 @@
 /* A silence is sampled ever more thinly, to this part of its length so far. */
 #define SILENCE_PARTS 8
 
-static struct arena memory = {.quota_bytes = ARENA_CHUNK_BYTES};
+static struct arena memory = {.quota_bytes = MIB / 8};
 static _Atomic bool started;
 static struct python_reader *own_reader;
 static _Atomic(struct thread_state *) followed[2]; /* the latest first */

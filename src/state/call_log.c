@@ -28,8 +28,9 @@ static struct log_page *take_page(void) {
             return page;
         }
     }
-    struct log_page *page =
-        LOAD(pages_made) < LOG_PAGE_LIMIT ? arena_alloc(&memory, sizeof *page) : NULL;
+    struct log_page *page = LOAD(pages_made) < LOG_SHARED_PAGES + thread_state_count()
+                                ? arena_alloc(&memory, sizeof *page)
+                                : NULL;
     counter_add(&pages_made, page != NULL);
     return page;
 }
@@ -81,7 +82,8 @@ SLOW_PATH struct logged_call *call_log_turn_page(struct thread_log *log) {
 
 bool call_log_is_nearly_full(void) {
     uint64_t freed = LOAD(pages_freed);
-    return excess(LOAD(pages_made) + LOAD(pages_reused), freed) > LOG_PAGE_LIMIT * 7 / 8;
+    return excess(LOAD(pages_made) + LOAD(pages_reused), freed) >
+           LOG_SHARED_PAGES * 7 / 8 + thread_state_count();
 }
 
 static void free_page(struct log_page *page) {

@@ -6,7 +6,9 @@
 #include "state/thread.h"
 
 #define LOG_PAGE_CALLS 63
-#define LOG_PAGE_LIMIT 1024
+/* Pages for calls on their way, beyond the one that each thread holds. */
+#define LOG_SHARED_PAGES 384
+#define LOG_PAGE_LIMIT (LOG_SHARED_PAGES + THREAD_LIMIT)
 
 enum call_flag {
     CALL_IS_WORK = 1,  /* a launch or a copy */

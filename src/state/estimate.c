@@ -55,8 +55,8 @@ bool usual_learn(struct usual *usual, uint64_t ns) {
     return true;
 }
 
-double usual_use(struct usual *usual) {
-    double added = 1 + usual->mean_variance + 2 * usual->covariance;
+float usual_use(struct usual *usual) {
+    float added = 1 + usual->mean_variance + 2 * usual->covariance;
     usual->covariance += usual->mean_variance;
     usual->uses = (uint16_t)lesser(usual->uses + 1U, UINT16_MAX);
     return added * usual->variance;

@@ -24,7 +24,7 @@ struct usual {
 bool usual_learn(struct usual *usual, uint64_t ns);
 
 /* Notes one more estimate. Returns what it adds to the variance of their sum. */
-double usual_use(struct usual *usual);
+float usual_use(struct usual *usual);
 
 /* What a site keeps for its untimed launches. Any thread may read the variance. */
 struct site_estimate {

@@ -2,7 +2,7 @@
 
 #include "base/hooks.h"
 
-#define FIRST_ROUTES 64
+#define FIRST_ROUTES 128
 #define ROUTE_LIMIT 32768
 
 struct table sites = TABLE_OF(struct site, SITE_LIMIT, 5 * MIB);
@@ -47,7 +47,7 @@ static void remember(struct thread_state *state, struct route route, bool is_new
     state->route_count +=
         is_new || !pair || (pair[1].site && pair[1].generation == route.generation);
     if (4 * (size_t)state->route_count > count && count < ROUTE_LIMIT) {
-        size_t larger = count ? 8 * count : FIRST_ROUTES;
+        size_t larger = count ? 4 * count : FIRST_ROUTES;
         struct route *old = state->routes;
         struct route *fresh = arena_alloc(&route_memory, larger * sizeof *fresh);
         if (fresh) {

@@ -57,13 +57,13 @@ TEST(a_full_table_refuses_more_and_keeps_what_it_has) {
 }
 
 TEST(a_spent_quota_refuses_more) {
-    static struct table table = TABLE_OF(struct row, 1024, ARENA_CHUNK_BYTES);
+    static struct table table = TABLE_OF(struct row, 1024, (MIB / 8));
     static char text[1000];
     uintptr_t added = 0;
     while (table_add(&table, (struct key){(const void *)added, NULL, text, sizeof text, 0})) {
         added++;
     }
-    assert_in_range(added, 100, ARENA_CHUNK_BYTES / sizeof text);
+    assert_in_range(added, 100, (MIB / 8) / sizeof text);
 }
 
 static void *hit_every_key(void *table) {

@@ -34,7 +34,8 @@ static struct reading readings[SPAN_QUEUE_LIMIT];
 static struct reading *ordered[SPAN_QUEUE_LIMIT];
 static size_t reading_count;
 static struct context_clock clocks[CONTEXT_LIMIT];
-static struct cached_tail tails[TAIL_LIMIT];
+static struct cached_tail *tails[TAIL_LIMIT];
+static struct arena memory = {.quota_bytes = MIB * 5 / 8};
 
 /* It is kept from one era to the next: a float's rounding over a long pause is far smaller than the
  * drift that the alignment allows for. */
@@ -64,7 +65,10 @@ static struct bracket bracket_of(const struct reading *reading) {
 }
 
 static struct stream_tail *tail_of(const struct reading *reading) {
-    struct cached_tail *cached = &tails[stream_name_hash(reading->of.stream) % TAIL_LIMIT];
+    static struct cached_tail shared; /* by the streams for which there is no memory */
+    struct cached_tail **place = &tails[stream_name_hash(reading->of.stream) % TAIL_LIMIT];
+    *place = *place ? *place : arena_alloc(&memory, sizeof **place);
+    struct cached_tail *cached = *place ? *place : &shared;
     if (!stream_name_equal(cached->name, reading->of.stream) || cached->era != reading->era) {
         *cached = (struct cached_tail){.name = reading->of.stream, .era = reading->era};
     }
@@ -132,5 +136,7 @@ void correct_add(const struct batch *batch, const struct pending_work *work, uin
 
 static void reset_after_fork(void) {
     reading_count = 0;
+    memset(tails, 0, sizeof tails);
+    arena_release(&memory);
 }
 AFTER_FORK(reset_after_fork);

@@ -9,12 +9,12 @@
 #include "usage/observers.h"
 #include "usage/reset.h"
 
-#define QUEUE_LIMIT 8192
+#define QUEUE_LIMIT 4096
 /* A call waits for an anchor until this many follow it, or the program has been quiet this long. */
-#define HELD_CALLS 4096
+#define HELD_CALLS 2048
 #define HELD_NS (250 * MS_NS)
 #define LAST_CALLS 8
-#define RESULT_LIMIT 8192
+#define RESULT_LIMIT 4096
 /* Timed work is not waited for once other work has ended this long after it could have started. */
 #define STUCK_NS SECOND_NS
 

@@ -4,7 +4,9 @@
 #include "state/budget.h"
 #include "usage/reset.h"
 
-#define POSITION_LIMIT 16384
+/* The table grows from the first size to the second, while its positions push each other out. */
+#define FIRST_POSITIONS 2048
+#define POSITION_LIMIT 32768
 #define WAYS 4
 /* Launches whose length or delay varies by this much are worth timing one by one. */
 #define UNCERTAIN_NS 100e3F
@@ -18,30 +20,63 @@ struct position {
     struct usual delay;
 };
 
-static struct arena memory = {.quota_bytes =
-                                  POSITION_LIMIT * sizeof(struct position) + ARENA_CHUNK_BYTES};
-static struct position *positions;
-static uint32_t uses;
-static struct usual any_delay[2]; /* of waits, and of work */
+/* Two, so that the old table can be given back once the new one is filled. */
+static struct arena memory[2] = {{.quota_bytes = 2 * MIB}, {.quota_bytes = 2 * MIB}};
+static struct known {
+    struct position *positions;
+    uint32_t count;
+    uint32_t pushed_out;
+    uint32_t uses;
+    bool in_second;
+    struct usual any_delay[2]; /* of waits, and of work */
+} known;
 
-static struct position *find(uint32_t key, bool adds) {
-    if (!positions &&
-        !(adds && (positions = arena_alloc(&memory, POSITION_LIMIT * sizeof *positions)))) {
-        return NULL;
-    }
-    struct position *set = &positions[(size_t)(key >> 8) * WAYS % POSITION_LIMIT];
+/* The position with that key, else the one that it would replace. */
+static struct position *place_of(uint32_t key) {
+    struct position *set = &known.positions[(size_t)(key >> 8) * WAYS & (known.count - 1)];
     struct position *oldest = set;
     for (struct position *position = set; position < set + WAYS; position++) {
         if (position->key == key) {
-            position->used_at = ++uses;
             return position;
         }
-        oldest = uses - position->used_at > uses - oldest->used_at ? position : oldest;
+        oldest = known.uses - position->used_at > known.uses - oldest->used_at ? position : oldest;
     }
-    if (adds) {
-        *oldest = (struct position){.key = key, .used_at = ++uses};
+    return oldest;
+}
+
+static void grow(void) {
+    struct known old = known;
+    uint32_t count = old.count ? 2 * old.count : FIRST_POSITIONS;
+    struct position *fresh = arena_alloc(&memory[!old.in_second], count * sizeof *fresh);
+    known.pushed_out = 0;
+    if (!fresh) {
+        return;
     }
-    return adds ? oldest : NULL;
+    known.positions = fresh;
+    known.count = count;
+    known.in_second = !old.in_second;
+    for (uint32_t i = 0; i < old.count; i++) {
+        if (old.positions[i].key != 0) {
+            *place_of(old.positions[i].key) = old.positions[i];
+        }
+    }
+    arena_release(&memory[old.in_second]);
+}
+
+static struct position *find(uint32_t key, bool adds) {
+    if (adds && known.pushed_out >= known.count / 16 && known.count < POSITION_LIMIT) {
+        grow();
+    }
+    struct position *position = known.count ? place_of(key) : NULL;
+    if (!position || (position->key != key && !adds)) {
+        return NULL;
+    }
+    if (position->key != key) {
+        known.pushed_out += position->key != 0;
+        *position = (struct position){.key = key};
+    }
+    position->used_at = ++known.uses;
+    return position;
 }
 
 /* A kernel's launches at any position stand in where neither a position nor a site has a sample. */
@@ -96,11 +131,11 @@ void position_learn_delay(const struct logged_call *call, uint64_t delay_ns) {
         usual_learn(&position->delay, delay_ns);
     }
     if (delay_ns <= DISPATCH_MOST_NS) {
-        usual_learn(&any_delay[call->flags & CALL_IS_WORK], delay_ns);
+        usual_learn(&known.any_delay[call->flags & CALL_IS_WORK], delay_ns);
     }
 }
 
-struct expectation position_expect_length(const struct logged_call *call, double *sum_variance) {
+struct expectation position_expect_length(const struct logged_call *call, float *sum_variance) {
     struct position *position = find(call->position, false);
     struct usual *usual = position ? &position->length : NULL;
     if (!usual || usual->samples == 0) {
@@ -118,13 +153,13 @@ struct expectation position_expect_delay(const struct logged_call *call) {
     const struct position *position = find(call->position, false);
     const struct usual *usual = position && position->delay.samples
                                     ? &position->delay
-                                    : &any_delay[call->flags & CALL_IS_WORK];
+                                    : &known.any_delay[call->flags & CALL_IS_WORK];
     return (struct expectation){usual->mean, usual->variance};
 }
 
 static void reset_after_fork(void) {
-    positions = NULL;
-    memset(any_delay, 0, sizeof any_delay);
-    arena_release(&memory);
+    known = (struct known){0};
+    arena_release(&memory[0]);
+    arena_release(&memory[1]);
 }
 AFTER_FORK(reset_after_fork);

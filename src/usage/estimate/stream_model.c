@@ -128,7 +128,7 @@ static uint64_t fill(const struct chain *chain, uint64_t end_ns) {
     double carried_ns = 0;
     for (struct placed_call *call = chain->first; call; call = call->next_open) {
         double share_ns = extra_ns * length_weight(call) / chain->length_weights;
-        call->sum_variance += is_mixed ? share_ns * extra_ns : 0;
+        call->sum_variance += is_mixed ? (float)(share_ns * extra_ns) : 0;
         call->ready_ns = call == chain->first ? call->ready_ns : 0;
         follow(call, tail_ns);
         carried_ns += share_ns;

@@ -14,7 +14,7 @@ struct placed_call {
     uint64_t ready_ns; /* when its call let the work start */
     struct expectation length;
     struct expectation delay;
-    double sum_variance;
+    float sum_variance;
     float counted_ns;              /* its length in its kernel's total */
     struct placed_call *next_open; /* on its stream */
     struct stream_model *stream;
