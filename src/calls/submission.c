@@ -44,8 +44,9 @@ static enum untimed_reason try_to_time(struct submission *work, struct thread_st
     if (LIKELY(context && state && budget_is_on() && source_is_budgeted())) {
         work->cpu.called_ns =
             this_thread.in_runtime ? this_thread.runtime_called_ns : clock_now_ns();
-        struct budget_question question = {work->handle, work->account.site, work->position,
-                                           work->cpu.called_ns};
+        struct budget_question question = {work->handle,       work->account.region,
+                                           work->account.site, work->size_class,
+                                           work->position,     work->cpu.called_ns};
         if (LIKELY(!budget_times(state, &question))) {
             return UNTIMED_BUDGET;
         }

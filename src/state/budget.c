@@ -22,7 +22,7 @@
 /* Until a site's length is known, this many of its first launches are timed, and about one in as
  * many of the next. */
 #define UNKNOWN_SITE_LAUNCHES 8
-#define SEEN_HANDLE_BITS 65536
+#define SEEN_BITS 65536
 
 _Atomic uint8_t budget_wanted[BUDGET_POSITIONS];
 
@@ -38,7 +38,8 @@ static struct account_book {
     _Atomic bool has_left_out;
 } book;
 
-static counter seen_handles[SEEN_HANDLE_BITS / 64];
+static counter seen_handles[SEEN_BITS / 64];
+static counter seen_sites[SEEN_BITS / 64];
 
 void budget_note_left_out(void) {
     if (UNLIKELY(!LOAD(book.has_left_out))) {
@@ -139,11 +140,11 @@ static bool is_in_window(struct budget_view *view, uint32_t launches) {
     return inside;
 }
 
-static bool is_new_handle(const void *handle) {
-    uint32_t bit = key_hash(&(struct key){.first = handle}) % SEEN_HANDLE_BITS;
+/* True the first time that it is asked, unless another key has taken its bit. */
+static bool is_new(counter seen[SEEN_BITS / 64], struct key key) {
+    uint32_t bit = key_hash(&key) % SEEN_BITS;
     uint64_t mask = UINT64_C(1) << bit % 64;
-    return !(LOAD(seen_handles[bit / 64]) & mask) &&
-           !(atomic_fetch_or(&seen_handles[bit / 64], mask) & mask);
+    return !(LOAD(seen[bit / 64]) & mask) && !(atomic_fetch_or(&seen[bit / 64], mask) & mask);
 }
 
 /* Whether the estimate of the launches around it needs this one, and the account can pay. */
@@ -161,11 +162,12 @@ static bool is_needed(const struct thread_state *state, const struct budget_ques
     if (view->untimed_ns >= BUDGET_PROGRESS_NS && (settings.hang_ns || debt_ns < OVERDRAFT_NS)) {
         return true;
     }
-    /* Once the table of sites is full, to have none no longer means that it is new. */
     const struct site *site = launch->site;
+    struct key of_site = {.first = launch->handle,
+                          .second = (void *)((uintptr_t)launch->region + launch->size_class)};
     bool is_young =
         site ? LOAD(site->usual_ns) == 0 && LOAD(site->tally.calls) < UNKNOWN_SITE_LAUNCHES
-             : LOAD(sites.ids_used) < SITE_LIMIT;
+             : is_new(seen_sites, of_site);
     if (is_young) {
         return debt_ns < OVERDRAFT_NS;
     }
@@ -181,13 +183,13 @@ bool budget_decide(struct thread_state *state, const struct budget_question *lau
     if (launch->site && LOAD(launch->site->usual_ns) == 0) {
         view->untimed_ns += BUDGET_PROGRESS_NS / UNKNOWN_SITE_LAUNCHES;
     }
-    bool is_new = !launch->site && is_new_handle(launch->handle);
+    bool is_first = !launch->site && is_new(seen_handles, (struct key){.first = launch->handle});
     bool timed = review(view, launch->now_ns);
     view->granted = 1;
     if (!timed) {
         /* Timed launches amid lost ones would make the time between them look idle. */
         timed = is_in_window(view, launches) || is_needed(state, launch, pause_ns);
-        timed = is_new || (timed && !state->log.lost);
+        timed = is_first || (timed && !state->log.lost);
         view->granted =
             view->window_left ? 1 : (uint32_t)lesser((uint64_t)view->until_window, LOT_LAUNCHES);
     }
@@ -205,5 +207,6 @@ bool budget_decide(struct thread_state *state, const struct budget_question *lau
 static void reset_after_fork(void) {
     book = (struct account_book){0};
     memset(seen_handles, 0, sizeof seen_handles);
+    memset(seen_sites, 0, sizeof seen_sites);
 }
 AFTER_FORK(reset_after_fork);

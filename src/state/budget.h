@@ -53,7 +53,9 @@ static inline uint32_t budget_position_of_wait(const struct budget_view *view,
 
 struct budget_question {
     const void *handle;
+    const struct region *region;
     const struct site *site; /* NULL for work that this thread has not launched lately */
+    uint32_t size_class;
     uint32_t position;
     uint64_t now_ns;
 };

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/hooks.h"
 #include "state/doorbell.h"
+#include <string.h>
 
 /* At a real driver's pace the collector's own period is enough, and no launch makes a system call.
  * Only past this many pages in use is it woken, each time so many more have been taken. */
@@ -20,6 +21,12 @@ static counter pages_made;
 static _Atomic(struct log_page *) free_pages[LOG_PAGE_LIMIT];
 static counter pages_freed;
 static counter pages_reused;
+
+/* Where the collector is in each thread's chain. */
+static struct reader {
+    struct log_page *page;
+    uint32_t read;
+} readers[THREAD_LIMIT];
 
 static struct log_page *take_page(void) {
     for (uint64_t reused = LOAD(pages_reused); reused < LOAD(pages_freed);) {
@@ -93,22 +100,27 @@ static void free_page(struct log_page *page) {
     counter_add_own(&pages_freed, 1);
 }
 
-const struct logged_call *call_log_peek(struct thread_log *log) {
-    if (!log->reading || log->read == LOG_PAGE_CALLS) {
-        struct log_page *next = LOAD(*(log->reading ? &log->reading->next : &log->first));
+const struct logged_call *call_log_peek(const struct thread_state *thread) {
+    struct reader *reader = &readers[thread->index];
+    if (!reader->page || reader->read == LOG_PAGE_CALLS) {
+        struct log_page *next = reader->page ? LOAD(reader->page->next) : LOAD(thread->log.first);
         if (!next) {
             return NULL;
         }
-        if (log->reading) {
-            free_page(log->reading);
+        if (reader->page) {
+            free_page(reader->page);
         }
-        log->reading = next;
-        log->read = 0;
+        *reader = (struct reader){next, 0};
     }
-    return log->read < LOAD(log->reading->published) ? &log->reading->calls[log->read] : NULL;
+    return reader->read < LOAD(reader->page->published) ? &reader->page->calls[reader->read] : NULL;
+}
+
+void call_log_take(const struct thread_state *thread) {
+    readers[thread->index].read++;
 }
 
 static void reset_after_fork(void) {
+    memset(readers, 0, sizeof readers);
     STORE(pages_made, 0);
     STORE(pages_freed, 0);
     STORE(pages_reused, 0);

@@ -39,7 +39,7 @@ struct logged_call {
 };
 
 struct log_page {
-    _Alignas(CACHE_LINE_BYTES) _Atomic uint32_t published;
+    _Atomic uint32_t published;
     _Atomic(struct log_page *) next;
     _Alignas(CACHE_LINE_BYTES) struct logged_call calls[LOG_PAGE_CALLS];
 };
@@ -76,10 +76,7 @@ bool call_log_is_nearly_full(void);
 
 /* For the collector. The thread's oldest call that has not been taken, or NULL. Its memory may be
  * reused after the next peek that follows its taking. */
-const struct logged_call *call_log_peek(struct thread_log *log);
-
-static inline void call_log_take(struct thread_log *log) {
-    log->read++;
-}
+const struct logged_call *call_log_peek(const struct thread_state *thread);
+void call_log_take(const struct thread_state *thread);
 
 #endif

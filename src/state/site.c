@@ -2,8 +2,8 @@
 
 #include "base/hooks.h"
 
-#define FIRST_ROUTES 128
-#define ROUTE_LIMIT 32768
+#define FIRST_ROUTES 32
+#define ROUTE_LIMIT 16384
 
 struct table sites = TABLE_OF(struct site, SITE_LIMIT, 5 * MIB);
 static struct arena route_memory = {.quota_bytes = 2 * MIB + MIB / 2};
@@ -40,14 +40,14 @@ static void place_route(struct thread_state *state, struct route route) {
     pair[0] = route;
 }
 
-/* Kept at most a quarter full, since a route that is pushed out costs a slow look-up. */
+/* Kept at most half full, since a route that is pushed out costs a slow look-up. */
 static void remember(struct thread_state *state, struct route route, bool is_new) {
     size_t count = state->routes ? state->route_mask + 1 : 0;
     const struct route *pair = count ? route_pair(state, &route) : NULL;
     state->route_count +=
         is_new || !pair || (pair[1].site && pair[1].generation == route.generation);
-    if (4 * (size_t)state->route_count > count && count < ROUTE_LIMIT) {
-        size_t larger = count ? 4 * count : FIRST_ROUTES;
+    if (2 * (size_t)state->route_count > count && count < ROUTE_LIMIT) {
+        size_t larger = count ? 8 * count : FIRST_ROUTES;
         struct route *old = state->routes;
         struct route *fresh = arena_alloc(&route_memory, larger * sizeof *fresh);
         if (fresh) {

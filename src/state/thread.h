@@ -77,7 +77,7 @@ struct budget_view {
     uint64_t random;
 };
 
-/* Where a thread and the collector are in that thread's chain of pages. See call_log.h. */
+/* Where a thread is in its chain of pages. See call_log.h. */
 struct thread_log {
     struct log_page *page;
     uint32_t written;
@@ -85,9 +85,6 @@ struct thread_log {
     bool lost;
     uint64_t overhead_ns; /* how much of the thread's is in the log */
     _Atomic(struct log_page *) first;
-    /* The collector's, on a cache line of their own. */
-    _Alignas(CACHE_LINE_BYTES) struct log_page *reading;
-    uint32_t read;
 };
 
 /* It outlives its thread: the next new thread takes it over, and adds to its figures. */

@@ -17,7 +17,7 @@ void calls_begin(void) {
 static const struct logged_call *find_earliest(struct thread_state **thread) {
     const struct logged_call *earliest = NULL;
     for (size_t i = thread_count; i-- > 0;) {
-        const struct logged_call *call = threads[i] ? call_log_peek(&threads[i]->log) : NULL;
+        const struct logged_call *call = threads[i] ? call_log_peek(threads[i]) : NULL;
         if (!call) {
             threads[i] = threads[--thread_count];
         } else if (!earliest || call->returned_ns <= earliest->returned_ns) {
@@ -58,7 +58,7 @@ bool calls_next(struct read_call *call) {
         return false;
     }
     *call = (struct read_call){*logged, thread};
-    call_log_take(&thread->log);
+    call_log_take(thread);
     if (call->logged.epoch == epoch) {
         tell_observers(call);
     }

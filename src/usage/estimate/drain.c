@@ -85,6 +85,11 @@ static uint64_t earliest_call_ns(bool of_work_alone) {
 }
 
 void drain_begin(enum drain_urgency urgency) {
+    /* An empty queue starts over, so that a slow program touches little of its memory. */
+    if (queue.left == queue.read) {
+        queue.left = queue.placed = queue.read =
+            (queue.read + QUEUE_LIMIT - 1) / QUEUE_LIMIT * QUEUE_LIMIT;
+    }
     queue.urgency = urgency;
     queue.now_ns = clock_now_ns();
     queue.program_is_in_call = earliest_call_ns(false) != UINT64_MAX;
