@@ -5,6 +5,8 @@
 #include <sys/shm.h>
 
 #define PATIENCE_NS (1700 * MS_NS)
+/* Once a process has taken the question an answer will come, and a late one beats none. */
+#define WRITING_NS (30 * SECOND_NS)
 #define LOOK_EVERY_NS (50 * MS_NS)
 /* The process maps the answer's segment for a moment, so it is no larger than most profiles need.
  * The second size is the most that the reader takes. */
@@ -90,8 +92,10 @@ static const char *await(const struct exchange *exchange, uint64_t deadline) {
     while (LOAD(exchange->answer->state) == LIVE_ASKED) {
         const char *fault = fault_of_state(exchange->reply->process.pid);
         if (fault || deadline_passed(deadline)) {
-            replace_slot(exchange->mailbox, exchange->ticket, 0);
-            return fault ? fault : "did not answer in time";
+            bool withdrawn = replace_slot(exchange->mailbox, exchange->ticket, 0);
+            if (fault || withdrawn || deadline_passed(deadline + WRITING_NS)) {
+                return fault ? fault : "did not answer in time";
+            }
         }
         live_sleep(&exchange->answer->state, LIVE_ASKED, &(struct timespec){0, LOOK_EVERY_NS});
     }
@@ -106,7 +110,7 @@ static const char *finish(struct exchange *exchange, uint64_t deadline, struct p
         if (fault) {
             return fault;
         }
-        fault = await(exchange, deadline);
+        fault = await(exchange, deadline_in(PATIENCE_NS));
     }
     if (fault) {
         return fault;

@@ -12,7 +12,8 @@ struct reply {
     size_t length;
 };
 
-/* Asks them all at once, and returns a reply for each within two seconds. */
+/* Asks them all at once, and returns a reply for each. It gives up within two seconds on one that
+ * doesn't take the question. */
 struct reply *ask(struct process_list processes, enum live_question question, struct pool *pool);
 
 #endif

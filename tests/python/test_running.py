@@ -231,7 +231,7 @@ def test_top_tells_of_the_last_half_minute(started):
     process = started(TWO_PHASES)
     assert re.search(r" 100\.\d\d ms 100% GPU-bound$", top_row(process.pid))
     go_on(process)
-    assert re.search(r" 100\.\d\d ms 30% Starved by CPU work", top_row(process.pid))
+    assert re.search(r" 100\.\d\d ms 30% Starved by CPU work \w+\.py:\d+ in ", top_row(process.pid))
     (device,) = as_json("--pid", process.pid)["devices"]
     assert device["busy_ns"] == pytest.approx((90_000 + 13_500) * MS, rel=0.01)
     go_on(process)
