@@ -136,7 +136,7 @@ CUresult timer_stream_elapsed_ns(const struct timer_stream *where, CUevent from,
 /* The legacy stream's answer tells of a capture on any blocking stream. */
 void timer_stream_synchronise(const struct timer_stream *where) {
     struct visit visit = visit_begin(where->handle);
-    if (LOAD(captures_open) == 0 && capture_ask_driver(where->stream) == CAPTURE_NONE &&
+    if (!capture_seen_open() && capture_ask_driver(where->stream) == CAPTURE_NONE &&
         capture_ask_driver(CU_STREAM_LEGACY) == CAPTURE_NONE) {
         wait_for(NULL);
     }
