@@ -121,6 +121,13 @@ static bool is_same_file(int fd, const char *path) {
            (opened.st_dev == named.st_dev && opened.st_ino == named.st_ino);
 }
 
+static bool is_replaced(int fd, int copy) {
+    struct stat ours;
+    struct stat found;
+    return fstat(copy, &ours) == 0 && fstat(fd, &found) == 0 &&
+           (ours.st_dev != found.st_dev || ours.st_ino != found.st_ino);
+}
+
 int io_open(const char *path, int flags) {
     int fd = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
     if (fd < 0) {
@@ -139,7 +146,8 @@ int io_open(const char *path, int flags) {
         errno = EBADF;
         return -1;
     }
-    if (moved >= 0 || errno != EBADF) {
+    /* The look at the path may have taken long, as on a network's disk. */
+    if (moved >= 0 ? !is_replaced(fd, moved) : errno != EBADF) {
         close(fd);
     }
     return moved;

@@ -40,7 +40,7 @@ def test_the_program_is_profiled_with_the_settings_given(tmp_path):
 
 def test_each_setting_is_a_flag():
     assert len(SETTINGS) >= 17
-    samples = {"BUDGET": "1%", "HANG": "5m", "NVTX_DOMAINS": "all"}
+    samples = {"TOP": "20", "HANG": "5m", "NVTX_DOMAINS": "all"}
     values = {name: default or samples.get(name, "/folder") for name, default in SETTINGS}
     found = variables(*(f"--{name.lower().replace('_', '-')}={v}" for name, v in values.items()))
     assert {name: found[f"GPUTIME_{name}"] for name in values} == values

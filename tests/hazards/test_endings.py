@@ -170,7 +170,7 @@ def test_signal_at_any_moment_of_a_busy_program(start):
         time.sleep(moments.uniform(0, 0.03))
         result = program.end(SIGTERM)
         assert_reported(result, -SIGTERM, "SIGTERM")
-        assert set(untimed(result.profile)) <= {"exiting", "unfinished", "backlog"}
+        assert set(untimed(result.profile)) <= {"exiting", "unfinished", "backlog", "budget"}
 
 
 @pytest.mark.parametrize(("how", "status", "ended"), SELF_ENDINGS)

@@ -38,7 +38,7 @@ def test_each_worker_has_a_report_of_its_own(live, parent_marks):
 def test_children_of_a_launching_program_stay_silent(live, how):
     result = live(hazard("forks/children_while_launching", how), GPUTIME_INTERVAL="10ms")
     assert (result.totals["launches"], result.profile["ended"]) == (int(result.stdout), "exit")
-    assert set(untimed(result.profile)) <= {"backlog"}
+    assert set(untimed(result.profile)) <= {"backlog", "budget"}
     assert result.stderr.count("gputime:") == 1
     # The simulator gives a ledger to any child that calls the driver.
     assert len(result.ledgers) <= 1

@@ -139,7 +139,9 @@ def test_output_to_closed_streams_stays_out_of_the_profile(run):
 @without_tsan("closing another thread's descriptor is a race in itself")
 @pytest.mark.parametrize("moment", ["fcntl64", "write", "rename"])
 def test_program_that_closes_every_descriptor_keeps_its_files(run, moment):
-    result = run(hazard("surroundings/closes_every_descriptor", moment), GPUTIME_INTERVAL="10ms")
+    """Without stacks no other thread of the library opens a file, so the moment is exact."""
+    command = hazard("surroundings/closes_every_descriptor", moment)
+    result = run(command, GPUTIME_INTERVAL="10ms", GPUTIME_STACKS=0)
     assert (result.folder / "data").read_text() == "x" * 8
     assert (result.profile["complete"], result.totals["timed"]) == (True, 3)
 
