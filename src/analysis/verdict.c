@@ -84,6 +84,27 @@ static bool has_steady_steps(const struct profile *profile) {
     return steps->steady_count > 0 && steps->gpu_known && !is_one_part;
 }
 
+/* Steps that lack their GPU figures still tell where start-up ends, and `judged` begins there. */
+static bool has_only_a_start(const struct profile *profile) {
+    return profile->steps.steady_count > 0 && !profile->steps.gpu_known &&
+           profile->device_count == 1 && profile->judged.span_ns > 0;
+}
+
+static void leave_out_start(struct profile_device *gpu, const struct profile_judged *judged) {
+    uint64_t busy_ns = excess(judged->span_ns, judged->idle_ns);
+    uint64_t *causes_ns = gpu->idle_causes_ns;
+    uint64_t others_ns = excess(gpu->idle_ns, causes_ns[IDLE_CPU]);
+    for (size_t cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
+        causes_ns[cause] =
+            scaled(causes_ns[cause], excess(judged->idle_ns, judged->cpu_ns), others_ns);
+    }
+    causes_ns[IDLE_CPU] = judged->cpu_ns;
+    gpu->copy_only_ns = scaled(gpu->copy_only_ns, busy_ns, gpu->busy_ns);
+    gpu->collective_only_ns = scaled(gpu->collective_only_ns, busy_ns, gpu->busy_ns);
+    gpu->busy_ns = busy_ns;
+    gpu->idle_ns = judged->idle_ns;
+}
+
 static struct profile_device in_judged_time(const struct profile *profile,
                                             const struct profile_device *device) {
     struct profile_device gpu = *device;
@@ -93,6 +114,8 @@ static struct profile_device in_judged_time(const struct profile *profile,
         gpu.copy_only_ns = device->in_steps.copy_only_ns;
         gpu.collective_only_ns = device->in_steps.collective_only_ns;
         memcpy(gpu.idle_causes_ns, device->in_steps.idle_causes_ns, sizeof gpu.idle_causes_ns);
+    } else if (has_only_a_start(profile)) {
+        leave_out_start(&gpu, &profile->judged);
     }
     return gpu;
 }
@@ -274,7 +297,7 @@ struct findings verdict_find(const struct profile *profile) {
     bool is_whole = !cut_short && !is_sliver;
     findings.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
     /* A launch that blocks hides where its call ends and its kernel begins. */
-    findings.of_steps = has_steady_steps(profile);
+    findings.of_steps = has_steady_steps(profile) || has_only_a_start(profile);
     findings.can_judge = !cut_short &&
                          (!is_sliver || (findings.of_steps && profile->steps.steady_count > 1)) &&
                          profile->notes[NOTE_BLOCKING] == 0;
