@@ -77,11 +77,18 @@ static enum verdict judge(const struct profile_device *gpu, uint64_t mixed_ns) {
                                                          : VERDICT_LAUNCH_BOUND;
 }
 
-/* Where devices run loops of their own in turn, the steps are only one device's part. */
+/* Whether to judge the steps and not the run. Where devices run loops of their own in turn, the
+ * steps are only one device's part. */
 static bool has_steady_steps(const struct profile *profile) {
     const struct profile_steps *steps = &profile->steps;
     bool is_one_part = profile->device_count > 1 && steps->other_ns > steps->steady.wall_ns / 2;
-    return steps->steady_count > 0 && steps->gpu_known && !is_one_part;
+    bool leaves_out = false;
+    for (size_t i = 0; i < profile->device_count; i++) {
+        const struct profile_device *gpu = &profile->devices[i];
+        leaves_out = leaves_out || gpu->in_steps.busy_ns < gpu->busy_ns ||
+                     gpu->in_steps.idle_ns < gpu->idle_ns;
+    }
+    return steps->steady_count > 0 && steps->gpu_known && leaves_out && !is_one_part;
 }
 
 /* Steps that lack their GPU figures still tell where start-up ends, and `judged` begins there. */
@@ -298,8 +305,7 @@ struct findings verdict_find(const struct profile *profile) {
     findings.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
     /* A launch that blocks hides where its call ends and its kernel begins. */
     findings.of_steps = has_steady_steps(profile) || has_only_a_start(profile);
-    findings.can_judge = !cut_short &&
-                         (!is_sliver || (findings.of_steps && profile->steps.steady_count > 1)) &&
+    findings.can_judge = !cut_short && (!is_sliver || profile->steps.steady_count > 1) &&
                          profile->notes[NOTE_BLOCKING] == 0;
     judge_devices(profile, &findings);
     if (profile_idle_known(profile)) {

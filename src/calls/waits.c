@@ -75,7 +75,7 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
     if (wait_is_for_gpu(kind) || (!polls && wait_ns >= NOTED_SETUP_NS)) {
         notes_after_wait(kind, awaited.bytes, from_ns, to_ns);
     }
-    if (kind == WAIT_FREE || kind == WAIT_ALLOCATE) {
+    if (wait_is_setup(kind)) {
         state->lead_in.blocked_ns =
             saturated_sum(state->lead_in.blocked_ns, wait_ns, BLOCKED_MOST_NS) & BLOCKED_MOST_NS;
         state->lead_in.blocked_until_ns = to_ns;

@@ -2,11 +2,11 @@
 
 #include "base/settings.h"
 #include "device/context.h"
+#include "stacks/memory.h"
 #include "stacks/native.h"
 #include "stacks/notes.h"
 #include "stacks/sampler.h"
 
-static struct arena memory = {.quota_bytes = MIB / 8};
 static struct device_charges *by_device[DEVICE_LIMIT];
 static uint64_t busy_in_pass_ns;
 static uint64_t idle_in_pass_ns;
@@ -14,7 +14,7 @@ static uint64_t idle_in_pass_ns;
 SLOW_PATH static struct device_charges *add_device(int device) {
     struct suspect *totals =
         suspect_of(NULL, (struct suspect_sort){SUSPECT_DEVICE, ACTIVITY_NONE, (uint8_t)device});
-    struct device_charges *charges = totals ? arena_alloc(&memory, sizeof *charges) : NULL;
+    struct device_charges *charges = totals ? arena_alloc(&stacks_memory, sizeof *charges) : NULL;
     if (charges) {
         charges->device = (uint8_t)device;
         charges->totals = totals;
@@ -51,6 +51,7 @@ bool cursor_take(struct cursor *cursor, struct ring *ring, uint64_t at_ns, struc
     bool is_due = is_there && event->returned_ns <= at_ns;
     cursor->due_ns = is_there && !is_due ? event->returned_ns : 0;
     cursor->index += is_due;
+    STORE(ring->taken, greater(LOAD(ring->taken), cursor->index));
     return is_due;
 }
 
@@ -193,6 +194,5 @@ OBSERVER(charger);
 
 static void reset_after_fork(void) {
     memset(by_device, 0, sizeof by_device);
-    arena_release(&memory);
 }
 AFTER_FORK(reset_after_fork);

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/hooks.h"
+#include "stacks/memory.h"
 
-#define MARKS_PER_AGE 256
+#define MARKS_PER_AGE 128
+#define MARK_LIMIT 8192
 /* A loader is rarely this late in every step, while requests often are. */
 #define LONG_SILENCE_NS (100 * MS_NS)
 
@@ -15,9 +17,9 @@ struct mark {
     struct amounts totals;
 };
 
-struct table suspects = TABLE_OF(struct suspect, 2048, MIB * 3 / 8);
-struct table stack_totals = TABLE_OF(struct stack_total, 4096, MIB / 4);
-static struct arena marks = {.quota_bytes = MIB * 3 / 4};
+struct table suspects = TABLE_OF(struct suspect, 1024, MIB / 4);
+struct table stack_totals = TABLE_OF(struct stack_total, 2048, MIB / 8);
+static size_t mark_count;
 static uint64_t origin_ns;
 
 struct suspect *suspect_of(const void *where, struct suspect_sort sort) {
@@ -47,8 +49,10 @@ void suspect_charge(struct suspect *suspect, uint64_t at_ns, struct amounts amou
                       greater(MS_NS, excess(at_ns, origin_ns) / MARKS_PER_AGE) ||
                   (sort_of(&suspect->key).kind == FINDING_DRIVER &&
                    totals.of[AMOUNT_COUNT] > last->totals.of[AMOUNT_COUNT] * 9 / 8);
-    struct mark *mark = is_due ? arena_alloc(&marks, sizeof *mark) : NULL;
+    struct mark *mark =
+        is_due && mark_count < MARK_LIMIT ? arena_alloc(&stacks_memory, sizeof *mark) : NULL;
     if (mark) {
+        mark_count++;
         *mark = (struct mark){last, at_ns, totals};
         STORE(suspect->last_mark, mark);
     }
@@ -119,7 +123,7 @@ void ledger_clear(void) {
 static void reset_after_fork(void) {
     table_release(&suspects);
     table_release(&stack_totals);
-    arena_release(&marks);
+    mark_count = 0;
     origin_ns = 0;
 }
 AFTER_FORK(reset_after_fork);

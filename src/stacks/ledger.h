@@ -64,7 +64,7 @@ struct suspect *suspect_of(const void *where, struct suspect_sort sort);
 /* `at_ns` is when that time began. */
 void suspect_charge(struct suspect *suspect, uint64_t at_ns, struct amounts amounts);
 
-/* What was charged from that time on, to within 1/256 of the run up to it. */
+/* What was charged from that time on, to within 1/128 of the run up to it. */
 struct amounts suspect_since(const struct suspect *suspect, uint64_t since_ns);
 
 /* Adds to the stack's total, and returns that. */

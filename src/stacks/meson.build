@@ -3,6 +3,7 @@ library_sources += files(
   'blame.c',
   'charges.c',
   'ledger.c',
+  'memory.c',
   'native.c',
   'native_names.c',
   'notes.c',

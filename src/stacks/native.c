@@ -22,7 +22,7 @@ struct call_site {
     _Atomic bool from_frame_pointer, has_rule, ready;
 };
 
-static struct table call_sites = TABLE_OF(struct call_site, 4096, MIB / 4);
+static struct table call_sites = TABLE_OF(struct call_site, 2048, MIB / 8);
 
 struct owner {
     uintptr_t pc;

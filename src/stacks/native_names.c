@@ -10,6 +10,7 @@
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Places of one file that are named in one pass over its symbols. */
@@ -98,7 +99,9 @@ static void name_batch(struct place *const *batch, size_t count, bool demangles)
     ElfW(Shdr) symbols = {0};
     ElfW(Shdr) names = {0};
     int fd = io_open(object->key.text, O_RDONLY | O_NONBLOCK);
-    if (fd >= 0 && find_symbols(fd, &symbols, &names)) {
+    struct stat opened;
+    bool is_open = fd >= 0 && fstat(fd, &opened) == 0;
+    if (is_open && find_symbols(fd, &symbols, &names)) {
         match_symbols(fd, &symbols, batch, count, name_offsets);
     }
     for (size_t i = 0; i < count; i++) {
@@ -107,7 +110,10 @@ static void name_batch(struct place *const *batch, size_t count, bool demangles)
                                               (off_t)(names.sh_offset + name_offsets[i])) > 0;
         set_name(batch[i], found ? symbol : NULL, demangles);
     }
-    if (fd >= 0) {
+    /* A program that closes all descriptors may have a file of its own under this number by now. */
+    struct stat now;
+    if (is_open && fstat(fd, &now) == 0 && now.st_ino == opened.st_ino &&
+        now.st_dev == opened.st_dev) {
         close(fd);
     }
 }

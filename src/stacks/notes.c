@@ -2,6 +2,7 @@
 
 #include "base/hooks.h"
 #include "base/settings.h"
+#include "stacks/memory.h"
 #include "stacks/python.h"
 #include "stacks/ring.h"
 #include "stacks/sampler.h"
@@ -12,7 +13,6 @@
 
 THREAD_LOCAL struct launch_rhythm launch_rhythm = {.until_pause = 1};
 
-static struct arena memory = {.quota_bytes = MIB / 4};
 static _Atomic(struct watched_thread *) watched[THREAD_LIMIT];
 
 struct watched_thread *watched_thread_of(const struct thread_state *state) {
@@ -25,7 +25,7 @@ static struct watched_thread *watch_self(void) {
         return NULL;
     }
     struct watched_thread *self = watched_thread_of(state);
-    if (UNLIKELY(!self) && (self = arena_alloc(&memory, sizeof *self))) {
+    if (UNLIKELY(!self) && (self = arena_alloc(&stacks_memory, sizeof *self))) {
         STORE(watched[state->index], self);
     }
     clockid_t clock;
@@ -48,7 +48,7 @@ static void note(struct watched_thread *self, struct sighting call) {
     STORE(self->notes, LOAD(self->notes) + 1);
     call.thread = (uint16_t)this_thread.state->index;
     if (LOAD(collector_state) == COLLECTOR_RUNNING && settings.backend != BACKEND_CPU &&
-        (ring_add(&noted_calls, call) + 1) % (noted_calls.capacity / 4) == 0) {
+        ring_add(&noted_calls, call)) {
         collector_wake();
     }
 }
@@ -131,6 +131,5 @@ AT_THREAD_EXIT(leave);
 static void reset_after_fork(void) {
     launch_rhythm = (struct launch_rhythm){.until_pause = 1};
     memset(watched, 0, sizeof watched);
-    arena_release(&memory);
 }
 AFTER_FORK(reset_after_fork);

@@ -2,8 +2,8 @@
 
 #include "base/hooks.h"
 
-static struct table functions = TABLE_OF(struct function, 4096, MIB / 2);
-struct table places = TABLE_OF(struct place, 8192, MIB / 2);
+static struct table functions = TABLE_OF(struct function, 2048, MIB / 2);
+struct table places = TABLE_OF(struct place, 4096, MIB / 4);
 struct table stacks = TABLE_OF(struct stack, STACK_LIMIT, MIB / 2);
 struct place omitted_place;
 

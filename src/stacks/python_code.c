@@ -11,7 +11,7 @@ struct known_mark {
     _Atomic(struct place *) place;
 };
 
-static struct table marks = TABLE_OF(struct known_mark, 8192, MIB / 2);
+static struct table marks = TABLE_OF(struct known_mark, 4096, MIB / 4);
 struct place hidden_place;
 
 struct code {

@@ -28,21 +28,23 @@ struct ring_slot {
     counter words[SIGHTING_WORDS];
 };
 
+/* It starts small, and may grow once, if the collector falls behind. */
 struct ring {
-    struct arena memory;
-    uint64_t capacity;
     counter written;
-    _Atomic(struct ring_slot *) slots;
+    counter taken; /* the collector has read up to here */
+    _Atomic(struct ring_slot *) small;
+    struct ring_slot *large;
+    counter large_from; /* the first index in `large`, or 0 */
+    _Atomic bool began_small;
+    _Atomic bool began_large;
+    bool may_grow;
 };
-
-#define RING_OF(count) \
-    { .memory = {.quota_bytes = (count) * sizeof(struct ring_slot)}, .capacity = (count) }
 
 extern struct ring noted_calls;
 extern struct ring samples;
 
-/* Returns its index. */
-uint64_t ring_add(struct ring *ring, struct sighting sighting);
+/* Returns true, now and then, while the collector is far behind. */
+bool ring_add(struct ring *ring, struct sighting sighting);
 
 /* Reads the event at `*index`, first moving that past any that were overwritten. False if there is
  * none yet. */

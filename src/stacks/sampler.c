@@ -3,6 +3,7 @@
 #include "base/hooks.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "stacks/memory.h"
 #include "stacks/python.h"
 #include "stacks/ring.h"
 #include "stacks/watched.h"
@@ -22,9 +23,7 @@
 /* A silence is sampled ever more thinly, to this part of its length so far. */
 #define SILENCE_PARTS 8
 
-static struct arena memory = {.quota_bytes = MIB / 8};
 static _Atomic bool started;
-static struct python_reader *own_reader;
 static _Atomic(struct thread_state *) followed[2]; /* the latest first */
 static _Atomic uint32_t signs_of_work;
 static _Atomic uint32_t signs_of_idling;
@@ -37,10 +36,18 @@ static uint64_t cpu_time_ns(clockid_t clock) {
     return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
 }
 
+static struct python_reader *new_reader(struct arena *memory) {
+    struct python_reader *reader = arena_alloc(memory, sizeof *reader);
+    if (reader) {
+        reader->copies.reader = (int)syscall(SYS_gettid);
+    }
+    return reader;
+}
+
 static const struct stack *read_stack(struct python_reader *reader,
                                       const struct watched_thread *thread) {
     uintptr_t state = thread ? LOAD(thread->python) : 0;
-    if (!state || reader->copies.error) {
+    if (!state || !reader || reader->copies.error) {
         return NULL;
     }
     const struct stack *stack = python_sample(reader, state, LOAD(thread->id));
@@ -118,9 +125,8 @@ static uint64_t time_since(struct change *change, uint32_t count, uint64_t now_n
 }
 
 static void *run(void *unused) {
-    struct python_reader *reader = own_reader;
+    struct python_reader *reader = NULL;
     this_thread.in_driver = true;
-    reader->copies.reader = (int)syscall(SYS_gettid);
     struct change work = {0};
     struct change idling = {0};
     uint64_t used_ns = cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -128,6 +134,7 @@ static void *run(void *unused) {
     uint64_t period_ns = BRISK_PERIOD_NS;
     for (uint64_t random = 1; LOAD(collector_state) == COLLECTOR_RUNNING;) {
         uint32_t alarm = LOAD(alarms);
+        reader = reader || !python_runs() ? reader : new_reader(&stacks_memory);
         if (!LOAD(control.paused)) {
             sample_all(reader, period_ns);
         }
@@ -165,8 +172,7 @@ void sampler_follow(struct thread_state *state) {
     see_work();
     if (UNLIKELY(!LOAD(started)) && LOAD(collector_state) == COLLECTOR_RUNNING &&
         settings.backend != BACKEND_CPU && !atomic_exchange(&started, true)) {
-        own_reader = arena_alloc(&memory, sizeof *own_reader);
-        if (!own_reader || !thread_spawn(run, "gputime-sample")) {
+        if (!thread_spawn(run, "gputime-sample")) {
             log_warning("can't start the thread that samples stacks");
         }
     }
@@ -184,10 +190,8 @@ const struct stack *sampler_stack_now(const struct thread_state *state,
         return NULL;
     }
     const struct stack *stack = LOAD(state->call_since_ns) ? LOAD(thread->waiting_at) : NULL;
-    if (!*reader && (*reader = arena_alloc(scratch, sizeof **reader))) {
-        (*reader)->copies.reader = (int)syscall(SYS_gettid);
-    }
-    return stack || !*reader ? stack : read_stack(*reader, thread);
+    *reader = *reader || !python_runs() ? *reader : new_reader(scratch);
+    return stack ? stack : read_stack(*reader, thread);
 }
 
 static void reset_after_fork(void) {
@@ -195,6 +199,5 @@ static void reset_after_fork(void) {
     STORE(dozing, false);
     STORE(followed[0], NULL);
     STORE(followed[1], NULL);
-    arena_release(&memory);
 }
 AFTER_FORK(reset_after_fork);

@@ -1,10 +1,14 @@
 #include "state/wait_table.h"
 
 #include "base/hooks.h"
+#include "state/admission.h"
 
 /* Enough for a main thread and its helpers, without a server's every thread being read. */
 #define THREADS_ASKED 8
+/* The last rows go to waits that come late and often. */
+#define RESERVED_ROWS (WAIT_LIMIT / 8)
 
+static struct admission latecomers;
 struct table wait_rows = TABLE_OF(struct wait_row, WAIT_LIMIT, MIB * 3 / 4);
 struct wait_row folded_waits[2][WAIT_KIND_COUNT];
 
@@ -49,8 +53,12 @@ struct wait_row *wait_row_for(const struct thread_state *state, enum wait_kind k
     struct wait_sort sort = {
         (uint8_t)kind, other_thread && !region,
         (uint8_t)(bytes <= 16 ? bytes : 80 - (unsigned)__builtin_clzll(bytes) / 8)};
-    struct wait_row *row = table_find_or_add(
-        &wait_rows, (struct key){region, awaited.kernel, (const char *)&sort, sizeof sort, 0});
+    struct key key = {region, awaited.kernel, (const char *)&sort, sizeof sort, 0};
+    struct wait_row *row = table_find(&wait_rows, key);
+    if (!row && (LOAD(wait_rows.ids_used) < WAIT_LIMIT - RESERVED_ROWS ||
+                 admission_grants(&latecomers, key_hash(&key), RESERVED_ROWS))) {
+        row = table_add(&wait_rows, key);
+    }
     if (!row) {
         count_note(NOTE_FOLDED_WAITS);
     }
@@ -78,6 +86,7 @@ void waits_clear(void) {
 
 static void reset_after_fork(void) {
     table_release(&wait_rows);
+    admission_clear(&latecomers);
     memset(folded_waits, 0, sizeof folded_waits);
 }
 AFTER_FORK(reset_after_fork);

@@ -99,3 +99,33 @@ def test_timesformer_recording_waits_in_copies(run):
     assert verdicts(result) == ["GPU-bound"]
     assert "waiting, mostly in blocking copies" in result.prose
     assert "800-byte copy to the host" in result.prose
+
+
+@player.needs_traces
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("bert_small_h100", "Launch-bound"),
+        ("vllm_eager_b200", "Launch-bound"),
+        ("linear_2080ti", "Launch-bound"),
+        ("resnet50_loader0_v100", "Starved by CPU work"),
+    ],
+)
+def test_pytorch_recordings_get_an_experts_verdict(run, name, verdict):
+    recording = player.TRACES / "workloads" / f"{name}.tsv.gz"
+    result = run(player.command(recording, speed=0, ranges=False), GPUSIM_MODEL="h100")
+    assert verdicts(result) == [verdict]
+    assert ("torch.compile" in result.prose) == (verdict == "Launch-bound")
+
+
+def test_barely_used_device_has_no_say(run):
+    result = run(scenario("sites/two_devices", 0), GPUSIM_DEVICES=2)
+    assert verdicts(result) == ["GPU-bound"]
+    assert " on device 1." in result.prose
+    assert result.profile["findings"] == []
+
+
+def test_each_device_is_judged_by_itself(run):
+    result = run(scenario("sites/two_devices", 1), GPUSIM_DEVICES=2)
+    assert result.stderr.splitlines()[1].startswith("GPU-bound")
+    assert "Device 0: Starved by CPU work: GPU busy 20%." in result.prose

@@ -82,7 +82,7 @@ def test_slow_start_before_healthy_steps_has_no_findings(loop):
 
 
 def test_allocation_in_every_step_is_a_finding(loop):
-    result = loop("allocates", GPUSIM_ALLOCATE_NS=100_000)
+    result = loop("allocates", GPUSIM_PIN_NS=100_000)
     (finding,) = result.profile["findings"]
     assert place(finding) == line_of("loops.py", "allocate")
     assert "in allocates, allocating memory" in result.stderr

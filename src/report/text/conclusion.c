@@ -108,7 +108,13 @@ static void say_busy(struct draft *draft) {
         verdict != VERDICT_OTHER_STAGE && idle_matters(gpu)) {
         say_where(draft);
     }
-    say(draft, "%s", advice[verdict]);
+    const struct profile_balance *balance = &draft->profile->balance;
+    bool awaits_a_rank = verdict == VERDICT_COMMUNICATION_BOUND &&
+                         balance->waiting_ns > balance->communication_ns / 2;
+    say(draft, "%s",
+        awaits_a_rank
+            ? " Most of that is waiting for the last rank, so a faster network would not help."
+            : advice[verdict]);
 }
 
 static void say_no_work(struct draft *draft) {
@@ -165,7 +171,9 @@ static void say_causes(struct draft *draft, const struct profile_device *gpu) {
 static void say_totals(struct draft *draft) {
     const struct profile *profile = draft->profile;
     const struct launches *launches = &profile->launches;
-    if (launches->estimated > 0) {
+    if (profile_gpu_known(profile, launches) && launches_lack_time(launches)) {
+        say(draft, "GPU time at least %s.", TIME(launches->gpu_ns));
+    } else if (launches->estimated > 0) {
         say(draft, "GPU time about %s (estimated; 95%% interval +-%s).", TIME(launches->gpu_ns),
             TIME(launches->margin_ns));
     } else {

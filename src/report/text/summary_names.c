@@ -76,8 +76,9 @@ struct figure summary_gpu_time(const struct profile *profile, const struct launc
                                enum time_unit unit) {
     struct figure time =
         figure_time_if(profile_gpu_known(profile, launches), launches->gpu_ns, unit);
+    bool lacks_time = profile_gpu_known(profile, launches) && launches_lack_time(launches);
+    const char *mark = lacks_time ? ">" : launches->estimated > 0 ? "~" : "";
     struct figure marked;
-    snprintf(marked.text, sizeof marked.text, "%s%.30s", launches->estimated > 0 ? "~" : "",
-             time.text);
+    snprintf(marked.text, sizeof marked.text, "%s%.30s", mark, time.text);
     return marked;
 }

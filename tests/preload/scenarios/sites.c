@@ -41,6 +41,26 @@ SCENARIO(solver) {
     CHECK(cuCtxSynchronize());
 }
 
+/* Device 1 is always busy. Device 0 gets a tiny kernel at each end, or with an argument of 1, a
+ * fifth as much work. */
+SCENARIO(two_devices) {
+    CUcontext contexts[2];
+    CUfunction kernels[2];
+    for (int device = 0; device < 2; device++) {
+        contexts[device] = use_device(device);
+        kernels[device] = spin_kernel(device ? "spin_main" : "spin_side");
+    }
+    for (int i = 0; i < 200; i++) {
+        if (argument(0, 0) || i % 199 == 0) {
+            CHECK(cuCtxSetCurrent(contexts[0]));
+            spin(kernels[0], NULL, argument(0, 0) ? 2 * MS : 10 * US);
+        }
+        CHECK(cuCtxSetCurrent(contexts[1]));
+        spin(kernels[1], NULL, 10 * MS);
+        gpusim_spend(10 * MS);
+    }
+}
+
 /* Runs its arguments as a sandbox does that forbids reading a process's memory. */
 SCENARIO(without_sampling) {
     struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
