@@ -57,7 +57,7 @@ is_provided() {
     binutils) has readelf ;;
     openmpi-bin) has mpirun ;;
     musl-tools) has musl-gcc ;;
-    libdw-dev) pkg-config --exists libdw ;;
+    libdw1) python3 -c 'import ctypes; ctypes.CDLL("libdw.so.1")' ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
     gcc-aarch64-linux-gnu) has aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) aarch64-linux-gnu-gcc -E -x c - <<<'#include <stdio.h>' ;;

@@ -28,6 +28,7 @@ class Fault:
 FAULTS = (
     Fault("no fault", "none"),
     Fault("a slow loader", "loader"),
+    Fault("a slow dataset, without workers", "dataset"),
     Fault("`.item()` after each layer", "item"),
     Fault("frequent checkpoints", "checkpoint"),
     Fault("garbage collection", "garbage"),

@@ -15,7 +15,7 @@ from functools import partial
 
 from . import backends, programs
 from .cases import CUPTI, EACH_TIMED
-from .machine import Machine
+from .machine import Machine, Run
 from .table import Row, milliseconds, print_table, row_or_reason
 
 TARGET = 0.005
@@ -70,16 +70,14 @@ def estimate(pairs_ns: Sequence[tuple[float, float]]) -> Estimate:
     return Estimate(*(math.expm1(value) for value in (mean, mean - margin, mean + margin)))
 
 
-def step_ns(machine: Machine, program: Program, settings: Mapping[str, str] | None) -> int:
+def run_once(machine: Machine, program: Program, settings: Mapping[str, str] | None) -> Run:
     """Without the library if there are no settings."""
     command = [*program.build(machine), program.mode, round(machine.run_s * 1000)]
     costs = SIMULATED_COSTS if machine.simulator else {}
     if settings == CUPTI:
-        run = backends.run_with_cupti(machine, command, costs)
-    else:
-        profiled = settings is not None
-        run = machine.run(command, profiled=profiled, settings={**costs, **(settings or {})})
-    return run.times_ns["step_ns"]
+        return backends.run_with_cupti(machine, command, costs)
+    profiled = settings is not None
+    return machine.run(command, profiled=profiled, settings={**costs, **(settings or {})})
 
 
 def take_turns(
@@ -109,18 +107,27 @@ def figures_of(pairs_ns: Sequence[tuple[float, float]], *, interval: bool) -> li
     ]
 
 
-def other_row(plain_ns: float, profiled: Callable[[], int]) -> Row:
+def other_row(plain_ns: float, profiled: Callable[[], Run]) -> Row:
     """These cost so much more that two runs will do, against the mean of the plain ones."""
-    pairs = [(plain_ns, profiled()) for _ in range(OTHER_TURNS)]
-    return Row(figures_of(pairs, interval=False), "measured")
+    runs = [profiled() for _ in range(OTHER_TURNS)]
+    pairs = [(plain_ns, run.times_ns["step_ns"]) for run in runs]
+    # Launches that go untimed, as when the collector falls behind, make the figure too low.
+    totals = [run.profile["totals"] for run in runs if run.profile]
+    timed = min((row["timed"] / row["launches"] for row in totals), default=1)
+    remark = f", but only {timed:.0%} were timed" if timed < 0.99 else ""
+    return Row(figures_of(pairs, interval=False), "measured" + remark)
 
 
 def program_row(machine: Machine, program: Program) -> Row:
-    side = partial(step_ns, machine, program)
-    pairs = take_turns(partial(side, None), partial(side, {}), program.allowance * machine.run_s)
+    side = partial(run_once, machine, program)
+    pairs = take_turns(
+        lambda: side(None).times_ns["step_ns"],
+        lambda: side({}).times_ns["step_ns"],
+        program.allowance * machine.run_s,
+    )
     others = {"each launch timed": partial(side, EACH_TIMED), "CUPTI": partial(side, CUPTI)}
     if program.build is programs.pytorch_network:
-        others["torch.profiler"] = partial(step_ns, machine, replace(program, mode="traced"), None)
+        others["torch.profiler"] = partial(run_once, machine, replace(program, mode="traced"), None)
     figures = figures_of(pairs, interval=True)
     plain_ns = statistics.mean(plain for plain, _ in pairs)
     parts = [

@@ -1,6 +1,6 @@
 """A training script that knows nothing of gputime, with one fault that the argument chooses.
 
-Usage: torch_faults.py none|loader|item|checkpoint|garbage [WIDTH]
+Usage: torch_faults.py none|loader|dataset|item|checkpoint|garbage [WIDTH]
 Each fault's line ends in a comment with its name.
 """
 
@@ -31,7 +31,7 @@ class Batches:
         return STEPS
 
     def __getitem__(self, index: int) -> Any:
-        time.sleep(self.delay_s)
+        time.sleep(self.delay_s)  # dataset
         return torch.full((WIDTH,), index / STEPS)
 
 
@@ -59,9 +59,9 @@ def main() -> None:
         layers[0].bias.sum().item()
     step_s = (time.monotonic() - began_s) / 5
 
-    batches = Batches(2 * step_s if FAULT == "loader" else 0)
+    batches = Batches(2 * step_s if FAULT in ("loader", "dataset") else 0)
     loader = torch.utils.data.DataLoader(
-        batches, batch_size=None, num_workers=1, pin_memory=DEVICE == "cuda"
+        batches, batch_size=None, num_workers=int(FAULT != "dataset"), pin_memory=DEVICE == "cuda"
     )
     with tempfile.TemporaryDirectory() as folder:
         for step, batch in enumerate(loader, start=1):  # loader

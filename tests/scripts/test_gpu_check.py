@@ -1,6 +1,7 @@
 import dataclasses
 import itertools
 import random
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -51,7 +52,9 @@ def test_it_passes_on_the_simulator_and_says_what_that_cannot_run():
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.startswith("SIMULATED")
-    assert results(result.stdout) == {
+    # On the virtual clock, a program can outrun the collector.
+    table = re.sub(r", but only \d+% were timed", "", result.stdout)
+    assert results(table) == {
         "static runtime, 1 ms": "skipped: the static runtime needs a real driver",
         "shared runtime, 1 ms": "pass",
         "per-thread stream, 1 ms": "pass",
@@ -210,6 +213,7 @@ def test_a_noisy_machine_gives_no_verdict_on_the_slowdown():
     ("word", "code"),
     [
         ("loader", "in enumerate(loader"),
+        ("dataset", "time.sleep("),
         ("item", ".item()"),
         ("checkpoint", "torch.save("),
         ("garbage", "gc.collect()"),

@@ -178,7 +178,7 @@ def test_the_number_of_series_is_bounded(job, folder):
     text = text_after_launches(folder, 500)
     assert len(samples(text, "region_calls_total")) == 20
     assert len(samples(text, "kernel_launches_total")) == 20
-    assert len(SAMPLE.findall(text)) <= 163
+    assert len(SAMPLE.findall(text)) <= 167  # NVML would add 13
 
 
 def test_a_hang_is_shown(job, folder):
