@@ -2,6 +2,7 @@
  * names, and lets it fill a table of functions. */
 #include "api/nvtx.h"
 
+#include "api/nvtx_intervals.h"
 #include "api/nvtx_names.h"
 #include "base/symbols.h"
 #include "calls/region.h"
@@ -28,6 +29,8 @@ enum {
     PAYLOAD_INTERFACE = 1,
     SLOT_PUSH_PAYLOAD = 3,
     SLOT_POP_PAYLOAD = 4,
+    SLOT_START_PAYLOAD = 5,
+    SLOT_END_PAYLOAD = 6,
     MESSAGE_ASCII = 1,
     MESSAGE_WIDE = 2,
     MESSAGE_REGISTERED = 3,
@@ -176,19 +179,20 @@ static int pop_in(const struct key *domain) {
     return NO_PUSH_POP_TRACKING;
 }
 
-static int push_in(const struct key *domain, const struct attributes *attributes) {
-    if (is_ignored(domain)) {
-        return NO_PUSH_POP_TRACKING;
-    }
-    struct nvtx_name room;
+static const char *name_in(const struct attributes *attributes, struct nvtx_name *room) {
     int type = attributes && attributes->size >= sizeof *attributes ? attributes->message_type : 0;
     if (type == MESSAGE_REGISTERED && attributes->message) {
-        return push(domain, ((const struct key *)attributes->message)->text);
+        return ((const struct key *)attributes->message)->text;
     }
     const char *name = type == MESSAGE_ASCII  ? attributes->message
-                       : type == MESSAGE_WIDE ? nvtx_narrow(attributes->message, &room)
+                       : type == MESSAGE_WIDE ? nvtx_narrow(attributes->message, room)
                                               : NULL;
-    return push(domain, nvtx_fold(name, &room));
+    return nvtx_fold(name, room);
+}
+
+static int push_in(const struct key *domain, const struct attributes *attributes) {
+    struct nvtx_name room;
+    return is_ignored(domain) ? NO_PUSH_POP_TRACKING : push(domain, name_in(attributes, &room));
 }
 
 static int push_extended(const struct attributes *attributes) {
@@ -207,6 +211,30 @@ static int push_wide(const wchar_t *name) {
 
 static int pop(void) {
     return pop_in(NULL);
+}
+
+static uint64_t start_in(const struct key *domain, const struct attributes *attributes) {
+    struct nvtx_name room;
+    return is_ignored(domain) ? 0 : nvtx_interval_start(name_in(attributes, &room));
+}
+
+static uint64_t start_extended(const struct attributes *attributes) {
+    return start_in(NULL, attributes);
+}
+
+static uint64_t start_ascii(const char *name) {
+    struct nvtx_name room;
+    return nvtx_interval_start(nvtx_fold(name, &room));
+}
+
+static uint64_t start_wide(const wchar_t *name) {
+    struct nvtx_name room;
+    return nvtx_interval_start(nvtx_fold(nvtx_narrow(name, &room), &room));
+}
+
+static void end_in(const struct key *domain, uint64_t id) {
+    (void)domain;
+    nvtx_interval_end(id);
 }
 
 static struct key key_of(const char *text, const void *first) {
@@ -247,10 +275,16 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t id)) 
         unsigned id;
         callback function;
     } rows[] = {
+        {MODULE_CORE, 4, (callback)start_extended},
+        {MODULE_CORE, 5, (callback)start_ascii},
+        {MODULE_CORE, 6, (callback)start_wide},
+        {MODULE_CORE, 7, (callback)nvtx_interval_end},
         {MODULE_CORE, 8, (callback)push_extended},
         {MODULE_CORE, 9, (callback)push_ascii},
         {MODULE_CORE, 10, (callback)push_wide},
         {MODULE_CORE, 11, (callback)pop},
+        {MODULE_DOMAINS, 2, (callback)start_in},
+        {MODULE_DOMAINS, 3, (callback)end_in},
         {MODULE_DOMAINS, 4, (callback)push_in},
         {MODULE_DOMAINS, 5, (callback)pop_in},
         {MODULE_DOMAINS, 10, (callback)register_ascii},
@@ -286,15 +320,28 @@ static int pop_with_payload(const struct key *domain, const void *payloads, size
     return pop_in(domain);
 }
 
+static uint64_t start_with_payload(const struct key *domain, const void *payloads, size_t count) {
+    (void)payloads, (void)count;
+    return start_in(domain, NULL);
+}
+
+static void end_with_payload(const struct key *domain, uint64_t id, const void *payloads,
+                             size_t count) {
+    (void)payloads, (void)count;
+    end_in(domain, id);
+}
+
 /* NCCL pushes some ranges in the usual way, and pops them through this extension. */
 EXPORTED int InitializeInjectionNvtxExtension(const struct extension *extension) {
     if (!LOAD(taken) || extension->size < sizeof *extension ||
         extension->module != PAYLOAD_EXTENSION || extension->interface >> 8 != PAYLOAD_INTERFACE ||
-        extension->segment_count == 0 || extension->segments->slot_count <= SLOT_POP_PAYLOAD) {
+        extension->segment_count == 0 || extension->segments->slot_count <= SLOT_END_PAYLOAD) {
         return 0;
     }
     extension->segments->slots[SLOT_PUSH_PAYLOAD] = (intptr_t)push_with_payload;
     extension->segments->slots[SLOT_POP_PAYLOAD] = (intptr_t)pop_with_payload;
+    extension->segments->slots[SLOT_START_PAYLOAD] = (intptr_t)start_with_payload;
+    extension->segments->slots[SLOT_END_PAYLOAD] = (intptr_t)end_with_payload;
     return 1;
 }
 

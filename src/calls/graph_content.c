@@ -9,7 +9,6 @@
 
 /* Of a graph with more, the rest is only counted. */
 #define NODE_LIMIT 65536
-#define PART_LIMIT 512
 #define NESTING_LIMIT 8
 #define CAPTURED_LIMIT 32768
 #define FUNCTION_CACHE 256
@@ -100,7 +99,7 @@ static struct graph_part *part_for(struct graph *graph, struct kernel *kernel) {
             return &graph->parts[i];
         }
     }
-    if (graph->part_count == PART_LIMIT) {
+    if (graph->part_count == GRAPH_PART_LIMIT) {
         return NULL;
     }
     graph->parts[graph->part_count].kernel = kernel;
@@ -264,7 +263,8 @@ static void read_graph(CUgraphExec executable, CUgraph graph) {
     uint64_t began_ns = clock_now_ns();
     struct reading reading = {.memory.quota_bytes = 4 * MIB,
                               .graph.region = region_for_launch(this_thread.state)};
-    reading.graph.parts = arena_alloc(&reading.memory, PART_LIMIT * sizeof(struct graph_part));
+    reading.graph.parts =
+        arena_alloc(&reading.memory, GRAPH_PART_LIMIT * sizeof(struct graph_part));
     reading.functions = arena_alloc(&reading.memory, FUNCTION_CACHE * sizeof *reading.functions);
     if (reading.graph.parts && reading.functions && read_nodes(&reading, graph, 0)) {
         read_regions(&reading);

@@ -12,7 +12,7 @@
 #include "calls/waits.h"
 #include "interpose/look_up.h"
 #include "process/life.h"
-#include "timing/cupti/match.h"
+#include "timing/cupti/hand_over.h"
 
 static inline void work_accepted(int result) {
     if (result == CUDA_SUCCESS) {
@@ -126,7 +126,7 @@ struct cupti_use_call {
 /* Our own start of CUPTI comes from inside a driver wrapper, and CUPTI may call itself then. */
 #define cupti_use_wanted() \
     (life_enabled() && settings.backend == BACKEND_CUPTI && !this_thread.in_driver)
-#define cupti_use_before(call, real, per_thread) (cupti_give_up((call)->reason), false)
+#define cupti_use_before(call, real, per_thread) (cupti_hand_over((call)->reason), false)
 #define cupti_use_after(call, result) (void)(call)
 #define cupti_use_done NOTHING_MORE
 

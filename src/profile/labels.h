@@ -73,6 +73,8 @@
       "Launches past the limit on kernel names, folded into (other kernels)")                     \
     X(NOTE_FOLDED_GRAPHS, "folded_graph_launches",                                                \
       "Launches of graphs past the limit, or that could not be read, folded into graph (others)") \
+    X(NOTE_GRAPHS_UNOPENED, "unopened_graph_launches",                                            \
+      "Graph launches that were timed, but whose kernels CUPTI had no room to list")              \
     X(NOTE_FOLDED_SHARES, "folded_share_launches",                                                \
       "Launches past the limit on kernel and region pairs, folded in their region's list")        \
     X(NOTE_FOLDED_WAITS, "folded_waits",                                                          \

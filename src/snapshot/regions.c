@@ -52,6 +52,24 @@ static void add_open_calls(struct snapshot *snapshot, const struct thread_state 
     }
 }
 
+/* The capture may have come before a reset, so its regions need not have a row yet. */
+static void add_time_in_graphs(struct snapshot *snapshot) {
+    for (uint32_t id = 0; snapshot->collected && id < snapshot->region_ids; id++) {
+        const struct region *region = table_at(&regions, id);
+        uint64_t calls = region ? LOAD(region->in_graph_calls) : 0;
+        if (calls == 0) {
+            continue;
+        }
+        uint64_t gpu_ns = LOAD(region->in_graph_ns);
+        snapshot_keep_region(snapshot, region);
+        for (struct profile_region *row = snapshot->regions[id]; row && row->parent;
+             row = row->parent) {
+            row->in_graph_calls += calls;
+            row->in_graph_ns += gpu_ns;
+        }
+    }
+}
+
 void snapshot_regions(struct snapshot *snapshot) {
     struct profile_region *root = &snapshot->profile->root;
     snapshot->profile->region_count = 0;
@@ -89,6 +107,7 @@ void snapshot_regions(struct snapshot *snapshot) {
             snapshot->regions[id] = NULL;
         }
     }
+    add_time_in_graphs(snapshot);
 }
 
 void snapshot_keep_region(struct snapshot *snapshot, const struct region *region) {

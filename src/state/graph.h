@@ -4,6 +4,8 @@
 
 #include "state/kernel.h"
 
+#define GRAPH_PART_LIMIT 512
+
 /* All nodes of a graph that run one kernel. */
 struct graph_part {
     struct kernel *kernel; /* its row among the kernels inside graphs */

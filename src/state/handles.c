@@ -37,6 +37,7 @@ static struct table handles = TABLE_OF(struct handle, HANDLE_LIMIT, 2 * MIB + MI
 static struct table given_names = TABLE_OF(struct key, HANDLE_LIMIT, 3 * MIB);
 static struct arena waiting_memory = {.quota_bytes = 2 * MIB};
 static _Atomic uint32_t unloads;
+static _Atomic bool saw_graphs;
 
 static struct key key_of(const void *handle, enum handle_kind kind) {
     return (struct key){.first = handle, .second = (const void *)(uintptr_t)kind};
@@ -187,12 +188,22 @@ void handle_graph_read(const void *handle, const struct graph *graph) {
     }
 }
 
+const struct kernel *handle_graph_row(const void *handle) {
+    const struct handle *entry = table_find(&handles, key_of(handle, HANDLE_GRAPH));
+    return entry ? LOAD(entry->kernel) : NULL;
+}
+
+bool handles_saw_graphs(void) {
+    return LOAD(saw_graphs);
+}
+
 uint32_t handle_graph_updated(const void *handle) {
     struct handle *entry = table_find(&handles, key_of(handle, HANDLE_GRAPH));
     return entry ? atomic_fetch_add(&entry->updates, 1) + 1 : 0;
 }
 
 void handle_graph_destroyed(const void *handle) {
+    STORE(saw_graphs, true);
     struct handle *entry = table_find(&handles, key_of(handle, HANDLE_GRAPH));
     if (entry) {
         forget_kernel(entry);

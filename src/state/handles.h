@@ -30,6 +30,9 @@ void handle_named(const void *handle, const char *name, const void *module);
 void handle_derived(const void *handle, const void *source);
 
 void handle_graph_read(const void *handle, const struct graph *graph);
+/* NULL unless the graph has a row of its own. The handle need not be valid. */
+const struct kernel *handle_graph_row(const void *handle);
+bool handles_saw_graphs(void);
 /* Counts an update, and returns how many there have been since its content last changed. */
 uint32_t handle_graph_updated(const void *handle);
 void handle_graph_destroyed(const void *handle);

@@ -4,8 +4,10 @@
 
 #include "state/region_tree.h"
 
-#define KERNEL_LIMIT 16384      /* rows of all kinds */
-#define KERNEL_NAMES_LIMIT 8192 /* after so many rows, a new kernel needs to be used again */
+/* Rows of all kinds. */
+#define KERNEL_LIMIT 16384
+/* After so many kernels, a new one must be launched again to get a row. */
+#define KERNEL_NAMES_LIMIT 8192
 #define KERNEL_NAME_LIMIT 32768
 
 struct graph;

@@ -2,37 +2,71 @@
 
 #include "base/hooks.h"
 #include "base/log.h"
+#include "base/numbered.h"
 #include "base/text.h"
+#include "state/admission.h"
 
-/* The rest of the table and of its memory is kept for each parent's folded row. */
-#define NAMED_REGION_BYTES (2 * MIB)
+/* Names with numbers may use three quarters of the rows, and of their memory. Past the rows for all
+ * names comes a reserve for those that are used again. The rest is for each parent's folded row. */
+#define NUMBERED_REGION_LIMIT 6144
+#define NAMED_REGION_BYTES (2 * MIB + MIB / 4)
+#define RESERVED_REGIONS 1024
 
-struct table regions = TABLE_OF(struct region, REGION_TABLE_LIMIT, 3 * MIB + MIB / 2);
+struct table regions = TABLE_OF(struct region, REGION_TABLE_LIMIT, 4 * MIB);
 static struct arena stats_memory = {.quota_bytes = 3 * MIB};
 static struct arena wall_memory = {.quota_bytes = 6 * MIB};
+static struct admission latecomers;
 
-static struct region *add_region(struct key key) {
-    static const char folded_name[] = "(other regions)";
-    const struct region *parent = key.first;
-    size_t depth = 0;
-    for (const struct region *above = parent; above; above = above->key.first) {
-        depth++;
-    }
-    if (depth >= REGION_DEPTH_LIMIT || (parent && parent->key.second)) {
-        count_note(depth >= REGION_DEPTH_LIMIT ? NOTE_DEEP_REGIONS : NOTE_FOLDED_REGIONS);
-        return NULL;
-    }
-    struct region *region = NULL;
-    if (LOAD(regions.ids_used) < REGION_LIMIT &&
-        LOAD(regions.memory.used_bytes) < NAMED_REGION_BYTES) {
-        region = table_add(&regions, key);
-    }
-    if (!region) {
-        region = table_find_or_add(
-            &regions, (struct key){parent, folded_name, folded_name, sizeof folded_name - 1, 0});
-        count_note(region ? NOTE_FOLDED_REGIONS : NOTE_DROPPED_REGIONS);
+static bool has_room(uint32_t rows) {
+    return LOAD(regions.ids_used) < rows &&
+           LOAD(regions.memory.used_bytes) < NAMED_REGION_BYTES * rows / REGION_LIMIT;
+}
+
+static struct region *add_if_welcome(struct key key, uint32_t rows) {
+    bool welcome =
+        has_room(rows) || admission_grants(&latecomers, key_hash(&key), RESERVED_REGIONS);
+    return welcome ? table_add(&regions, key) : NULL;
+}
+
+/* Apart, so that other calls need no room for the pattern on their stack. */
+__attribute__((noinline)) static struct region *pattern_row(struct key key) {
+    char pattern[REGION_NAME_LIMIT + 1];
+    key.length = (uint32_t)name_pattern(pattern, key.text, key.length);
+    key.text = pattern;
+    struct region *region = table_find(&regions, key);
+    region = region ? region : add_if_welcome(key, REGION_LIMIT);
+    if (region) {
+        count_note(NOTE_NUMBERED_REGIONS);
     }
     return region;
+}
+
+static struct region *folded_row(const struct region *parent) {
+    static const char name[] = "(other regions)";
+    if (parent && parent->key.second) {
+        count_note(NOTE_FOLDED_REGIONS);
+        return NULL;
+    }
+    struct region *region =
+        table_find_or_add(&regions, (struct key){parent, name, name, sizeof name - 1, 0});
+    count_note(region ? NOTE_FOLDED_REGIONS : NOTE_DROPPED_REGIONS);
+    return region;
+}
+
+static struct region *add_region(struct key key, bool *exact) {
+    size_t depth = 0;
+    for (const struct region *above = key.first; above; above = above->key.first) {
+        depth++;
+    }
+    if (depth >= REGION_DEPTH_LIMIT) {
+        count_note(NOTE_DEEP_REGIONS);
+        return NULL;
+    }
+    bool numbered = name_has_number(key.text, key.length);
+    struct region *region = add_if_welcome(key, numbered ? NUMBERED_REGION_LIMIT : REGION_LIMIT);
+    *exact = region;
+    region = region || !numbered ? region : pattern_row(key);
+    return region ? region : folded_row(key.first);
 }
 
 struct region *region_child(const struct region *parent, const char *name, bool *exact) {
@@ -48,8 +82,9 @@ struct region *region_child(const struct region *parent, const char *name, bool 
     }
     struct key key = {.first = parent, .text = name, .length = (uint32_t)length};
     struct region *region = table_find(&regions, key);
-    region = region ? region : add_region(key);
-    *exact = region && !cut && !region->key.second;
+    *exact = region;
+    region = region ? region : add_region(key, exact);
+    *exact = *exact && !cut;
     return region;
 }
 
@@ -150,6 +185,8 @@ void regions_clear_gpu_times(void) {
         struct region *region = table_at(&regions, id);
         if (region) {
             STORE(region->idle_ns, 0);
+            STORE(region->in_graph_calls, 0);
+            STORE(region->in_graph_ns, 0);
             tally_clear_gpu_time(&region->folded_shares);
         }
     }
@@ -157,6 +194,7 @@ void regions_clear_gpu_times(void) {
 
 static void reset_after_fork(void) {
     table_release(&regions);
+    admission_clear(&latecomers);
     arena_release(&stats_memory);
     arena_release(&wall_memory);
 }

@@ -13,8 +13,10 @@ struct region {
     struct key key; /* first: the parent, NULL at the top. second: not NULL for a folded row */
     counter syncs;  /* both with the children's on the same thread */
     counter sync_ns;
-    counter borrowed_ns; /* wall time of calls whose parent was open on another thread */
-    counter idle_ns;     /* the collector's; without the children's */
+    counter borrowed_ns;    /* wall time of calls whose parent was open on another thread */
+    counter idle_ns;        /* the collector's; without the children's */
+    counter in_graph_calls; /* the same: runs of the kernels that were captured in it */
+    counter in_graph_ns;
     struct tally folded_shares;
     /* Calls by threads that had no memory left for a histogram. */
     counter spilled_calls;
@@ -43,8 +45,8 @@ struct region_stats {
 
 extern struct table regions;
 
-/* Finds or adds it; past the limits, the parent's folded row or NULL. `exact` tells whether the
- * region has the very name. */
+/* Finds or adds it; past the limits, a row that it shares with others, or NULL. `exact` tells
+ * whether the region has the very name. */
 struct region *region_child(const struct region *parent, const char *name, bool *exact);
 
 /* The calling thread's own; NULL without memory. */

@@ -42,7 +42,8 @@ static void take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size_
 
 void client_start(void) {
     CUpti_SubscriberHandle subscriber;
-    must(CALL(cuptiSubscribe)(&subscriber, ignore, NULL));
+    must(getenv("CLIENT_V2") ? CALL(cuptiSubscribe_v2)(&subscriber, ignore, NULL, NULL)
+                             : CALL(cuptiSubscribe)(&subscriber, ignore, NULL));
     must(CALL(cuptiActivityRegisterCallbacks)(lend, take_back));
     must(CALL(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 }

@@ -1,3 +1,4 @@
+import re
 import shutil
 import signal
 import sys
@@ -6,7 +7,7 @@ from functools import partial
 import pytest
 
 from cupti import libraries
-from harness import ROOT, SIMULATOR, US, scenario, unsanitized
+from harness import MS, ROOT, SIMULATOR, US, scenario, unsanitized
 from replay import player
 
 each_version = pytest.mark.parametrize("major", [12, 13])
@@ -133,11 +134,65 @@ def test_a_graph_with_a_lost_record_is_not_reported_short(traced):
     assert untimed(result) == {"cupti_lost": 1}
 
 
-def test_buffers_are_bounded_and_counts_stay_exact(traced):
+def test_a_full_backlog_of_kernels_fits_in_the_buffers(traced):
     result = traced(scenario("cupti/flood", 32_000), GPUSIM_MODEL=None)
-    lost = untimed(result)["cupti_lost"]
-    assert 0 < lost < 8000
-    assert result.totals["timed"] + lost == result.totals["launches"] == 32_001
+    assert result.totals["timed"] == result.totals["launches"] == 32_001
+
+
+@each_timing
+def test_sixteen_queued_launches_of_a_large_graph_keep_their_times(traced, late):
+    result = traced(scenario("graphs/large", 1, 16), GPUSIM_CUPTI_LATE=late)
+    assert result.totals["gpu_ns"] == result.ledger["gpu_ns"] == 160 * MS
+    assert result.profile["graph_kernels"][0]["calls"] == 32_000
+
+
+@each_version
+@each_timing
+def test_graphs_past_the_buffers_are_timed_with_events(traced, major, late):
+    """CUPTI 12.0 would crash if it were refused a buffer."""
+    library = libraries.simulated(major)
+    result = traced(scenario("graphs/large", 1, 64), GPUTIME_CUPTI=library, GPUSIM_CUPTI_LATE=late)
+    assert not untimed(result)
+    assert result.totals["gpu_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.001)
+    assert "had no room to list: 44" in result.prose
+
+
+def test_a_total_that_lacks_lost_work_is_marked(traced):
+    result = traced(scenario("cupti/graph", 10, 3), GPUSIM_CUPTI_ZERO=8)
+    assert untimed(result) == {"cupti_lost": 5}
+    assert re.search(r"^graph: .* 10 +>545\.00 us", result.stderr, re.M)
+    assert "at least" in result.prose
+    assert max(map(int, re.findall(r"(\d+)%", result.stderr))) <= 100
+
+
+def test_events_take_over_once_cupti_gives_no_more_times(traced):
+    result = traced(scenario("cupti/rounds"), GPUSIM_CUPTI_TIMED=150, GPUTIME_BUDGET="off")
+    assert lines_about_cupti(result) == [
+        "gputime: CUPTI has stopped giving times; using events from here on"
+    ]
+    assert result.totals["timed"] + untimed(result)["cupti_lost"] == 10_000
+    assert result.totals["timed"] > 1000
+
+
+def test_regions_captured_in_a_graph_get_their_time(traced):
+    result = traced(scenario("graphs/regions"))
+    assert {"/".join(row["path"]): row["in_graph_ns"] for row in result.profile["regions"]} == {
+        "model": 41 * MS,
+        "model/attention": 10 * MS,
+        "model/mlp": 31 * MS,
+        "draft": 4100 * US,
+        "draft/attention": MS,
+        "draft/mlp": 3100 * US,
+        "replay": None,
+    }
+    assert re.search(r"^model/mlp +20 +31\.00 ms$", result.stderr, re.M)
+
+
+def test_a_graphs_main_kernel_and_its_collectives_are_measured(traced):
+    (row,) = traced(scenario("graphs/main_kernel")).profile["kernels"]
+    assert row["name"].startswith("graph: spin_heavy + spin_a")
+    (row,) = traced(scenario("graphs/collective", "nccl_spin")).profile["kernels"]
+    assert (row["split_ns"], row["split_collective_ns"]) == (40 * MS, 10 * MS)
 
 
 @pytest.mark.parametrize(
@@ -201,6 +256,15 @@ def test_the_programs_own_use_wins(traced, looks_up, earlier):
     assert result.ledger["calls"]["cuEventRecord"] >= 2 * 10
     if earlier:
         assert result.kernel("spin_before")["gpu_ns"] == 100 * US
+
+
+@pytest.mark.parametrize(
+    ("version", "graphs", "newer_call"), [(130001, 1, 1), (22, 0, 1), (22, 1, None)]
+)
+def test_cupti_is_finalised_for_the_program_where_that_is_safe(traced, version, graphs, newer_call):
+    command = scenario("cupti/client", libraries.client(looks_up=False), 50, MS, graphs)
+    result = traced(command, GPUSIM_CUPTI_VERSION=version, CLIENT_V2=newer_call)
+    assert result.stdout == "7 records\n"
 
 
 def test_work_still_running_at_the_takeover_is_counted_as_lost(traced):

@@ -58,9 +58,9 @@ def test_a_million_region_names(measured):
     assert sum(row["calls"] for row in rows) == names
     assert sum(row["wall_ns"] for row in rows) == names * US
     assert sum(row["launches"] for row in rows) == names // 1000
-    folded = result.region("all", "(other regions)")["calls"]
-    assert result.profile["notes"]["folded_region_calls"] == folded == names - len(rows) + 1
-    assert f"(other regions): {folded:,}" in result.prose
+    folded = result.region("all", "request_*_")["calls"]
+    assert result.profile["notes"]["numbered_region_calls"] == folded == names - len(rows) + 1
+    assert f"for each number: {folded:,}" in result.prose
 
 
 @pytest.mark.parametrize(("kernels", "length", "kept"), [(40_000, 0, 8192), (3000, 5000, 1000)])

@@ -46,6 +46,37 @@ SCENARIO(forms) {
     nvtxDomainDestroy(domain);
 }
 
+static void *end_range(void *id) {
+    nvtxRangeEnd(*(nvtxRangeId_t *)id);
+    return NULL;
+}
+
+/* 500 requests of 2 ms overlap in pairs. A load of 5 ms ends on another thread, and then again. */
+SCENARIO(start_and_end) {
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("mine");
+    for (int i = 0; i < 500; i += 2) {
+        char name[32];
+        sprintf(name, "request-%d", i);
+        nvtxRangeId_t first = nvtxRangeStartA(name);
+        gpusim_spend(MS);
+        sprintf(name, "request-%d", i + 1);
+        nvtxEventAttributes_t attributes =
+            with_message(NVTX_MESSAGE_TYPE_ASCII, (nvtxMessageValue_t){.ascii = name});
+        nvtxRangeId_t second = nvtxDomainRangeStartEx(domain, &attributes);
+        gpusim_spend(MS);
+        nvtxRangeEnd(first);
+        gpusim_spend(MS);
+        nvtxDomainRangeEnd(domain, second);
+    }
+    nvtxRangeId_t load = nvtxRangeStartW(L"load");
+    gpusim_spend(5 * MS);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, end_range, &load));
+    CHECK(pthread_join(thread, NULL));
+    nvtxRangeEnd(load);
+    nvtxRangeStartA("open");
+}
+
 SCENARIO(crossing) {
     nvtxDomainHandle_t a = nvtxDomainCreateA("a");
     push_in(a, "a");

@@ -17,6 +17,16 @@ def test_every_form_of_push_makes_a_region(run):
     assert result.stdout == run([RANGES, "forms"], preload=False).stdout
 
 
+def test_start_and_end_ranges_are_listed_with_their_count_and_time(run):
+    result = run([RANGES, "start_and_end"])
+    timers = {row["name"]: row for row in result.profile["timers"]}
+    assert (timers["load"]["cpu_count"], timers["load"]["cpu_ns"]) == (1, 5 * MS)
+    assert (timers["request-*"]["cpu_count"], timers["request-*"]["cpu_ns"]) == (436, 872 * MS)
+    assert timers["request-0"]["cpu_ns"] == 2 * MS
+    assert timers["open"]["running"] == 1
+    assert "request-*" in result.stderr
+
+
 def test_a_pop_closes_only_its_own_domains_range(run):
     assert rows(run([RANGES, "crossing"]), "wall_ns") == {
         "a": MS,

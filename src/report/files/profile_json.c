@@ -1,5 +1,6 @@
 #include "report/files/profile_json.h"
 
+#include "analysis/region_totals.h"
 #include "base/text.h"
 #include "profile/fields.h"
 #include "report/json_writer.h"
@@ -240,6 +241,25 @@ static void write_region(struct json_writer *json, const struct profile *profile
     jw_close(json, '}');
 }
 
+/* Derived from the regions, so a reader passes over them. */
+static void write_region_totals(struct json_writer *json, const struct profile *profile) {
+    struct arena memory = {.quota_bytes = 4 * MIB, .for_reports = true};
+    size_t count = 0;
+    struct region_total **totals = region_totals(profile, &memory, &count);
+    jw_open(json, "region_totals", '[');
+    for (size_t i = 0; i < count; i++) {
+        jw_open(json, NULL, '{');
+        write_text(json, "name", totals[i]->name);
+        jw_number(json, "parents", totals[i]->places);
+        jw_number(json, "calls", totals[i]->calls);
+        jw_number(json, "wall_ns", totals[i]->wall_ns);
+        write_launches(json, profile, "launches", &totals[i]->launches);
+        jw_close(json, '}');
+    }
+    jw_close(json, ']');
+    arena_release(&memory);
+}
+
 static void write_kernels(struct json_writer *json, const struct profile *profile, const char *key,
                           struct profile_kernel *const *kernels, size_t count) {
     jw_open(json, key, '[');
@@ -330,6 +350,7 @@ void profile_write_json(const struct profile *profile, struct out *out) {
         write_region(json, profile, region);
     }
     jw_close(json, ']');
+    write_region_totals(json, profile);
     write_kernels(json, profile, "kernels", profile->kernels, profile->kernel_count);
     write_kernels(json, profile, "graph_kernels", profile->graph_kernels,
                   profile->graph_kernel_count);

@@ -1,5 +1,6 @@
 /* The summary's tables of kernels. */
 #include "analysis/verdict.h"
+#include "base/text.h"
 #include "report/kernel_label.h"
 #include "report/text/summary.h"
 #include <stdio.h>
@@ -37,20 +38,37 @@ static struct grid_row make_row(const struct grid *grid, const struct profile *p
     return (struct grid_row){
         .name = name,
         .cells = {figure_count(launches->calls), summary_gpu_time(profile, launches, unit),
-                  figure_percent(launches->gpu_ns, known ? profile->launches.gpu_ns : 0),
+                  figure_percent(launches->gpu_ns,
+                                 known ? greater(profile->launches.gpu_ns, launches->gpu_ns) : 0),
                   figure_time_if(known, known ? launches->gpu_ns / known : 0, unit),
                   figure_time_if(has_p99, p99_ns, unit),
                   profile->launches.estimated ? margin_of(launches) : (struct figure){""}}};
+}
+
+/* Adds its size and where it was built, as far as there is room. */
+static void label_graph(char *out, size_t bytes, const char *label,
+                        const struct profile_kernel *graph, size_t columns) {
+    char words[sizeof(struct path_text) + 64];
+    snprintf(words, sizeof words, " (%s node%s%s%s)", figure_count(graph->graph_nodes).text,
+             graph->graph_nodes == 1 ? "" : "s", graph->graph_region->parent ? ", built in " : "",
+             summary_path(graph->graph_region).text);
+    snprintf(out, bytes, "%s%s", label, words);
+    const char *joint = strstr(label, GRAPH_NAME_JOINT);
+    /* Without a region to tell graphs apart, their kernels must. */
+    if (text_columns(out) > columns && joint && graph->graph_region->parent) {
+        snprintf(out, bytes, "%.*s" GRAPH_NAME_JOINT "...%s", (int)(joint - label), label, words);
+    }
+    if (text_columns(out) > columns) {
+        snprintf(out, bytes, "%s", label);
+    }
 }
 
 static void add_kernel(struct grid *grid, const struct profile *profile, const char *label,
                        const struct profile_kernel *kernel) {
     char graph[sizeof(struct path_text) + 512];
     if (kernel->graph_region) {
-        snprintf(graph, sizeof graph, "%.400s (%s node%s%s%s)", label,
-                 figure_count(kernel->graph_nodes).text, kernel->graph_nodes == 1 ? "" : "s",
-                 kernel->graph_region->parent ? ", built in " : "",
-                 summary_path(kernel->graph_region).text);
+        label_graph(graph, sizeof graph, label, kernel,
+                    grid->printing ? grid->name_columns : SIZE_MAX);
         label = graph;
     }
     struct grid_row row = make_row(grid, profile, label, &kernel->launches, kernel->gpu);

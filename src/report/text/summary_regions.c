@@ -1,6 +1,7 @@
 /* The summary's region tree. */
 #include "analysis/top_regions.h"
 #include "report/text/summary_blind.h"
+#include "report/text/summary_region_sums.h"
 #include <string.h>
 
 #define CPU_CELLS 3
@@ -160,4 +161,6 @@ void summary_regions(const struct profile *profile, struct page *page) {
                page->region_weight ? page->region_weight : region_weight);
     }
     page_table(page, &heading, fill, &tree);
+    summary_region_totals(profile, page, tree.count < profile->region_count);
+    summary_regions_in_graphs(profile, page);
 }

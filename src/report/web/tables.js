@@ -48,10 +48,18 @@ function addRegions() {
     field("Calls", "calls", count),
     field("Median", "wall_p50_ns"),
     gpuColumn,
+    field("In graphs", "in_graph_ns"),
     field("GPU idle", "idle_ns"),
     field("Waiting", "sync_ns"),
     field("Launches", "launches", count),
   ], "Wall time", "Figures include a region's children. GPU time goes to the region that launched the work.");
+  tableSection("totals", "Region totals", "name", profile.region_totals, [
+    textColumn("Region", (row) => row.name, { wide: true }),
+    field("Wall time", "wall_ns"),
+    field("Calls", "calls", count),
+    gpuColumn,
+    field("Parents", "parents", count),
+  ], "Wall time", "Each name that occurs under several parents, added up across them.");
 }
 
 function addWaits() {

@@ -2,13 +2,14 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "state/doorbell.h"
 #include "timing/cupti/library.h"
 #include <string.h>
 
 /* CUPTI keeps a buffer until all its work has ended, so a small one gives timely figures. This
  * holds some 300 kernels. */
 #define BUFFER_BYTES ((size_t)64 << 10)
-#define BUFFER_LIMIT 96
+#define BUFFER_LIMIT 256
 #define CLOCK_TRIES 8
 #define CLOCK_WIDTH_NS 1000
 
@@ -27,6 +28,8 @@ static struct buffer {
 
 static struct arena memory = {.quota_bytes = BUFFER_LIMIT * BUFFER_BYTES};
 static _Atomic uint32_t last_serial;
+static _Atomic uint32_t buffers_in_use;
+static _Atomic bool records_discarded;
 static uint64_t clock_offset_ns;
 
 void cupti_buffer_lend(uint8_t **bytes, size_t *size, size_t *most_records) {
@@ -44,20 +47,42 @@ void cupti_buffer_lend(uint8_t **bytes, size_t *size, size_t *most_records) {
         STORE(buffer->bytes, *bytes);
         if (!*bytes) {
             STORE(buffer->state, BUFFER_FREE);
+            break;
         }
+        atomic_fetch_add(&buffers_in_use, 1);
         return;
     }
+    /* The program's life comes before the limit on memory. These records are never read. */
+    if (pti.api_version < PTI_REFUSALS_SINCE && (*bytes = pages_map(BUFFER_BYTES))) {
+        *size = BUFFER_BYTES;
+        STORE(records_discarded, true);
+    }
+}
+
+bool cupti_buffers_are_scarce(void) {
+    return LOAD(buffers_in_use) > BUFFER_LIMIT * 3 / 4;
+}
+
+bool cupti_buffers_discarded(void) {
+    return atomic_exchange(&records_discarded, false);
 }
 
 void cupti_buffer_take_back(void *context, uint32_t stream, uint8_t *bytes, size_t size,
                             size_t valid_bytes) {
-    (void)context, (void)stream, (void)size;
+    (void)context, (void)stream;
     for (struct buffer *buffer = buffers; bytes && buffer < buffers + BUFFER_LIMIT; buffer++) {
         if (LOAD(buffer->bytes) == bytes) {
             buffer->valid_bytes = valid_bytes;
             STORE(buffer->state, BUFFER_FULL);
+            if (LOAD(buffers_in_use) > BUFFER_LIMIT / 4) {
+                collector_wake();
+            }
             return;
         }
+    }
+    if (bytes && size == BUFFER_BYTES) {
+        pages_unmap(bytes, size);
+        STORE(records_discarded, true);
     }
 }
 
@@ -130,6 +155,7 @@ bool cupti_buffers_read(void (*take)(const struct cupti_record *), size_t limit)
             count++;
         }
         STORE(buffer->state, BUFFER_FREE);
+        atomic_fetch_sub(&buffers_in_use, 1);
     }
     return buffer;
 }

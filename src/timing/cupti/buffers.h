@@ -1,5 +1,5 @@
-/* The buffers that CUPTI fills, and the records in them. CUPTI calls the first two functions from
- * any thread; the rest are for the collector. */
+/* The buffers that CUPTI fills, and the records in them. CUPTI calls the first two functions, and
+ * any thread the next two; the rest are for the collector. */
 #ifndef TIMING_CUPTI_BUFFERS_H
 #define TIMING_CUPTI_BUFFERS_H
 
@@ -8,6 +8,10 @@
 
 pti_request cupti_buffer_lend;
 pti_return cupti_buffer_take_back;
+
+bool cupti_buffers_are_scarce(void);
+/* Whether records have gone into a buffer past the limit since the last call. */
+bool cupti_buffers_discarded(void);
 
 /* A kernel, copy or memset. */
 struct cupti_record {

@@ -10,11 +10,17 @@
 #define PTI_FIRST_VERSION 18
 #define PTI_VERSION_LIMIT 140000
 
+/* Before CUDA 12.9, a request for a buffer that is refused can crash CUPTI (Kineto's source). */
+#define PTI_REFUSALS_SINCE 27
+/* Before CUDA 12.6, cuptiFinalize can crash a program that has used graphs. */
+#define PTI_FINALIZE_WITH_GRAPHS_SINCE 24
+
 #define PTI_SUCCESS 0
 #define PTI_MULTIPLE_SUBSCRIBERS 39
 #define PTI_FLUSH_FORCED 1
 #define PTI_DOMAIN_DRIVER 1
 #define PTI_API_ENTER 0
+#define PTI_API_EXIT 1
 
 #define PTI_KIND_MEMCPY 1
 #define PTI_KIND_MEMSET 2
@@ -45,6 +51,7 @@ typedef void pti_return(void *context, uint32_t stream, uint8_t *buffer, size_t 
     X(timestamp, cuptiGetTimestamp, (uint64_t *))                                      \
     X(subscribe, cuptiSubscribe, (void **, pti_callback *, void *))                    \
     X(unsubscribe, cuptiUnsubscribe, (void *))                                         \
+    X(finalize, cuptiFinalize, (void))                                                 \
     X(callback_name, cuptiGetCallbackName, (unsigned, uint32_t, const char **))        \
     X(enable_callback, cuptiEnableCallback, (uint32_t, void *, unsigned, uint32_t))    \
     X(register_buffers, cuptiActivityRegisterCallbacks, (pti_request *, pti_return *)) \

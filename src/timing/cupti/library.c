@@ -127,5 +127,6 @@ bool cupti_library_open(char *reason, size_t reason_bytes) {
         snprintf(reason, reason_bytes, "this CUPTI (API version %u) is not 12 or 13", version);
         return false;
     }
+    pti.api_version = version;
     return true;
 }

@@ -8,6 +8,7 @@
 #define PTI_FIELD(field, symbol, parameters) unsigned(*field) parameters;
 struct pti {
     PTI_CALLS(PTI_FIELD)
+    uint32_t api_version;
 };
 #undef PTI_FIELD
 

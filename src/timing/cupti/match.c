@@ -4,19 +4,20 @@
 #include "device/capture.h"
 #include "state/doorbell.h"
 #include "timing/cupti/buffers.h"
+#include "timing/cupti/hand_over.h"
 #include "timing/cupti/results.h"
 #include "timing/slot_events.h"
 #include "timing/source.h"
 #include "usage/spans.h"
-#include <errno.h>
 #include <stdlib.h>
 
 /* Well under the room in the table of results. */
 #define RECORDS_PER_PASS 8192
+/* Half of what the buffers hold. A graph that would queue more is timed with events. */
+#define QUEUED_NODE_LIMIT 40000
+/* So many records in a row without times mean that CUPTI has stopped taking them. */
+#define TIMELESS_LIMIT 64
 #define STREAM_MEMORY 1024
-#define WORK_WAIT_NS (1500 * MS_NS)
-#define READ_WAIT_NS (500 * MS_NS)
-#define WAIT_STEP_NS (500 * US_NS)
 
 static struct {
     bool all_read; /* no more records will come */
@@ -26,6 +27,7 @@ static struct {
     uint32_t passed_mark;
     uint64_t dropped_at_ns;
     size_t waiting;
+    size_t timeless; /* the latest records in a row that had no times */
 } pass;
 
 /* A cache: a stream that is pushed out may be handed in out of order, and a loss in it seen late.
@@ -39,12 +41,13 @@ static struct stream_progress {
     uint64_t recorded_to_ns;  /* when the latest work that has a record was */
 } progress[STREAM_MEMORY];
 
+static counter queued_nodes;
 static _Atomic uint32_t passes_begun;
 static _Atomic uint32_t last_pass_with_nothing_left;
 
 static void take(const struct cupti_record *record) {
-    uint8_t epoch;
-    if (!cupti_was_armed_for(record->correlation, &epoch)) {
+    pass.timeless = record->end_ns == 0 ? pass.timeless + 1 : 0;
+    if (!cupti_was_armed_for(record->correlation)) {
         return;
     }
     struct cupti_result *result = cupti_result_get(record->correlation);
@@ -56,12 +59,9 @@ static void take(const struct cupti_record *record) {
     result->start_ns =
         first || record->start_ns < result->start_ns ? record->start_ns : result->start_ns;
     result->end_ns = record->end_ns > result->end_ns ? record->end_ns : result->end_ns;
-    if (record->graph_kernel) {
-        spans_follow_reset();
-        if (epoch == (uint8_t)LOAD(collected_epoch)) {
-            kernel_add_in_graph(kernel_in_graphs(record->graph_kernel),
-                                record->end_ns - record->start_ns);
-        }
+    result->records++;
+    if (record->graph_kernel && !inside_hold(&result->inside, record)) {
+        result->lacks_inside = true;
     }
 }
 
@@ -85,6 +85,11 @@ static void begin_pass(bool last) {
     bool more = cupti_buffers_read(take, last ? SIZE_MAX : RECORDS_PER_PASS);
     pass.passed_mark = cupti_buffers_passed_mark();
     pass.all_read = !ours && !more;
+    if (pass.timeless >= TIMELESS_LIMIT && !last && !capture_seen_open() &&
+        cupti_leave("CUPTI has stopped giving times")) {
+        cupti_stop();
+        more = true;
+    }
     if (more) {
         collector_wake();
     }
@@ -128,6 +133,11 @@ static bool has_all_its_records(struct cupti_result *result, bool has_ended) {
            (result->has_ended && (pass.last || pass.all_read));
 }
 
+static uint32_t nodes_of(const struct kernel *row) {
+    const struct graph *graph = row ? LOAD(row->graph) : NULL;
+    return graph ? graph->nodes : 0;
+}
+
 static void review(const struct batch *batch, const struct pending_work *work) {
     struct cupti_result *result = cupti_result_get(work->correlation);
     struct stream_progress *stream = progress_of(batch, work);
@@ -139,7 +149,8 @@ static void review(const struct batch *batch, const struct pending_work *work) {
     bool may_be_dropped = pass.dropped_at_ns >= called_ns;
     if (work->is_graph) {
         result->complete = has_all_its_records(result, has_ended);
-        result->lacks_times = result->lacks_times || may_be_dropped;
+        bool has_every_node = result->records == nodes_of(work->account.kernel);
+        result->lacks_times |= result->complete && may_be_dropped && !has_every_node;
     } else {
         /* Only the last flush gives records of work that is still running. */
         bool recorded = result->end_ns != 0 || (result->lacks_times && !pass.last);
@@ -157,6 +168,23 @@ static void review(const struct batch *batch, const struct pending_work *work) {
     }
 }
 
+static void count_inside(const struct pending_work *work, const struct cupti_result *result) {
+    if (work->epoch != LOAD(collected_epoch)) {
+        return;
+    }
+    if (result->lacks_inside) {
+        count_note(NOTE_GRAPHS_UNOPENED);
+    } else {
+        inside_count(result->inside, work->account.kernel, result->end_ns - result->start_ns);
+    }
+}
+
+static void take_off_queued(uint64_t nodes) {
+    uint64_t queued = LOAD(queued_nodes);
+    while (!atomic_compare_exchange_weak(&queued_nodes, &queued, excess(queued, nodes))) {
+    }
+}
+
 /* Returns whether the work was handed in, as timed or as lost. Each stream's work goes in order,
  * since idle time is found on that premise. */
 static bool hand_in(const struct batch *batch, const struct pending_work *work) {
@@ -170,14 +198,18 @@ static bool hand_in(const struct batch *batch, const struct pending_work *work) 
         struct finished_work finished = finished_work_of(batch, work);
         span_add(&finished, &(struct span){.start_ns = result->start_ns,
                                            .length_ns = result->end_ns - result->start_ns});
+        count_inside(work, result);
     } else {
         span_lost(work, UNTIMED_CUPTI_LOST);
+    }
+    if (work->is_graph) {
+        take_off_queued(nodes_of(work->account.kernel));
     }
     cupti_result_forget(result);
     return true;
 }
 
-/* A graph's records can't be counted, so only an end event tells that there are no more. A hang
+/* A graph's nodes need not all run, so only an end event tells that there are no more. A hang
  * needs one too, since CUPTI keeps the records of finished work behind the kernel that is stuck. */
 static bool needs_end_event(bool is_graph) {
     return is_graph || settings.hang_ns;
@@ -228,6 +260,12 @@ void cupti_collect(bool last) {
     end_pass();
 }
 
+/* CUPTI writes the records anyway, and may drop them, but the graph keeps its time. */
+static bool has_room_for(const void *graph) {
+    return LOAD(queued_nodes) + nodes_of(handle_graph_row(graph)) <= QUEUED_NODE_LIMIT &&
+           !cupti_buffers_are_scarce();
+}
+
 static bool arm(const struct submission *work) {
     /* Exit handlers run last in, first out. Where CUPTI starts late, as after a capture, it would
      * shut down ahead of the handler that normally reads the last work. */
@@ -238,7 +276,13 @@ static bool arm(const struct submission *work) {
     /* These copies never reach the GPU, so no record would ever end the wait for them. */
     bool unrecorded = work->kind == HANDLE_COPY &&
                       (work->size == 0 || kernel_copy_kind(work->handle) == COPY_HTOH);
-    return !unrecorded && cupti_arm((uint8_t)work->epoch);
+    if (work->kind == HANDLE_GRAPH && LOAD(cupti_state) == CUPTI_RUNNING &&
+        !has_room_for(work->handle)) {
+        count_note(NOTE_GRAPHS_UNOPENED);
+        collector_wake();
+        return false;
+    }
+    return !unrecorded && cupti_arm();
 }
 
 bool cupti_begin(struct submission *work, const struct batch *batch, struct pending_work *slot) {
@@ -259,33 +303,24 @@ bool cupti_end(struct submission *work, struct pending_work *slot) {
         AS_SETUP(work, cupti_give_up("CUPTI did not see a call"));
         return false;
     }
-    return !needs_end_event(work->kind == HANDLE_GRAPH) ||
-           slot_record(slot->events[EVENT_END], work->stream);
+    if (needs_end_event(work->kind == HANDLE_GRAPH) &&
+        !slot_record(slot->events[EVENT_END], work->stream)) {
+        return false;
+    }
+    if (work->kind == HANDLE_GRAPH) {
+        counter_add(&queued_nodes, nodes_of(handle_graph_row(work->handle)));
+    }
+    return true;
 }
 
-static void wait_for_collector(uint64_t deadline) {
+bool cupti_wait_for_collector(uint64_t deadline) {
     uint32_t before = atomic_load(&passes_begun);
-    while ((int32_t)(LOAD(last_pass_with_nothing_left) - before) <= 0 &&
-           LOAD(collector_state) == COLLECTOR_RUNNING && !deadline_passed(deadline)) {
+    while ((int32_t)(LOAD(last_pass_with_nothing_left) - before) <= 0) {
+        if (LOAD(collector_state) != COLLECTOR_RUNNING || deadline_passed(deadline)) {
+            return false;
+        }
         collector_wake();
-        wait_until(deadline_in(WAIT_STEP_NS));
+        wait_until(deadline_in(CUPTI_WAIT_STEP_NS));
     }
-}
-
-/* The second wait lets the collector finish with CUPTI before its next user may shut it down. */
-void cupti_give_up(const char *reason) {
-    int saved_errno = errno;
-    uint64_t deadline = deadline_in(WORK_WAIT_NS);
-    if (cupti_leave(reason)) {
-        wait_for_collector(deadline);
-        bool in_driver = this_thread.in_driver;
-        this_thread.in_driver = true; /* CUPTI's own calls are not the program's */
-        cupti_stop();
-        this_thread.in_driver = in_driver;
-        wait_for_collector(deadline_in(READ_WAIT_NS));
-    }
-    while (LOAD(cupti_state) == CUPTI_LEAVING && !deadline_passed(deadline + READ_WAIT_NS)) {
-        wait_until(deadline_in(WAIT_STEP_NS));
-    }
-    errno = saved_errno;
+    return true;
 }

@@ -10,7 +10,9 @@ bool cupti_begin(struct submission *work, const struct batch *batch, struct pend
 bool cupti_end(struct submission *work, struct pending_work *slot);
 void cupti_collect(bool last);
 
-/* Any thread. Waits a little for the work in flight, then leaves CUPTI for good. errno is kept. */
-void cupti_give_up(const char *reason);
+#define CUPTI_WAIT_STEP_NS (500 * US_NS)
+
+/* Any other thread. Returns whether the collector was left with nothing of CUPTI's to read. */
+bool cupti_wait_for_collector(uint64_t deadline);
 
 #endif

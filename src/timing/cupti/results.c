@@ -29,11 +29,13 @@ struct cupti_result *cupti_result_get(uint32_t correlation) {
             spare = result;
         }
     }
+    inside_release(&spare->inside);
     *spare = (struct cupti_result){.correlation = correlation, .used_at = age};
     return spare;
 }
 
 void cupti_result_forget(struct cupti_result *result) {
+    inside_release(&result->inside);
     result->correlation = 0;
 }
 

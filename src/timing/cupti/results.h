@@ -4,18 +4,20 @@
 #ifndef TIMING_CUPTI_RESULTS_H
 #define TIMING_CUPTI_RESULTS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "timing/cupti/inside.h"
 
 struct cupti_result {
     uint32_t correlation; /* 0 for a free place */
     uint32_t used_at;
     uint64_t start_ns; /* from its first record's start to its last one's end; 0 without any */
     uint64_t end_ns;
+    held_records inside; /* of a graph */
+    uint32_t records;
     uint32_t mark;    /* of the buffers that may hold more of it */
     uint16_t flushes; /* how many there had been when it was seen to have ended */
     bool has_ended : 1;
     bool lacks_times : 1; /* a record of it has none, or may be missing */
+    bool lacks_inside : 1;
     bool complete : 1;
 };
 

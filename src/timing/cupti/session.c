@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/wait.h"
 #include "device/capture.h"
+#include "state/thread.h"
 #include "timing/cupti/buffers.h"
 #include "timing/cupti/library.h"
 #include <stdio.h>
@@ -21,11 +22,11 @@ _Atomic enum cupti_state cupti_state;
 static const unsigned kinds[] = {PTI_KIND_KERNEL, PTI_KIND_MEMCPY, PTI_KIND_PEER_MEMCPY,
                                  PTI_KIND_MEMSET};
 static void *subscriber;
-static struct arena memory = {.quota_bytes = ARMED_WINDOW * sizeof(uint16_t)};
-static _Atomic uint16_t *armed_ids; /* the tag, then the lap */
+static struct arena memory = {.quota_bytes = ARMED_WINDOW};
+static _Atomic uint8_t *armed_ids; /* each one's lap */
 static THREAD_LOCAL struct {
     bool armed;
-    uint8_t tag;
+    bool finalises;
     uint32_t correlation;
 } own;
 
@@ -40,8 +41,7 @@ static void call_seen(void *data, unsigned domain, uint32_t id, const void *deta
         *(const uint32_t *)(fields + PTI_CALLBACK_SITE_AT) == PTI_API_ENTER) {
         own.armed = false;
         own.correlation = *(const uint32_t *)(fields + PTI_CALLBACK_CORRELATION_AT);
-        STORE(armed_ids[own.correlation % ARMED_WINDOW],
-              (uint16_t)(own.tag << 8 | lap_of(own.correlation)));
+        STORE(armed_ids[own.correlation % ARMED_WINDOW], lap_of(own.correlation));
     }
 }
 
@@ -142,9 +142,8 @@ bool cupti_start(bool (*allocate)(void)) {
     return started;
 }
 
-bool cupti_arm(uint8_t tag) {
+bool cupti_arm(void) {
     own.correlation = 0;
-    own.tag = tag;
     return own.armed = LOAD(cupti_state) == CUPTI_RUNNING;
 }
 
@@ -153,16 +152,15 @@ uint32_t cupti_correlation(void) {
     return own.correlation;
 }
 
-bool cupti_was_armed_for(uint32_t correlation, uint8_t *tag) {
-    uint16_t armed = LOAD(armed_ids[correlation % ARMED_WINDOW]);
-    *tag = (uint8_t)(armed >> 8);
-    return (uint8_t)armed == lap_of(correlation);
+bool cupti_was_armed_for(uint32_t correlation) {
+    return LOAD(armed_ids[correlation % ARMED_WINDOW]) == lap_of(correlation);
 }
 
 bool cupti_flush(bool forced) {
     size_t dropped = 0;
     pti.flush(forced ? PTI_FLUSH_FORCED : 0);
-    return pti.dropped(NULL, 0, &dropped) == PTI_SUCCESS && dropped > 0;
+    bool discarded = cupti_buffers_discarded();
+    return (pti.dropped(NULL, 0, &dropped) == PTI_SUCCESS && dropped > 0) || discarded;
 }
 
 bool cupti_leave(const char *reason) {
@@ -181,8 +179,42 @@ bool cupti_leave(const char *reason) {
 }
 
 void cupti_stop(void) {
+    bool in_driver = this_thread.in_driver;
+    this_thread.in_driver = true; /* CUPTI's own calls are not the program's */
     detach();
+    this_thread.in_driver = in_driver;
     STORE(cupti_state, CUPTI_STOPPED);
+}
+
+static void finalise_on_exit(void *data, unsigned domain, uint32_t id, const void *details) {
+    (void)data, (void)domain, (void)id;
+    if (own.finalises &&
+        *(const uint32_t *)((const char *)details + PTI_CALLBACK_SITE_AT) == PTI_API_EXIT) {
+        own.finalises = pti.finalize() != PTI_SUCCESS;
+    }
+}
+
+/* CUPTI's header allows it at the exit of any driver call, and elsewhere only once the GPU is idle.
+ * So we subscribe again, for one call that does nothing. */
+void cupti_finalise(bool graphs_were_used) {
+    if ((graphs_were_used && pti.api_version < PTI_FINALIZE_WITH_GRAPHS_SINCE) ||
+        capture_seen_open() || pti.subscribe(&subscriber, finalise_on_exit, NULL) != PTI_SUCCESS) {
+        return;
+    }
+    for (uint32_t id = 1; id < CALLBACK_LIMIT; id++) {
+        const char *name = NULL;
+        if (pti.callback_name(PTI_DOMAIN_DRIVER, id, &name) == PTI_SUCCESS && name &&
+            strcmp(name, "cuCtxGetCurrent") == 0) {
+            pti.enable_callback(1, subscriber, PTI_DOMAIN_DRIVER, id);
+        }
+    }
+    CUcontext context;
+    own.finalises = true;
+    DRIVER(context_current, &context);
+    if (own.finalises) {
+        own.finalises = false;
+        pti.unsubscribe(subscriber);
+    }
 }
 
 /* A child of a process that has used the driver can't use it, nor CUPTI. */

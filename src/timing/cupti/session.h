@@ -21,11 +21,11 @@ extern _Atomic enum cupti_state cupti_state;
 bool cupti_start(bool (*allocate)(void));
 
 /* Whether CUPTI will time this thread's next launch or copy. */
-bool cupti_arm(uint8_t tag);
+bool cupti_arm(void);
 /* That call's id, once it has returned; 0 if CUPTI did not see it. */
 uint32_t cupti_correlation(void);
-/* Whether that id was given to such a call, and then with which tag. */
-bool cupti_was_armed_for(uint32_t correlation, uint8_t *tag);
+/* Whether that id was given to such a call. */
+bool cupti_was_armed_for(uint32_t correlation);
 
 /* Asks for finished records, or with `forced` for all. Returns whether any were dropped. */
 bool cupti_flush(bool forced);
@@ -33,5 +33,9 @@ bool cupti_flush(bool forced);
 /* Returns whether it was running: then the caller, and no other, must call cupti_stop. */
 bool cupti_leave(const char *reason);
 void cupti_stop(void);
+
+/* Once it has stopped and all its records are read: leaves CUPTI as if we had never used it, where
+ * that is safe. Otherwise it stays attached, and may refuse a later cuptiSubscribe_v2. */
+void cupti_finalise(bool graphs_were_used);
 
 #endif

@@ -84,6 +84,16 @@ SCENARIO(endless) {
     }
 }
 
+/* 100 rounds of 100 launches, with time for the collector to read each. */
+SCENARIO(rounds) {
+    use_device(0);
+    for (int round = 0; round < 100; round++) {
+        launch_many("spin", NULL, 100, 20 * US);
+        CHECK(cuCtxSynchronize());
+        usleep(20000);
+    }
+}
+
 SCENARIO(reset) {
     for (int round = 0; round < 2; round++) {
         use_device(0);
@@ -133,7 +143,8 @@ SCENARIO(flood) {
     CHECK(cuCtxSynchronize());
 }
 
-/* Runs a function of LIBRARY, before any launch or after EARLIER of them, that profiles 7 more. */
+/* Runs a function of LIBRARY, before any launch or after EARLIER of them, that profiles 7 more.
+ * A fourth argument builds a graph first. */
 SCENARIO(client) {
     use_device(0);
     void *library = dlopen(text_argument(0), RTLD_NOW | RTLD_LOCAL);
@@ -141,6 +152,12 @@ SCENARIO(client) {
     void (*start)(void) = (void (*)(void))dlsym(library, "client_start");
     int (*stop)(void) = (int (*)(void))dlsym(library, "client_stop");
     launch_many("spin_before", NULL, argument(1, 0), 2 * US);
+    if (argument(3, 0)) {
+        CUgraph graph;
+        CUgraphExec exec;
+        CHECK(cuGraphCreate(&graph, 0));
+        CHECK(cuGraphInstantiate(&exec, graph, 0));
+    }
     gpusim_spend(argument(2, MS));
     start();
     launch_many("spin_during", NULL, 7, 20 * US);

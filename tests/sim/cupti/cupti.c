@@ -40,7 +40,8 @@ static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static struct buffer *buffers, *filling;
 static struct activity *unwritten, **unwritten_end = &unwritten;
-static bool is_shut_down;
+static bool is_shut_down, was_subscribed, saw_graphs;
+static _Thread_local bool in_exit_callback;
 static size_t dropped;
 static uint64_t activities_seen, calls_seen;
 static uint32_t last_correlation;
@@ -49,15 +50,11 @@ static _Thread_local uint32_t correlation;
 /* A callback's id is its place here, and covers the calls that begin so. Callers learn ids from
  * names, so they needn't be NVIDIA's. */
 static const char *const call_names[] = {
-    "<invalid>",
-    "cuInit",
-    "cuEventRecord",
-    "cuLaunchKernel",
-    "cuLaunchKernel_ptsz",
-    "cuLaunchKernelEx",
-    "cuLaunchCooperativeKernel",
-    "cuGraphLaunch",
-    "cuMemcpy",
+    "<invalid>",        "cuInit",
+    "cuEventRecord",    "cuCtxGetCurrent",
+    "cuLaunchKernel",   "cuLaunchKernel_ptsz",
+    "cuLaunchKernelEx", "cuLaunchCooperativeKernel",
+    "cuGraphLaunch",    "cuMemcpy",
     "cuMemset",
 };
 #define CALL_COUNT (sizeof call_names / sizeof *call_names)
@@ -83,6 +80,16 @@ static bool fails(const char *function) {
     return name && strcmp(name, function) == 0;
 }
 
+static uint32_t api_version(void) {
+    uint64_t claimed = setting("GPUSIM_CUPTI_VERSION");
+    return claimed ? (uint32_t)claimed : CUPTI_API_VERSION;
+}
+
+static void crash(const char *cause) {
+    fprintf(stderr, "gpusim: %s\n", cause);
+    abort();
+}
+
 static CUpti_ActivityKind kind_of(const struct gpusim_work *work) {
     return work->kernel         ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
            : work->is_fill      ? CUPTI_ACTIVITY_KIND_MEMSET
@@ -101,6 +108,8 @@ static void write_record(const struct activity *activity) {
     static uint64_t written;
     const struct gpusim_work *work = &activity->work;
     bool timed = !is_nth("GPUSIM_CUPTI_ZERO", ++written) && work->end_ns <= gpusim_now();
+    uint64_t last_timed = setting("GPUSIM_CUPTI_TIMED");
+    timed = timed && (last_timed == 0 || written <= last_timed);
 #define WRITE(type, ...)                                                                 \
     *(type *)activity->record = (type) {                                                 \
         .kind = kind_of(work), .start = timed ? ORIGIN_NS + work->start_ns : 0,          \
@@ -143,6 +152,9 @@ static void start_buffer(void) {
     filling = NULL;
     deliver(false);
     request(&fresh.bytes, &fresh.size, &most_records);
+    if (!fresh.bytes && api_version() < 27) {
+        crash("a buffer was refused, which CUPTI survives only from 12.9 on");
+    }
     if (fresh.bytes) {
         fresh.next = buffers;
         buffers = filling = allocate(sizeof fresh);
@@ -169,24 +181,41 @@ static void give_room(struct activity *activity) {
     }
 }
 
-static void call_begins(const char *symbol) {
-    pthread_mutex_lock(&lock);
-    correlation = ++last_correlation;
+static uint32_t callback_of(const char *symbol) {
     uint32_t id = CALL_COUNT - 1;
     while (id > 0 && strncmp(symbol, call_names[id], strlen(call_names[id])) != 0) {
         id--;
     }
-    if (subscriber.call && subscriber.wants[id] && !is_nth("GPUSIM_CUPTI_DEAF", ++calls_seen)) {
-        CUpti_CallbackData data = {
-            .callbackSite = CUPTI_API_ENTER, .functionName = symbol, .correlationId = correlation};
-        subscriber.call(subscriber.data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
-    }
+    return id;
+}
+
+static void call_begins(const char *symbol) {
+    pthread_mutex_lock(&lock);
+    correlation = ++last_correlation;
+    uint32_t id = callback_of(symbol);
+    saw_graphs |= strncmp(symbol, "cuGraphInstantiate", strlen("cuGraphInstantiate")) == 0;
+    CUpti_CallbackData data = {
+        .callbackSite = CUPTI_API_ENTER, .functionName = symbol, .correlationId = correlation};
+    CUpti_CallbackFunc call = subscriber.wants[id] ? subscriber.call : NULL;
+    void *own = subscriber.data;
+    bool deaf = call && is_nth("GPUSIM_CUPTI_DEAF", ++calls_seen);
     pthread_mutex_unlock(&lock);
+    if (call && !deaf) {
+        call(own, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+    }
+    /* Only this call has an exit here: it does nothing that could come in between. */
+    if (call && strcmp(symbol, "cuCtxGetCurrent") == 0) {
+        data.callbackSite = CUPTI_API_EXIT;
+        in_exit_callback = true;
+        call(own, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+        in_exit_callback = false;
+    }
 }
 
 /* The headers leave open whether a record takes its room at the launch or once the work is done. */
 static void work_queued(const struct gpusim_work *work) {
     pthread_mutex_lock(&lock);
+    saw_graphs |= work->in_graph;
     if (enabled[kind_of(work)] && request) {
         struct activity *activity = allocate(sizeof *activity);
         *activity = (struct activity){*work, correlation, NULL, NULL};
@@ -235,8 +264,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     bool forced = flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
     pthread_mutex_lock(&lock);
     if (is_shut_down) {
-        fputs("gpusim: a flush after CUPTI's exit handler\n", stderr);
-        abort();
+        crash("a flush after CUPTI's exit handler");
     }
     for (unwritten_end = &unwritten; *unwritten_end;) {
         struct activity *activity = *unwritten_end;
@@ -293,8 +321,37 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     if (busy) {
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     }
-    LOCKED((subscriber.call = call, subscriber.data = data));
+    LOCKED((subscriber.call = call, subscriber.data = data, was_subscribed = true));
     *handle = (CUpti_SubscriberHandle)&subscriber;
+    return CUPTI_SUCCESS;
+}
+
+#if CUPTI_API_VERSION >= 130000
+/* It has been seen to fail while CUPTI is still attached for an earlier client. */
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc call, void *data,
+                              CUpti_SubscriberParams *parameters) {
+    (void)parameters;
+    bool attached;
+    LOCKED(attached = was_subscribed);
+    return attached ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                    : cuptiSubscribe(handle, call, data);
+}
+#endif
+
+CUptiResult cuptiFinalize(void) {
+    MAY_REFUSE();
+    pthread_mutex_lock(&lock);
+    if (saw_graphs && api_version() < 24) {
+        crash("cuptiFinalize after graphs, which CUPTI survives only from 12.6 on");
+    }
+    if (!in_exit_callback && (buffers || unwritten)) {
+        crash("cuptiFinalize outside a call's exit, and without a flush");
+    }
+    memset(&subscriber, 0, sizeof subscriber);
+    memset(enabled, 0, sizeof enabled);
+    request = NULL;
+    was_subscribed = false;
+    pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
 
@@ -336,8 +393,7 @@ CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
     MAY_REFUSE();
-    uint64_t claimed = setting("GPUSIM_CUPTI_VERSION");
-    *version = claimed ? (uint32_t)claimed : CUPTI_API_VERSION;
+    *version = api_version();
     return CUPTI_SUCCESS;
 }
 
