@@ -147,12 +147,17 @@ static const struct profile_finding *first_finding(const struct profile *profile
         return profile->finding_count > 0 ? profile->findings[0] : NULL;
     }
     const struct profile_finding *first = NULL;
-    uint64_t most_ns = profile->judged.span_ns / FINDING_PARTS;
+    double most_gain = 0;
     for (size_t i = 0; i < profile->finding_count; i++) {
-        uint64_t idle_ns = idle_in_window_ns(profile->findings[i], start);
-        if (idle_ns > most_ns) {
-            first = profile->findings[i];
-            most_ns = idle_ns;
+        const struct profile_finding *finding = profile->findings[i];
+        uint64_t idle_ns = idle_in_window_ns(finding, start);
+        if (idle_ns <= profile->judged.span_ns / FINDING_PARTS) {
+            continue;
+        }
+        double gain = (double)finding->gain_ppm * (double)idle_ns / (double)finding->idle_ns;
+        if (gain > most_gain) {
+            first = finding;
+            most_gain = gain;
         }
     }
     return first;
