@@ -135,7 +135,7 @@ struct reply *ask(struct process_list processes, enum live_question question, st
         replies[i].fault = begin(&exchanges[i]);
     }
     for (size_t i = 0; i < processes.count; i++) {
-        if (!replies[i].fault) {
+        if (exchanges[i].answer && !replies[i].fault) {
             replies[i].fault = finish(&exchanges[i], deadline, pool);
         }
         if (exchanges[i].answer) {
