@@ -62,6 +62,22 @@ static double step_variance(const struct profile_steps *steps) {
                                      : (sum - largest[0] - largest[1]) / (double)excess(count, 7);
 }
 
+/* Whether two thirds of the range are nearer to its own level than to the other, in several
+ * buckets. One odd step can move a mean, but not that. */
+static bool holds_level(const struct step_bucket *history, struct range range, double own_ns,
+                        double other_ns) {
+    double nearer = 0;
+    size_t buckets = 0;
+    for (size_t i = range.from; i < range.to; i++) {
+        bool is_above = 2 * (double)history[i].usual_ns > own_ns + other_ns;
+        if (usual_steps(&history[i]) > 0 && is_above == (own_ns > other_ns)) {
+            nearer += usual_steps(&history[i]);
+            buckets++;
+        }
+    }
+    return buckets > 1 && 3 * nearer >= 2 * weigh(history, range).steps;
+}
+
 /* How much of the variation a change at that bucket explains; 0 if it is too small to tell. */
 static double strength_of(const struct step_bucket *history, struct range range, size_t at,
                           double variance) {
@@ -73,7 +89,10 @@ static double strength_of(const struct step_bucket *history, struct range range,
     double square = (after.ns - before.ns) * (after.ns - before.ns);
     double strength = square / (1 / before.steps + 1 / after.steps);
     bool is_large = square >= LEAST_CHANGE * LEAST_CHANGE * before.ns * before.ns;
-    return is_large && strength >= LEAST_ERRORS * LEAST_ERRORS * variance ? strength : 0;
+    bool is_real = is_large && strength >= LEAST_ERRORS * LEAST_ERRORS * variance &&
+                   holds_level(history, (struct range){range.from, at}, before.ns, after.ns) &&
+                   holds_level(history, (struct range){at, range.to}, after.ns, before.ns);
+    return is_real ? strength : 0;
 }
 
 /* Adds the strongest change to the sorted edges. False if there is none. */
@@ -199,6 +218,9 @@ static double cost_of(const struct step_event *event) {
 static bool is_notable(const struct profile_steps *steps, const struct step_event *event) {
     uint64_t extra_ns = step_event_extra_ns(event);
     double share = event->every ? RECURRING_SHARE : SINGLE_SHARE;
+    if (extra_ns == 0) {
+        return event->kernel && event->every;
+    }
     return event->kernel || extra_ns >= NOTABLE_NS ||
            (cost_of(event) * share >= (double)step_history_ns(steps) &&
             (event->every || extra_ns >= LEAST_EXTRA_NS));

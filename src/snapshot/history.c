@@ -4,8 +4,9 @@
 #define LEAST_REGULAR_RUNS 4
 
 static const char *kernel_name(uint16_t subject) {
-    const struct kernel *kernel =
-        subject == SUBJECT_FIRST_FOLDED ? &other_kernels : table_at(&kernels, subject);
+    const struct kernel *kernel = subject >= SUBJECT_FIRST_FOLDED
+                                      ? &folded_rows[subject - SUBJECT_FIRST_FOLDED]
+                                      : table_at(&kernels, subject);
     const char *name = kernel ? LOAD(kernel->name) : "";
     return name ? name : kernel->key.text;
 }

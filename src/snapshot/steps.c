@@ -24,10 +24,11 @@ static struct launches_part outside_of(const struct launches *launches, uint64_t
 
 static void split_kernels(struct snapshot *snapshot, const struct loop *loop, struct scale scale) {
     struct launches_part *total = &snapshot->profile->launches.outside_steps;
-    for (uint32_t id = 0; id <= snapshot->kernel_ids; id++) {
+    for (uint32_t id = 0; id < snapshot->kernel_ids + FOLDED_ROW_COUNT; id++) {
         struct profile_kernel *kernel = snapshot->kernels[id];
-        const struct part *part = parts_find(
-            &loop->parts, (uint16_t)(id < snapshot->kernel_ids ? id : SUBJECT_FIRST_FOLDED));
+        uint32_t subject =
+            id < snapshot->kernel_ids ? id : SUBJECT_FIRST_FOLDED + id - snapshot->kernel_ids;
+        const struct part *part = parts_find(&loop->parts, (uint16_t)subject);
         if (kernel && (part || !loop->parts.overflowed)) {
             struct launches_part outside = kernel->launches.outside_steps = outside_of(
                 &kernel->launches, part ? part->calls : 0, part ? part->gpu_ns : 0, scale);

@@ -7,7 +7,7 @@
 #include "state/kernel.h"
 
 #define SUBJECT_FIRST_FOLDED KERNEL_LIMIT
-#define SUBJECT_NONE (SUBJECT_FIRST_FOLDED + 1)
+#define SUBJECT_NONE (SUBJECT_FIRST_FOLDED + FOLDED_ROW_COUNT)
 #define SUBJECT_FIRST_REGION (SUBJECT_NONE + 1)
 _Static_assert(SUBJECT_FIRST_REGION + REGION_TABLE_LIMIT <= UINT16_MAX, "subjects have 16 bits");
 
@@ -20,7 +20,8 @@ static inline uint16_t subject_of_kernel(const struct kernel *kernel) {
     if (!kernel || kernel_is_copy(kernel)) {
         return SUBJECT_NONE;
     }
-    return (uint16_t)(kernel == &other_kernels ? SUBJECT_FIRST_FOLDED : kernel->key.id);
+    return (uint16_t)(kernel_is_folded(kernel) ? SUBJECT_FIRST_FOLDED + (kernel - folded_rows)
+                                               : kernel->key.id);
 }
 
 static inline uint16_t subject_of_region(const struct region *region) {

@@ -256,10 +256,46 @@ def test_steps_are_found_without_gpu_times(script):
     assert not result.steps["gpu_known"]
 
 
-def test_steps_are_counted_though_their_calls_come_too_fast_to_follow(script):
+def test_steps_are_counted_however_fast_their_calls_come(script):
     result = script(times(2000, train()) + "print" + times(100_000, train()), launches_at_a_time=0)
     assert abs(found(result) - 102_000) <= 2 + 102_000 // 50
     assert result.steps["wall_max_ns"] <= 20 * MS
+
+
+def chaos(dice, depth=0):
+    """Loops within loops, with any word anywhere."""
+    words = []
+    for _ in range(dice.randrange(1, 6)):
+        if depth < 3 and dice.random() < 0.5:
+            words.append(times(dice.choice([2, 3, 7, 24]), chaos(dice, depth + 1)))
+        elif dice.random() < 0.6:
+            words.append(kernel(f"k{dice.randrange(9)}", dice.choice([0.01, 1, 30])))
+        else:
+            others = [
+                "wait",
+                "item",
+                "upload",
+                "@0",
+                "@1",
+                "^0",
+                "^1",
+                cpu(7),
+                "[r ]",
+                "pause resume",
+            ]
+            words.append(dice.choice(others))
+    return " ".join(words)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_whatever_the_program_the_figures_add_up(script, seed):
+    dice = random.Random(seed)
+    result = script(each(6, lambda _: chaos(dice)) + " ^0 @0 wait", GPUSIM_DEVICES=2)
+    steps, totals = result.steps, result.totals
+    assert steps["steady"]["launches"] <= totals["launches"]
+    assert sum(row["steps"] for row in steps["history"]) == steps["steady_count"] <= steps["count"]
+    in_all_ns = steps["startup_ns"] + steps["steady"]["wall_ns"] + steps["other_ns"]
+    assert in_all_ns <= totals["wall_ns"]
 
 
 RECORDED_STEPS = {

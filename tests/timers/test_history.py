@@ -132,6 +132,19 @@ def test_steady_runs_get_no_line(script):
     assert len(flagged) <= 1
 
 
+@pytest.mark.parametrize("odd", [1, 150, 303, 304])
+def test_one_short_step_is_no_change(script, odd):
+    assert not lines_on_time(script(each(304, lambda n: train(5 if n == odd else 10))))
+
+
+def test_a_job_gets_its_first_ranks_lines(script, run):
+    text = times(100, train()) + times(100, cpu(15) + train())
+    ranks = [script(text, RANK=rank, WORLD_SIZE=2, MASTER_PORT=1) for rank in range(2)]
+    paths = [rank.profile_paths[0] for rank in ranks]
+    report = run([BUILD / "gputime", "report", *paths], preload=False).stdout
+    assert "From step 101 on, steps take 150% longer" in report
+
+
 def test_the_profilers_own_cost_is_no_change(script):
     """By default the first launches are all timed, and later only a few."""
     text = times(600, times(100, kernel("small", 0.01)) + "wait")

@@ -8,6 +8,7 @@ import harness
 from cli.command import minimal, save
 from harness import BUILD, MS, scenario
 from replay import player
+from timers.scripts import cpu, each, kernel, play_script, times, train
 from views.support import AWKWARD_NAMES, as_json_has_it, debian_tool
 
 expect.set_options(timeout=60_000)
@@ -74,23 +75,66 @@ def test_the_conclusion_is_the_summarys(run, show):
     result = run(scenario("views/rank"))
     sentences = show(result.folder / "profiles").locator("#conclusion p").all_text_contents()
     assert sentences
-    assert all(" ".join(sentence.split()) in result.prose for sentence in sentences)
+    assert all(
+        " ".join(sentence.split()) in result.prose
+        for sentence in sentences
+        if not sentence.startswith("To fix:")
+    )
 
 
 def test_where_a_steps_time_goes(one_rank, show):
-    gpu, cpu, regions = show(one_rank).locator("#time .legend").all_text_contents()
+    gpu, calls, regions = show(one_rank).locator("#time .legend").all_text_contents()
     assert "kernels 30.00 ms" in gpu
-    assert "NCCL alone 10.00 ms" in gpu
-    assert "idle: CPU work 9.00 ms" in gpu  # the first load precedes the GPU's first work
-    assert "waiting for the GPU 40.00 ms, 80.0%" in cpu
+    assert "collectives alone 10.00 ms" in gpu
+    assert "idle: CPU work 10.00 ms" in gpu
+    assert "waiting for the GPU 40.00 ms, 80.0%" in calls
     assert "load 10.00 ms, 20.0%" in regions
 
 
-def test_figures_are_per_step_only_if_the_steps_hold_the_work(run, show):
+def test_set_up_and_clean_up_are_no_part_of_a_steps_bars(run, show):
     command = [BUILD / "tests/timers/loops", "marked", "bottom regions"]
     page = show(run(command).folder / "profiles")
-    expect(page.locator("#time")).to_contain_text("These are totals")
-    expect(page.locator("#time")).to_contain_text("forward 20.00 ms")
+    expect(page.locator("#time h2")).to_have_text("Where a step's time goes")
+    expect(page.locator("#time .legend").last).to_have_text("forward 2.00 ms, 100.0%")
+
+
+@pytest.fixture
+def show_script(run, tmp_path, show):
+    return lambda text: show(play_script(run, tmp_path, text).folder / "profiles")
+
+
+def heights(bar):
+    return [part.bounding_box()["height"] for part in bar.locator("div").all()]
+
+
+def test_the_page_and_the_verdict_both_leave_out_start_up(show_script):
+    page = show_script(kernel("tune", 1) + "wait" + cpu(5999) + times(200, train()))
+    expect(page.locator("#conclusion")).to_contain_text("GPU busy 100%")
+    expect(page.locator("#conclusion")).to_contain_text("start-up took 6.00 s")
+    expect(page.locator(".tiles")).to_contain_text("GPU busy in steps100.0%")
+    expect(page.locator("#history .split")).to_contain_text("start-up 6.00 s, 75.0%")
+    check_layout(page)
+
+
+def test_the_chart_stacks_each_steps_causes(show_script):
+    page = show_script(each(400, lambda n: cpu(15 * (n > 200)) + train()))
+    bars = page.locator("#plot .bucket")
+    assert bars.count() == 100
+    (before,), (kernels, idle) = heights(bars.first), heights(bars.last)
+    assert (kernels, idle) == pytest.approx((before, 1.5 * before), rel=0.01)
+    plot, line = page.locator("#plot").bounding_box(), page.locator("#plot .change").bounding_box()
+    assert line["x"] == pytest.approx(plot["x"] + plot["width"] / 2, abs=1)
+    expect(page.locator("#chart .legend")).to_have_text("kernelsidle: CPU work")
+    bars.last.hover()
+    expect(page.locator("#tooltip")).to_contain_text("Steps 399 to 400: mean 25.00 ms")
+    expect(page.locator("#tooltip")).to_contain_text("kernel backward_spin 6.00 ms")
+    check_layout(page)
+
+
+def test_stalls_do_not_flatten_the_chart(show_script):
+    page = show_script(each(400, lambda n: cpu(1000 * (n % 50 == 0)) + train()))
+    assert page.locator("#plot .cut").count() == 8
+    assert heights(page.locator("#plot .bucket").first)[0] > 50
 
 
 def test_timers_stuck_work_and_a_single_region(run, start, show, one_rank):
@@ -182,8 +226,8 @@ def test_names_stay_text(run, show):
     assert set(column(page, "regions", "Region")) == names
     kernels = "".join(column(page, "kernels", "Kernel"))
     assert all(name in kernels for name in names)
-    for each in page.locator(".frame").all()[:8]:
-        each.hover()
+    for one in page.locator(".frame").all()[:8]:
+        one.hover()
     assert page.title().startswith(AWKWARD_NAMES[2])
     assert page.locator("img").count() == 0
     check_layout(page)

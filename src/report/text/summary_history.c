@@ -1,6 +1,7 @@
 #include "report/text/summary_history.h"
 
 #include "analysis/step_changes.h"
+#include "analysis/verdict.h"
 #include "report/kernel_label.h"
 #include "report/text/summary_sensors.h"
 #include <stdio.h>
@@ -89,6 +90,13 @@ static struct growth growth_between(const struct profile_steps *steps,
     return largest;
 }
 
+/* A server's steps get longer whenever no request comes, which is no news. */
+static bool is_lack_of_work(const struct profile *profile, struct growth growth) {
+    return (growth.kind == GROWTH_UNKNOWN ||
+            (growth.kind == GROWTH_IDLE && growth.cause == IDLE_CPU)) &&
+           verdict_find(profile).verdict == VERDICT_NO_WORK;
+}
+
 static bool is_on_the_gpu(struct growth growth) {
     return growth.kind == GROWTH_KERNELS || growth.kind == GROWTH_COPIES ||
            (growth.kind == GROWTH_IDLE && growth.cause == IDLE_QUEUED);
@@ -152,6 +160,9 @@ static void write_change(const struct profile *profile, const struct step_change
     const struct step_level *shorter = slowed ? &change->before : &change->after;
     const struct step_level *longer = slowed ? &change->after : &change->before;
     struct growth growth = growth_between(steps, &shorter->mean, &longer->mean);
+    if (is_lack_of_work(profile, growth)) {
+        return;
+    }
     struct words reason;
     if (!is_on_the_gpu(growth) || !blame_device(profile, part_of_run(&change->before),
                                                 part_of_run(&change->after), &reason)) {
@@ -206,14 +217,23 @@ static void write_recurring(const struct profile *profile, const struct step_eve
                   figure_percent(cost_ns, step_history_ns(&profile->steps)).text);
 }
 
+static bool is_news(const struct profile *profile, const struct step_event *event) {
+    return !is_lack_of_work(profile, growth_between(&profile->steps, &event->usual, &event->mean));
+}
+
 static void write_events(const struct profile *profile, struct page *page) {
     struct step_events recurring = step_events_choose(&profile->steps, true);
     for (size_t i = 0; i < recurring.count; i++) {
-        write_recurring(profile, recurring.list[i], page);
+        if (is_news(profile, recurring.list[i])) {
+            write_recurring(profile, recurring.list[i], page);
+        }
     }
     struct step_events single = step_events_choose(&profile->steps, false);
     for (size_t i = 0; i < single.count; i++) {
         const struct step_event *event = single.list[i];
+        if (!is_news(profile, event)) {
+            continue;
+        }
         page_sentence(page, "Slow step %s took %s, against the usual %s%s.%s",
                       figure_count(event->first_step).text, TIME(event->mean.wall_ns),
                       TIME(event->usual.wall_ns), event_reason(profile, event, page).text,

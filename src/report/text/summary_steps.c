@@ -1,21 +1,17 @@
 /* The summary's steps: their length, and what each region takes of one. */
+#include "analysis/breakdown.h"
 #include "report/ratio.h"
 #include "report/text/summary_blind.h"
 #include "report/text/summary_history.h"
 #include <stdio.h>
-#include <string.h>
 
 #define CPU_CELLS 2
 /* The region table follows with the same rows, so this one is shorter unless more is asked for. */
 #define USUAL_TOP 10
 #define USUAL_ROWS 5
 
-static bool were_found(const struct profile_steps *steps) {
-    return steps->source && strcmp(steps->source, STEPS_FOUND) == 0;
-}
-
 static void write_warmup(const struct profile_steps *steps, struct page *page) {
-    if (steps->warmup > 0 && were_found(steps)) {
+    if (steps->warmup > 0 && steps_were_found(steps)) {
         page_sentence(page, "Warm-up: the steps up to step %s count as start-up (GPUTIME_WARMUP).",
                       figure_count(steps->warmup).text);
     } else if (steps->warming_up) {
@@ -51,26 +47,26 @@ static void write_lengths(const struct profile_steps *steps, struct page *page) 
     }
     page_sentence(
         page, "Steps: %s, mean %s, p50 %s, p99 %s%s, %s steps/s%s. %s",
-        figure_count(were_found(steps) ? steps->count : count).text,
+        figure_count(steps_were_found(steps) ? steps->count : count).text,
         figure_time(sum_ns / count, page->unit).text, percentile(steps->wall, 50, page->unit).text,
         percentile(steps->wall, 99, page->unit).text, data, figure_rate(count, sum_ns).text,
-        samples, were_found(steps) ? "They were found." : "They were marked.");
+        samples, steps_were_found(steps) ? "They were found." : "They were marked.");
+    if (!steps_were_found(steps) && steps->steady_count > 0 &&
+        steps->steady_count + steps->lost_count < count) {
+        page_sentence(page, "Without those of start-up, their mean is %s.",
+                      figure_time(steps->steady.wall_ns / steps->steady_count, page->unit).text);
+    }
     if (steps->inner_repeats > 0) {
         page_sentence(page,
                       "A shorter loop repeats in them, %s a step, such as layers or micro-batches.",
                       figure_count(steps->inner_repeats).text);
     }
-    if (steps->lost_count > 0 && were_found(steps)) {
+    if (steps->lost_count > 0 && steps_were_found(steps)) {
         page_sentence(
             page,
             "About %s of them are counted by their time: their calls came too fast to follow.",
             figure_count(steps->lost_count).text);
     }
-}
-
-/* One that most steps don't have, such as the set-up or a checkpoint, is no part of a step. */
-static bool recurs(const struct profile *profile, const struct profile_region *region) {
-    return region->parent && profile_region_in_steps(region).calls > profile->steps.count / 2;
 }
 
 static uint64_t weight(const struct profile_region *region) {
@@ -89,7 +85,7 @@ static size_t count_from(const struct profile *profile, uint64_t least_weight) {
     size_t count = 0;
     for (const struct profile_region *region = &profile->root; region;
          region = profile_next_region(region)) {
-        count += recurs(profile, region) && weight(region) >= least_weight;
+        count += region_recurs(profile, region) && weight(region) >= least_weight;
     }
     return count;
 }
@@ -128,7 +124,7 @@ static void fill(struct grid *grid, const void *rows) {
     for (const struct profile_region *region = &profile->root; region;
          region = profile_next_region(region)) {
         bool tied = weight(region) == choice->least_weight && ties > 0;
-        if (recurs(profile, region) && (tied || weight(region) > choice->least_weight)) {
+        if (region_recurs(profile, region) && (tied || weight(region) > choice->least_weight)) {
             add_region(grid, profile, region);
             ties -= tied;
             shown++;
@@ -142,7 +138,8 @@ static void fill(struct grid *grid, const void *rows) {
 
 static void write_regions(const struct profile *profile, struct page *page) {
     char name[64] = "Per step";
-    if (!were_found(&profile->steps) && profile->steps.count != LOAD(profile->steps.wall->count)) {
+    if (!steps_were_found(&profile->steps) &&
+        profile->steps.count != LOAD(profile->steps.wall->count)) {
         snprintf(name, sizeof name, "Per step (%s ran)", figure_count(profile->steps.count).text);
     }
     struct grid_row heading = {.name = name,

@@ -1,7 +1,7 @@
 // The data, and what every part of the page uses to show it.
 "use strict";
 
-const { profile, processes, rankRegions, job, onlyRegion, words } =
+const { profile, processes, rankRegions, job, overview, onlyRegion, words } =
   JSON.parse(document.getElementById("data").textContent);
 
 const COLOURS = {

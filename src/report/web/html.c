@@ -4,6 +4,9 @@
 #include "report/files/ranks_json.h"
 #include "report/json_writer.h"
 #include "report/kernel_label.h"
+#include "report/text/summary_history.h"
+#include "report/text/summary_sensors.h"
+#include "report/web/overview_json.h"
 #include "report/web/template.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -88,6 +91,7 @@ static void write_data(struct out *data, const struct profile *profile, const st
     jw_open(&json, NULL, '{');
     jw_string(&json, "onlyRegion", profile->focus);
     ranks_write_json(&json, profile);
+    overview_write_json(&json, profile);
     write_wording(&json, profile, page->unit, page->scratch);
     out_text(data, ",\n \"profile\": ");
     profile_write_json(&sums, data);
@@ -115,6 +119,8 @@ int html_write(const struct profile *profile,
     struct page sentences = *page;
     sentences.out = &data;
     conclude(profile, &sentences);
+    summary_history(profile, &sentences);
+    summary_sensors(profile, &sentences);
     move_escaped(&data, "&lt;", "&amp;", out);
     out_text(out, "</pre>");
     out_text(out, template_after_data);

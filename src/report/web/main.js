@@ -3,7 +3,11 @@
 addHeading();
 addStuckWork();
 // The devices' times can't be cut down to one region.
-if (!onlyRegion) addBreakdown();
+if (!onlyRegion) {
+  addBreakdown();
+  addHistory();
+  addSensors();
+}
 addRanks();
 addFlameGraph();
 addRegions();

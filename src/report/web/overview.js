@@ -3,27 +3,18 @@
 
 const measuredDevices = profile.devices.filter((device) => device.busy_ns != null);
 const processCount = Math.max(processes.length, 1);
+const member = processes[0]?.rank != null ? "rank" : "process";
 // A job's figures are sums over its processes.
 const wallNs = profile.totals.wall_ns;
-
-// The count includes an iteration before the first mark or after the last; the sum doesn't.
-const inStepsNs = profile.steps.wall_mean_ns * profile.steps.count;
-// Dividing by the steps is right only if nearly all that was recorded happened in them. A start-up
-// without GPU work or regions is then left out.
-const stepsHoldAll = profile.steps.count > 0 && [
-  ...measuredDevices.map((device) => device.busy_ns + device.idle_ns),
-  sum(regionTree.children, (region) => region.wall_ns),
-  profile.totals.launch_ns + profile.totals.sync_ns,
-].every((ns) => ns <= 1.05 * inStepsNs);
-const stepCount = stepsHoldAll ? profile.steps.count : 0;
-const spanNs = stepsHoldAll ? Math.min(inStepsNs, wallNs) : wallNs;
+// What whole-run figures may be divided by; 0 if much of the run lay outside the steps.
+const stepCount = overview.steps_holding_all;
 
 function describeRun() {
   const { process } = profile;
   const models = [...new Set(profile.devices.map((device) => device.name))];
   const hosts = [...new Set(processes.map((each) => each.host))];
   const who = processes.length > 1
-    ? [`${count(processes.length)} processes`, hosts.length > 1 ? plural(hosts.length, "host") : hosts[0]]
+    ? [`${count(processes.length)} ${member === "rank" ? "ranks" : "processes"}`, hosts.length > 1 ? plural(hosts.length, "host") : hosts[0]]
     : [process.host, `pid ${process.pid}`, process.rank != null && `rank ${process.rank}`];
   const started = new Date(process.started_unix_ms);
   return [
@@ -53,14 +44,14 @@ function takeConclusion() {
 
 function tiles() {
   const { totals, steps } = profile;
-  const busy = sum(measuredDevices, (device) => device.busy_ns);
-  const idle = sum(measuredDevices, (device) => device.idle_ns);
-  const each = processCount > 1 ? " per process" : "";
+  const { gpu } = overview;
+  const each = processCount > 1 ? ` per ${member}` : "";
   const figures = [
     [`Wall time${each}`, wallNs / processCount, time],
-    [`Step, mean of ${count(steps.wall_count)}`, steps.wall_mean_ns, time],
+    [`Step, mean of ${count(overview.steps)} ${steps.source ?? "marked"}`, overview.step_ns, time],
     ["Step, p99", steps.wall_count >= 20 ? steps.wall_p99_ns : null, time],
-    ["GPU busy", onlyRegion ? null : ratio(busy, busy + idle), percent],
+    [overview.gpu_per_step ? "GPU busy in steps" : "GPU busy",
+      onlyRegion || !gpu ? null : ratio(gpu.busy_ns, gpu.busy_ns + gpu.idle_ns), percent],
     [`Kernel time${each}`, ratio(totals.gpu_ns, processCount), (ns) => gpuTime(ns, totals)],
     [`Launches${each}`, totals.launches / processCount, count],
   ];
@@ -76,12 +67,12 @@ function addHeading() {
 }
 
 // Parts are [name, ns, colour].
-function splitBar(title, allParts, divisor) {
+function splitBar(title, allParts) {
   const parts = allParts.filter(([, ns]) => ns > 0);
   const whole = sum(parts, ([, ns]) => ns);
-  const figures = (ns) => `${time(ns / divisor)}, ${percent(ns / whole)}`;
+  const figures = (ns) => `${time(ns)}, ${percent(ns / whole)}`;
   return whole > 0 && element("div", { className: "split" },
-    element("div", {}, element("b", {}, title), element("small", {}, time(whole / divisor))),
+    element("div", {}, element("b", {}, title), element("small", {}, time(whole))),
     element("div", { className: "bar" }, parts.map(([name, ns, background]) => withTooltip(
       element("div", { style: { width: `${100 * ns / whole}%`, background } }, ns / whole > 0.05 && name),
       () => [name, figures(ns)]))),
@@ -91,67 +82,67 @@ function splitBar(title, allParts, divisor) {
         element("span", { className: "faint" }, figures(ns))))));
 }
 
+function idleParts(causes) {
+  return Object.entries(words.idle).map(([key, name], index) =>
+    [`idle: ${name}`, causes?.[key], COLOURS.idle[index % COLOURS.idle.length]]);
+}
+
 function gpuParts() {
-  const total = (value) => sum(measuredDevices, value);
-  const causes = Object.entries(words.idle).map(([key, name], index) =>
-    [`idle: ${name}`, total((device) => device.idle_causes?.[key]), COLOURS.idle[index % COLOURS.idle.length]]);
-  const busy = measuredDevices.some((device) => device.copy_only_ns == null) ? [
-    ["busy", total((device) => device.busy_ns), COLOURS.kernel],
-  ] : [
-    ["kernels", total((each) => each.busy_ns - each.copy_only_ns - each.collective_only_ns), COLOURS.kernel],
-    ["NCCL alone", total((device) => device.collective_only_ns), COLOURS.collective],
-    ["copies alone", total((device) => device.copy_only_ns), COLOURS.copy],
+  const { gpu } = overview;
+  if (!gpu) return [];
+  const causes = idleParts(gpu.idle_causes);
+  const busy = gpu.copy_only_ns == null ? [["busy", gpu.busy_ns, COLOURS.kernel]] : [
+    ["kernels", gpu.busy_ns - gpu.copy_only_ns - gpu.collective_only_ns, COLOURS.kernel],
+    ["collectives alone", gpu.collective_only_ns, COLOURS.collective],
+    ["copies alone", gpu.copy_only_ns, COLOURS.copy],
   ];
-  return [
-    ...busy,
-    ...causes,
-    ["idle: cause unknown", total((device) => device.idle_ns) - sum(causes, ([, ns]) => ns), COLOURS.rest],
-  ];
+  // Each cause was rounded on its own.
+  const unknown = gpu.idle_ns - sum(causes, ([, ns]) => ns);
+  return [...busy, ...causes, ["idle: cause unknown", unknown > causes.length ? unknown : 0, COLOURS.rest]];
 }
 
 function cpuParts() {
-  const waited = (kinds) => sum(profile.waits, (wait) => (kinds.includes(wait.kind) ? wait.wait_ns : 0));
-  const calls = [
-    ["launch calls", profile.totals.launch_ns, COLOURS.idle[1]],
-    ["waiting for the GPU", profile.totals.sync_ns + waited(["poll"]), COLOURS.wait],
-    ["allocating and freeing", waited(["allocate", "free"]), COLOURS.idle[3]],
+  const { cpu } = overview;
+  return [
+    ["the program's own code", cpu.own_ns, COLOURS.regions[1]],
+    ["launch calls", cpu.launch_ns, COLOURS.idle[1]],
+    ["waiting for the GPU", cpu.wait_ns, COLOURS.wait],
+    ["allocating and loading", cpu.driver_ns, COLOURS.idle[3]],
   ];
-  return [["the program's own code", spanNs - sum(calls, ([, ns]) => ns), COLOURS.regions[1]], ...calls];
 }
 
 // One region around the whole step would say nothing, so its children are shown instead.
 function regionParts() {
-  const byWall = (region) => [...region.children].sort((a, b) => b.wall_ns - a.wall_ns);
+  const length = (region) => (region.path.length ? overview.regions_ns[region.id] : overview.span_ns);
+  const inner = (region) => sum(region.children, length);
+  const byLength = (region) => region.children.filter(length).sort((a, b) => length(b) - length(a));
   let outer = regionTree;
-  for (let top = byWall(outer)[0]; top?.children.length > 0; top = byWall(outer)[0]) {
-    const all = outer.wall_ns ?? sum(outer.children, (child) => child.wall_ns);
-    if (top.wall_ns < 0.9 * all || top.self_ns > 0.95 * top.wall_ns) break;
+  for (let top = byLength(outer)[0]; top?.children.length > 0; top = byLength(outer)[0]) {
+    const all = outer.path.length ? length(outer) : inner(outer);
+    if (length(top) < 0.9 * all || inner(top) < 0.05 * length(top)) break;
     outer = top;
   }
-  const ranked = byWall(outer);
-  const shown = outer.children.filter((region) => ranked.indexOf(region) < 8);
-  const rest = (outer.wall_ns ?? spanNs) - sum(ranked, (region) => region.wall_ns);
+  const ranked = byLength(outer);
+  const shown = outer.children.filter((region) => ranked.slice(0, 8).includes(region));
   return shown.length === 0 ? [] : [
     ...shown.map((region, index) =>
-      [region.path.at(-1), region.wall_ns, COLOURS.regions[index % COLOURS.regions.length]]),
-    [plural(ranked.length - shown.length, "more region"), sum(ranked.slice(8), (region) => region.wall_ns), "#b4bcc6"],
-    [outer.path.length ? `rest of ${outer.path.at(-1)}` : "outside regions", rest, COLOURS.rest],
+      [region.path.at(-1), length(region), COLOURS.regions[index % COLOURS.regions.length]]),
+    [plural(ranked.length - shown.length, "more region"), sum(ranked.slice(8), length), "#b4bcc6"],
+    [outer.path.length ? `rest of ${outer.path.at(-1)}` : "outside regions", length(outer) - inner(outer), COLOURS.rest],
   ];
 }
 
 function addBreakdown() {
-  const { totals } = profile;
-  const divisor = stepCount || processCount;
-  const devicesEach = Math.max(1, measuredDevices.length);
-  addSection("time", stepCount ? "Where a step's time goes" : "Where the time goes", "Time",
-    splitBar("GPU", gpuParts(), divisor * devicesEach) || faint([
+  const { per_step: perStep, gpu } = overview;
+  addSection("time", perStep ? "Where a step's time goes" : "Where the time goes", "Time",
+    splitBar("GPU", gpuParts()) || faint([
       "The GPU's busy and idle time were not measured.",
-      totals.gpu_ns > 0 && ` Its kernels took ${gpuTime(totals.gpu_ns / divisor, totals)}.`,
+      profile.totals.gpu_ns > 0 && ` Its kernels took ${gpuTime(profile.totals.gpu_ns / processCount, profile.totals)} in all.`,
     ]),
-    splitBar("CPU", cpuParts(), divisor),
-    splitBar("Regions", regionParts(), divisor),
-    profile.steps.count > 0 && !stepsHoldAll && faint(
-      "These are totals, since much happened outside the steps. GPUTIME_WARMUP=1 leaves out a start-up."));
+    splitBar("CPU", cpuParts()),
+    splitBar("Regions", regionParts()),
+    gpu && perStep && !overview.gpu_per_step && faint("The GPU's bar is of the whole run."),
+    gpu && measuredDevices.length > 1 && faint("The GPU's bar is of the busiest device."));
 }
 
 function addCoverage() {
@@ -166,7 +157,7 @@ function addCoverage() {
     ...listed(notes, (key, number) => `${words.notes[key]}: ${number}.`),
     steps.warmup > 0 && (steps.warming_up
       ? "The warm-up has not ended, so nothing is left out."
-      : `Left out as warm-up: ${plural(steps.warmup, "step")}.`),
+      : `Left out of the steps as warm-up: ${plural(steps.warmup, "step")}.`),
     totals.paused_ns > 0 && `Left out in pauses: ${time(totals.paused_ns)}.`,
   ];
   addSection("coverage", "Coverage", "Coverage", lines.filter(Boolean).map((text) => element("p", {}, text)));

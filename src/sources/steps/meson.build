@@ -1,2 +1,3 @@
-core_sources += files('../../analysis/step_changes.c', '../../report/text/summary_history.c')
+core_sources += files('../../analysis/breakdown.c', '../../analysis/step_changes.c',
+                      '../../report/text/summary_history.c')
 library_sources += files('../../snapshot/history.c', '../../snapshot/steps.c')
