@@ -169,9 +169,7 @@ static void end_pass(bool last) {
             flush(by_device[device]);
         }
     }
-    if (busy_in_pass_ns > 0) {
-        sampler_keep_up(idle_in_pass_ns > busy_in_pass_ns / 50);
-    }
+    sampler_keep_up(busy_in_pass_ns > 0, idle_in_pass_ns > busy_in_pass_ns / 50);
     busy_in_pass_ns = idle_in_pass_ns = 0;
 }
 

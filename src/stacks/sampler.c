@@ -9,6 +9,8 @@
 #include "stacks/watched.h"
 #include "state/control.h"
 #include "state/doorbell.h"
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,6 +30,8 @@ static _Atomic(struct thread_state *) followed[2]; /* the latest first */
 static _Atomic uint32_t signs_of_work;
 static _Atomic uint32_t signs_of_idling;
 static _Atomic bool dozing;
+static _Atomic int refusal; /* errno, once the kernel has refused to copy memory */
+static bool has_own_descriptors;
 static wait_word alarms;
 
 static uint64_t cpu_time_ns(clockid_t clock) {
@@ -52,24 +56,33 @@ static const struct stack *read_stack(struct python_reader *reader,
     }
     const struct stack *stack = python_sample(reader, state, LOAD(thread->id));
     if (reader->copies.error) {
-        LOG_ONCE("can't sample Python's stack (process_vm_readv: %s), so only the lines of waits "
-                 "and launches are named",
-                 log_error_text(reader->copies.error));
+        STORE(refusal, reader->copies.error);
     }
     return stack;
 }
 
-/* A thread whose clock stands still may only be waiting for a core, perhaps the sampler's. It is
- * taken to be at work if it has been since the last sample, with no launch or wait between. */
-static bool has_worked(struct watched_thread *thread, uint64_t cpu_ns) {
-    uint64_t now_ns = deadline_in(0);
-    uint32_t notes = LOAD(thread->notes);
-    bool worked = notes == thread->sampled_notes &&
-                  cpu_ns - thread->sampled_cpu_ns > (now_ns - thread->sampled_ns) / 10;
-    thread->sampled_ns = now_ns;
-    thread->sampled_cpu_ns = cpu_ns;
-    thread->sampled_notes = notes;
-    return worked;
+/* A descriptor that the sampler opened could take a number that the program is about to use, so it
+ * leaves the program's table for an empty one. That needs Linux 5.9. */
+static bool take_own_descriptors(void) {
+    enum {
+        CLOSE_RANGE_CALL = 436, /* on every architecture */
+        UNSHARE = 2
+    };
+    return syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE) == 0;
+}
+
+/* A thread whose clock stands still may only be waiting for a core, perhaps for the sampler's. */
+static bool waits_for_a_core(const struct thread_state *state) {
+    char path[64];
+    char status[128] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%u/stat", LOAD(state->tid));
+    long fd = has_own_descriptors ? syscall(SYS_openat, AT_FDCWD, path, O_RDONLY) : -1;
+    if (fd >= 0) {
+        syscall(SYS_read, fd, status, sizeof status - 1);
+        syscall(SYS_close, fd);
+    }
+    const char *after_name = strrchr(status, ')');
+    return after_name && strncmp(after_name, ") R", 3) == 0;
 }
 
 static void sample(struct python_reader *reader, const struct thread_state *state,
@@ -84,14 +97,16 @@ static void sample(struct python_reader *reader, const struct thread_state *stat
                             .period_ns = (uint32_t)period_ns,
                             .thread = (uint16_t)state->index};
     seen.returned_ns = seen.called_ns;
-    if (thread->slept_at && cpu_ns == thread->sampled_cpu_ns) {
+    if (thread->asleep && cpu_ns == thread->sampled_cpu_ns) {
         seen.stack = thread->slept_at;
-    } else if ((seen.stack = read_stack(reader, thread))) {
-        seen.collecting = python_is_collecting(reader, LOAD(thread->python));
+    } else {
+        seen.stack = read_stack(reader, thread);
+        thread->asleep = cpu_time_ns(LOAD(thread->cpu_clock)) == cpu_ns && !waits_for_a_core(state);
+        seen.collecting = seen.stack && python_is_collecting(reader, LOAD(thread->python));
+        thread->slept_at = seen.stack;
+        thread->sampled_cpu_ns = seen.collecting ? 0 : cpu_ns;
     }
-    bool has_moved = cpu_time_ns(LOAD(thread->cpu_clock)) != cpu_ns;
-    thread->slept_at = has_moved || seen.collecting ? NULL : seen.stack;
-    seen.asleep = !has_worked(thread, cpu_ns) && !has_moved;
+    seen.asleep = thread->asleep;
     /* A backward pass runs on a thread without frames, for a call that the main one made. */
     if (!seen.stack && state != LOAD(main_thread)) {
         seen.stack = read_stack(reader, watched_thread_of(LOAD(main_thread)));
@@ -127,6 +142,7 @@ static uint64_t time_since(struct change *change, uint32_t count, uint64_t now_n
 static void *run(void *unused) {
     struct python_reader *reader = NULL;
     this_thread.in_driver = true;
+    has_own_descriptors = take_own_descriptors();
     struct change work = {0};
     struct change idling = {0};
     uint64_t used_ns = cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -178,9 +194,16 @@ void sampler_follow(struct thread_state *state) {
     }
 }
 
-void sampler_keep_up(bool gpu_idles) {
-    see_work();
+void sampler_keep_up(bool gpu_works, bool gpu_idles) {
+    if (gpu_works) {
+        see_work();
+    }
     STORE(signs_of_idling, LOAD(signs_of_idling) + gpu_idles);
+    if (LOAD(refusal)) {
+        LOG_ONCE("can't sample Python's stack (process_vm_readv: %s), so only the lines of waits "
+                 "and launches are named",
+                 log_error_text(LOAD(refusal)));
+    }
 }
 
 const struct stack *sampler_stack_now(const struct thread_state *state,

@@ -9,8 +9,8 @@
 /* On a thread that has just launched. The first call starts the sampler. */
 void sampler_follow(struct thread_state *state);
 
-/* For the collector, after a pass in which work ran. */
-void sampler_keep_up(bool gpu_idles);
+/* For the collector, after each pass. It also speaks for the sampler, which has no stderr. */
+void sampler_keep_up(bool gpu_works, bool gpu_idles);
 
 /* For the reporter: where a thread is now, or NULL. Its memory comes from `scratch`. */
 struct python_reader;

@@ -19,10 +19,9 @@ struct watched_thread {
     uint32_t launches;     /* of that burst, until then */
     struct stack_blocks blocks;
     /* The sampler's: its last sample. */
-    uint64_t sampled_ns;
+    bool asleep;
     uint64_t sampled_cpu_ns;
-    uint32_t sampled_notes;
-    const struct stack *slept_at; /* its stack for as long as its clock stands still, or NULL */
+    const struct stack *slept_at; /* its stack for as long as its clock stands still */
 };
 
 /* NULL for a thread that has taken no note. */

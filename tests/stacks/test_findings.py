@@ -71,7 +71,7 @@ def test_findings_merge_across_ranks(loop, tmp_path):
     for rank in (0, 1):
         loop("two_items", RANK=rank, WORLD_SIZE=2, GPUTIME_DIR=tmp_path / "job")
     text = gputime("report", tmp_path / "job").stdout
-    (row,) = (line for line in text.splitlines() if "4-byte copy and those that follow" in line)
+    (row,) = (line for line in text.splitlines() if "4-byte copy and the next ones" in line)
     assert row.split()[-1] == "28%"
 
 

@@ -73,6 +73,13 @@ def test_logging_is_named(live):
     assert "{}:{} in emit, logging".format(*line_of("live.py", "emit")) in result.stderr
 
 
+def test_a_thread_that_computes_between_small_kernels_is_never_asleep(live):
+    findings = live(program("live.py", "small_kernels")).profile["findings"]
+    (launches,) = (row for row in findings if row["kind"] == "launches")
+    assert place(launches) == line_of("live.py", "dispatch")
+    assert all(row["asleep_ns"] <= row["idle_ns"] / 2 for row in findings)
+
+
 @pytest.mark.parametrize("name", ["web_server", "event_loop"])
 def test_a_server_waits_for_work(live, name):
     result = live(program("live.py", name))

@@ -6,8 +6,9 @@
 #include <string.h>
 
 #define PPM 1000000
-/* A thread that only waits for a free core looks asleep in some samples. */
-#define ASLEEP_PERCENT 85
+#define ASLEEP_PERCENT 75
+/* What the table has room for beside its figures. */
+#define NAME_COLUMNS 74
 
 __attribute__((format(printf, 2, 3))) static void append(struct path_text *text, const char *format,
                                                          ...) {
@@ -28,7 +29,7 @@ static void describe_wait(struct path_text *text, const struct profile_finding *
                                              : "a ",
                wait_labels[finding->wait].words);
     }
-    append(text, "%s", finding->more_waits ? " and those that follow" : "");
+    append(text, "%s", finding->more_waits ? " and the next ones" : "");
 }
 
 static void describe_cpu_time(struct path_text *text, const struct profile_finding *finding) {
@@ -43,8 +44,8 @@ static void describe_cpu_time(struct path_text *text, const struct profile_findi
     bool same_place =
         finding->after.line == finding->at.line && finding->after.address == finding->at.address;
     if (finding->kind == FINDING_BEFORE && finding->after.function && !same_place) {
-        bool nearby = finding->after.line > 0 && finding->at.function &&
-                      strcmp(finding->after.function, finding->at.function) == 0;
+        bool nearby = finding->after.line > 0 && finding->at.file && finding->after.file &&
+                      strcmp(finding->after.file, finding->at.file) == 0;
         if (nearby) {
             append(text, " since line %u", (unsigned)finding->after.line);
         } else {
@@ -88,15 +89,17 @@ struct path_text summary_finding(const struct profile *profile,
     } else {
         describe_cpu_time(&text, finding);
     }
-    if (finding->via.file && finding->via.line > 0 && finding->activity == ACTIVITY_NONE) {
-        const char *slash = strrchr(finding->via.file, '/');
-        append(&text, " (%.80s:%u)", slash ? slash + 1 : finding->via.file,
-               (unsigned)finding->via.line);
-    }
     describe_rhythm(&text, profile, finding);
     if (finding->processes < profile->member_count) {
         append(&text, ", in %s process%s", figure_count(finding->processes).text,
                finding->processes == 1 ? "" : "es");
+    }
+    if (finding->via.file && finding->via.line > 0 && finding->activity == ACTIVITY_NONE) {
+        struct path_text longer = text;
+        const char *slash = strrchr(finding->via.file, '/');
+        append(&longer, " (%.80s:%u)", slash ? slash + 1 : finding->via.file,
+               (unsigned)finding->via.line);
+        text = text_columns(longer.text) <= NAME_COLUMNS ? longer : text;
     }
     text.text[text_clip(text.text, sizeof text.text - 8)] = '\0';
     return text;

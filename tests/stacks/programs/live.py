@@ -52,6 +52,12 @@ def logs():
         Model()
 
 
+def small_kernels():
+    for _ in range(4000):
+        gpu.compute(0.1)  # dispatch
+        gpu.launch("tiny", 0.005)
+
+
 def web_server():
     """Its requests come at even intervals, and each gets a thread."""
 
