@@ -44,6 +44,8 @@ bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
     }
     if (wait_is_for_gpu(call->kind)) {
         notes_before_wait();
+    } else {
+        notes_see_thread();
     }
     call->called_ns = clock_now_ns();
     if (state) {

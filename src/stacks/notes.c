@@ -80,6 +80,18 @@ SLOW_PATH void notes_take_at_launch(uint64_t called_ns) {
     errno = saved_errno;
 }
 
+void notes_see_thread(void) {
+    if (LIKELY(watched_thread_of(this_thread.state))) {
+        return;
+    }
+    int saved_errno = errno;
+    struct watched_thread *self = watch_self();
+    if (self) {
+        STORE(self->python, python_thread());
+    }
+    errno = saved_errno;
+}
+
 void notes_before_wait(void) {
     int saved_errno = errno;
     struct watched_thread *self = watch_self();

@@ -26,6 +26,9 @@ static inline void notes_see_launch(uint64_t called_ns) {
     launch_rhythm.last_ns = called_ns;
 }
 
+/* At any other call. It lets the sampler find a main thread that only sets the others up. */
+void notes_see_thread(void);
+
 /* Before a call that may block. The stack is read now, while the GPU is still busy. */
 void notes_before_wait(void);
 
