@@ -31,6 +31,11 @@ static void join(struct pair *pair, const struct run runs[2], size_t side, size_
     pair->kernel = pair->kernel ? pair->kernel : runs[side].profile->kernels[index];
 }
 
+/* A second function with the same symbol has its number in its name. */
+static const char *key_of(const struct profile_kernel *kernel, bool name) {
+    return name || kernel->twin ? kernel->name : kernel->symbol;
+}
+
 /* Gives the same pair to the kernels that have none yet and whose key is in both runs. */
 static void pair_by(bool name, const struct run runs[2], struct pair **pairs[2],
                     struct pool *pool) {
@@ -38,14 +43,13 @@ static void pair_by(bool name, const struct run runs[2], struct pair **pairs[2],
     for (size_t i = runs[0].profile->kernel_count; i-- > 0;) {
         struct profile_kernel *kernel = runs[0].profile->kernels[i];
         if (!pairs[0][i] && runs[0].whole.kernels[i].present) {
-            *lookup_place(&unpaired, pool, NULL, NULL, name ? kernel->name : kernel->symbol) =
-                kernel;
+            *lookup_place(&unpaired, pool, NULL, NULL, key_of(kernel, name)) = kernel;
         }
     }
     for (size_t i = 0; i < runs[1].profile->kernel_count; i++) {
         const struct profile_kernel *kernel = runs[1].profile->kernels[i];
         const struct profile_kernel *match =
-            *lookup_place(&unpaired, pool, NULL, NULL, name ? kernel->name : kernel->symbol);
+            *lookup_place(&unpaired, pool, NULL, NULL, key_of(kernel, name));
         if (match && !pairs[0][match->index] && !pairs[1][i] && runs[1].whole.kernels[i].present) {
             pairs[0][match->index] = pairs[1][i] = pool_alloc(pool, 1, sizeof(struct pair));
         }

@@ -3,6 +3,7 @@
 #include "analysis/ranks_steps.h"
 #include "base/sort.h"
 #include "profile/fields.h"
+#include "profile/member.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -272,7 +273,7 @@ struct balance balance_of(const struct profile *profile, struct pool *pool) {
     }
     measure_waiting(&balance, profile, pool);
     bool pipeline = is_pipeline(profile);
-    bool has_history = true;
+    bool has_history = !collectives_in_graphs(profile);
     bool turns = false;
     for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
         struct aligned aligned = aligned_of(group, pool);

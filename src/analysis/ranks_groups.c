@@ -38,6 +38,8 @@ static void measure_peer(struct peer *peer, bool gpu_waits) {
     double per_step = work->steps > 0 ? 1 / (double)work->steps : peer->scale;
     peer->wall_ns = (double)work->wall_ns * per_step;
     peer->values_ns[MEASURE_GPU] = (double)work->compute_ns * per_step;
+    /* The margin is two standard errors. */
+    peer->errors_ns[MEASURE_GPU] = (double)peer->member->launches.margin_ns / 2 * peer->scale;
     peer->values_ns[MEASURE_LEAD] = -(waits_ns + backward_ns) * per_step;
     peer->values_ns[MEASURE_LOADER] = (double)work->loader_ns * per_step;
     /* A full queue makes a fast rank wait in its launch calls. */

@@ -31,9 +31,9 @@ struct peer {
     double scale; /* from the member's sums within the steps to such a time */
     double wall_ns;
     double values_ns[MEASURE_COUNT];
-    /* From the steps' history, where there is one. */
     double errors_ns[MEASURE_COUNT]; /* the standard error of its difference from the others */
-    double late_part;                /* of the steps in which it is late, or 0 */
+    /* From the steps' history, where there is one. */
+    double late_part; /* of the steps in which it is late, or 0 */
     struct stalls stalls;
 };
 

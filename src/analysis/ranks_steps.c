@@ -100,13 +100,13 @@ static void describe_series(const struct series *series, struct peer *peer, enum
         squares += pow(steps_in(series, i) * (series->excess_ns[i] - sum_ns / steps), 2);
         late_steps += series->excess_ns[i] > sum_ns / steps / 4 ? steps_in(series, i) : 0;
     }
-    peer->errors_ns[measure] = sqrt(squares * (double)count / (double)(count - 1)) / steps;
+    peer->errors_ns[measure] =
+        fmax(peer->errors_ns[measure], sqrt(squares * (double)count / (double)(count - 1)) / steps);
     if (sum_ns / steps >= RANKS_LEAST_PART * series->step_ns) {
         peer->late_part = fmax(peer->late_part, late_steps / steps);
     }
 }
 
-/* The others spent a stall waiting, so it is in their waits and not in the stalled rank's. */
 static void compare_measure(const struct group *group, struct series *series, enum measure measure,
                             double *medians_ns) {
     const struct aligned *aligned = series->aligned;
@@ -116,13 +116,19 @@ static void compare_measure(const struct group *group, struct series *series, en
         }
         medians_ns[i] = median_of(group->values, group->count);
     }
+    bool estimated = false;
+    for (size_t rank = 0; rank < group->count; rank++) {
+        estimated |= group->peers[rank]->member->launches.estimated > 0;
+    }
     for (size_t rank = 0; rank < group->count; rank++) {
         struct peer *peer = group->peers[rank];
         for (size_t i = 0; i < aligned->count; i++) {
             series->excess_ns[i] =
                 value_in(aligned_bucket(aligned, i, rank), measure) - medians_ns[i];
         }
-        struct stalls stalls = take_stalls(series);
+        /* Where kernels are estimated, one step's sum may be off by as much as a stall. */
+        struct stalls stalls =
+            measure == MEASURE_GPU && estimated ? (struct stalls){0} : take_stalls(series);
         describe_series(series, peer, measure);
         peer->values_ns[measure] -= stalls.sum_ns / fmax(1, (double)peer->member->work.steps);
         peer->stalls = stalls.sum_ns > peer->stalls.sum_ns ? stalls : peer->stalls;

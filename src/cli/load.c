@@ -208,6 +208,10 @@ void load(struct loaded *loaded, struct file_list *list, size_t job) {
         loaded->profile = &loaded->single.profile;
         loaded->builder = &loaded->single;
     }
+    if (loaded->merge.bytes_cut) {
+        warn_user("a count of copied bytes stops at %s, so its bandwidth is too low",
+                  figure_bytes(MERGE_MOST_BYTES).text);
+    }
     if (loaded->merge.overflowed) {
         warn_user("the profiles' figures are too large to add up: a sum passes 2^64, or 584 years. "
                   "Report on a part of the ranks at a time.");

@@ -57,7 +57,7 @@ static int compare_main_kernels(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static int compare_members(const void *left, const void *right) {
+int member_order(const void *left, const void *right) {
     const struct profile_process *a = &((const struct profile_member *)left)->process;
     const struct profile_process *b = &((const struct profile_member *)right)->process;
     if (a->ranked != b->ranked) {
@@ -87,7 +87,7 @@ void builder_finish(struct builder *builder) {
         member_complete(member);
     }
     if (profile->member_count > 0) {
-        qsort(profile->members, profile->member_count, sizeof *profile->members, compare_members);
+        qsort(profile->members, profile->member_count, sizeof *profile->members, member_order);
     }
 }
 

@@ -20,6 +20,9 @@ struct profile_region *builder_region(struct builder *builder, struct profile_re
 struct profile_share *builder_share(struct builder *builder, struct profile_region *region,
                                     const struct profile_kernel *kernel);
 
+/* For qsort: by rank, host and pid. */
+int member_order(const void *left, const void *right);
+
 /* profile_sort, which also puts each member's regions and kernels in order. */
 void builder_finish(struct builder *builder);
 

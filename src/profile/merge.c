@@ -37,6 +37,13 @@ static uint64_t combine(struct addition *add, enum field_merge rule, uint64_t a,
     return a;
 }
 
+/* A large job copies exabytes long before its times overflow, and no conclusion rests on them. */
+static void add_bytes(struct addition *add, uint64_t *sum, uint64_t bytes) {
+    bool cut = bytes > excess(MERGE_MOST_BYTES, *sum);
+    *sum = cut ? MERGE_MOST_BYTES : *sum + bytes;
+    add->merge->bytes_cut |= cut;
+}
+
 static void add_launches(struct addition *add, struct launches *into, const struct launches *from) {
     launches_add(into, from);
     add->merge->overflowed |= into->calls < from->calls || into->launch_ns < from->launch_ns ||
@@ -92,8 +99,10 @@ static void copy_field(struct addition *add, const struct field *field, void *in
 static void add_field(struct addition *add, const struct field *field, void *into, const void *from,
                       bool first) {
     size_t at = field->offset;
-    if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL ||
-        field->type == FIELD_COUNTS) {
+    if (field->type == FIELD_NUMBER && !first && strcmp(field->key, "bytes") == 0) {
+        add_bytes(add, &FIELD_AT(uint64_t, into, at), FIELD_AT(uint64_t, from, at));
+    } else if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL ||
+               field->type == FIELD_COUNTS) {
         uint64_t *ours = &FIELD_AT(uint64_t, into, at);
         const uint64_t *theirs = &FIELD_AT(uint64_t, from, at);
         /* A sum over some of the processes would pass for that of all. */
@@ -163,7 +172,8 @@ static void add_named(struct addition *add, void *list, size_t *count, const str
 
 static struct profile_kernel *add_kernel(struct addition *add, struct profile_kernel ***list,
                                          size_t *count, const struct profile_kernel *from) {
-    struct profile_kernel *into = add_row(add, list, count, &kernel_shape, from->symbol, from);
+    struct profile_kernel *into =
+        add_row(add, list, count, &kernel_shape, from->twin ? from->name : from->symbol, from);
     into->gpu = add_histogram(add, into->gpu, from->gpu);
     if (!into->graph_region) {
         into->graph_region = our_region(add, from->graph_region);
@@ -299,6 +309,24 @@ static void add_member(struct addition *add, const struct profile_member *from) 
     member->kernel_count = from->kernel_count;
 }
 
+/* In lockstep one rank's step times are the job's, so the sum has the lowest rank's lists. */
+static void add_history(struct addition *add, size_t first_member) {
+    struct profile *into = add->into;
+    size_t *kept = &add->merge->history_member;
+    size_t before = *kept;
+    for (size_t i = first_member; i < into->member_count; i++) {
+        if (into->members[i].history_count > 0 &&
+            (!*kept || member_order(&into->members[i], &into->members[*kept - 1]) < 0)) {
+            *kept = i + 1;
+        }
+    }
+    FOR_EACH_FIELD(field, &steps_shape) {
+        if (*kept != before && field->type == FIELD_LIST) {
+            copy_field(add, field, &into->steps, &add->from->steps);
+        }
+    }
+}
+
 static void add_head(struct addition *add) {
     struct profile *into = add->into;
     const struct profile *from = add->from;
@@ -322,6 +350,7 @@ void merge_add(struct merge *merge, const struct profile *profile) {
                            .regions =
                                pool_alloc(&scratch, profile->region_count + 1, sizeof(void *)),
                            .kernels = pool_alloc(&scratch, profile->kernel_count, sizeof(void *))};
+    size_t first_member = into->member_count;
     add_head(&add);
     add_fields(&add, &profile_tail_shape, into, profile, false);
     add_regions_and_kernels(&add);
@@ -344,6 +373,7 @@ void merge_add(struct merge *merge, const struct profile *profile) {
         struct profile_member member = member_of(profile, &scratch);
         add_member(&add, &member);
     }
+    add_history(&add, first_member);
     pool_release(&scratch);
 }
 
@@ -359,8 +389,6 @@ struct profile *merge_finish(struct merge *merge) {
                                                     &profile->wall_ns);
     }
     profile->ended = profile->complete ? "exit" : NULL;
-    /* Each member has its own history. */
-    profile->steps.history_count = profile->steps.part_count = profile->steps.event_count = 0;
     /* Whichever file came first. */
     const struct profile_process *first = &profile->members[0].process;
     profile->process.pid = first->pid;

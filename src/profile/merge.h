@@ -4,11 +4,15 @@
 
 #include "profile/builder.h"
 
+#define MERGE_MOST_BYTES UINT64_C(9000000000000000000)
+
 /* Start from zeros, and don't move it. */
 struct merge {
     struct builder sum;
     struct lookup rows;
-    bool overflowed; /* a sum no longer fits in 64 bits */
+    size_t history_member; /* from 1: the one whose history the sum has */
+    bool bytes_cut;        /* a sum of bytes stopped at MERGE_MOST_BYTES */
+    bool overflowed;       /* a sum no longer fits in 64 bits */
 };
 
 /* `profile` is sorted, and may be merged itself. Nothing of it is needed afterwards. */

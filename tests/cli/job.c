@@ -146,10 +146,11 @@ SCENARIO(lengths) {
 /* Each step uploads a batch while its kernel runs, from pageable memory with JOB_PAGEABLE. */
 SCENARIO(uploads) {
     use_device(0);
-    size_t bytes = setting("JOB_BYTES", 16 << 20);
+    static char pageable[16 << 20];
+    size_t bytes = setting("JOB_BYTES", sizeof pageable);
     CUstream streams[] = {new_stream(), new_stream()};
     CUdeviceptr device;
-    void *host = getenv("JOB_PAGEABLE") ? calloc(1, bytes) : NULL;
+    void *host = getenv("JOB_PAGEABLE") ? pageable : NULL;
     CHECK(cuMemAlloc(&device, bytes));
     if (!host) {
         CHECK(cuMemAllocHost(&host, bytes));

@@ -68,6 +68,23 @@ static void say_device(struct sentence *sentence, const struct straggler *slow) 
     }
 }
 
+/* A wait in Gloo or MPI leaves the GPU idle, so it is among the findings, but is nothing to fix. */
+static void say_where_others_wait(struct sentence *sentence, const struct straggler *slow) {
+    const struct group *group = &sentence->balance->groups.each[slow->peer->group - 1];
+    for (size_t i = 0; i < group->count; i++) {
+        const struct peer *peer = group->peers[i];
+        const struct profile_finding *finding = peer->member->findings;
+        if (peer->member->finding_count > 0 &&
+            (finding->activity == ACTIVITY_PEERS || finding->activity == ACTIVITY_BACKWARD) &&
+            slow->peer->values_ns[MEASURE_LEAD] - peer->values_ns[MEASURE_LEAD] >
+                slow->late_ns / 2) {
+            say(sentence, " The others are only waiting for it at %s.",
+                summary_frame(&finding->at).text);
+            return;
+        }
+    }
+}
+
 static void say_straggler(struct sentence *sentence) {
     static const char *const causes[] = {[MEASURE_GPU] = "kernels other than collectives take",
                                          [MEASURE_LEAD] = "waits for other ranks take",
@@ -93,6 +110,7 @@ static void say_straggler(struct sentence *sentence) {
                (double)finding->idle_ns * slow->peer->scale > slow->late_ns / 2) {
         say(sentence, " See %s.", summary_frame(&finding->at).text);
     }
+    say_where_others_wait(sentence, slow);
     end_sentence(sentence);
 }
 
