@@ -53,8 +53,9 @@ static bool is_pipeline(const struct profile *profile) {
 /* Found steps are numbered alike on all ranks only if all found as many. */
 static bool steps_line_up(const struct profile *profile, const struct group *group) {
     bool found = profile->steps.source && strcmp(profile->steps.source, STEPS_FOUND) == 0;
-    for (size_t i = 0; found && i < group->count; i++) {
-        if (group->peers[i]->member->steps != group->peers[0]->member->steps) {
+    for (size_t i = 0; i < group->count; i++) {
+        const struct peer *peer = group->peers[i];
+        if (peer->recut || (found && peer->member->steps != group->peers[0]->member->steps)) {
             return false;
         }
     }
@@ -219,6 +220,18 @@ static void doubt_if(struct balance *balance, enum doubt doubt, double ns, doubl
     }
 }
 
+/* A graph that is only numbered, as in older files, may hold anything. */
+static double unread_graphs_ns(const struct profile *profile, const struct group *all) {
+    double ns = 0;
+    for (size_t i = 0; i < profile->kernel_count; i++) {
+        const struct profile_kernel *kernel = profile->kernels[i];
+        if (kernel_is_graph(kernel) && strcmp(kernel->name, kernel->symbol) == 0) {
+            ns += (double)launches_in_steps(&kernel->launches).gpu_ns;
+        }
+    }
+    return ns * all->peers[0]->scale / (double)all->count;
+}
+
 /* "Balanced" needs evidence too. */
 static void look_for_doubt(struct balance *balance, const struct profile *profile,
                            const struct rank_set *set, bool has_history) {
@@ -228,7 +241,8 @@ static void look_for_doubt(struct balance *balance, const struct profile *profil
     if (!profile_gpu_known(profile, &profile->launches)) {
         balance->doubt = DOUBT_NO_GPU_TIMES;
     }
-    doubt_if(balance, DOUBT_GRAPHS, mean_of(all, WORK(mixed_ns)), SPREAD_PART);
+    doubt_if(balance, DOUBT_GRAPHS, mean_of(all, WORK(mixed_ns)) + unread_graphs_ns(profile, all),
+             SPREAD_PART);
     for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
         doubt_if(balance, DOUBT_NONE_STANDS_OUT,
                  fmax(range_of(group, MEASURE_LEAD), range_of(group, MEASURE_GPU)), SPREAD_PART);

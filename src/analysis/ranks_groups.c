@@ -7,6 +7,8 @@
 #define MAX_GROUPS 128
 /* Where counts are no multiples of the steps, as when shapes vary or the run was cut short. */
 #define CALLS_TOLERANCE 0.03
+#define OTHER_STEP_RATIO 1.8
+#define SAME_RUN_PART 0.2
 
 static int compare_values(const void *left, const void *right) {
     double a = *(const double *)left;
@@ -35,7 +37,8 @@ static void measure_peer(struct peer *peer, bool gpu_waits) {
     /* A graph that holds a collective is shortest on the rank that launches it last. */
     double waits_ns = (double)work->collective_ns + (double)work->mixed_ns + (double)work->peers_ns;
     double backward_ns = gpu_waits ? 0 : (double)work->backward_ns;
-    double per_step = work->steps > 0 ? 1 / (double)work->steps : peer->scale;
+    double per_step =
+        peer->scale * (work->steps > 0 ? (double)peer->member->steps / (double)work->steps : 1);
     peer->wall_ns = (double)work->wall_ns * per_step;
     peer->values_ns[MEASURE_GPU] = (double)work->compute_ns * per_step;
     /* The margin is two standard errors. */
@@ -58,6 +61,25 @@ static void finish_group(struct group *group, struct pool *pool) {
         group->values[i] = group->peers[i]->wall_ns;
     }
     group->step_ns = median_of(group->values, group->count);
+}
+
+/* One rank's step may be a batch, and another's a micro-batch. Ranks that ran as long as the others
+ * are taken to have done as many of the others' steps. */
+static void recut_steps(const struct group *all, bool gpu_waits) {
+    for (size_t i = 0; i < all->count; i++) {
+        all->values[i] = (double)all->peers[i]->member->work.wall_ns;
+    }
+    double run_ns = median_of(all->values, all->count);
+    for (size_t i = 0; i < all->count; i++) {
+        struct peer *peer = all->peers[i];
+        double ratio = all->step_ns / fmax(1, peer->wall_ns);
+        peer->recut = fmax(ratio, 1 / ratio) >= OTHER_STEP_RATIO &&
+                      fabs((double)peer->member->work.wall_ns - run_ns) < SAME_RUN_PART * run_ns;
+        if (peer->recut) {
+            peer->scale *= ratio;
+            measure_peer(peer, gpu_waits);
+        }
+    }
 }
 
 static struct group comparable_ranks(const struct rank_set *set, struct pool *pool) {
@@ -86,6 +108,9 @@ static struct group comparable_ranks(const struct rank_set *set, struct pool *po
         all.peers[i]->scale = all.step_ns / fmax(1, all.peers[i]->wall_ns);
         measure_peer(all.peers[i], gpu_waits);
     }
+    if (stepped) {
+        recut_steps(&all, gpu_waits);
+    }
     return all;
 }
 
@@ -93,7 +118,8 @@ static bool equally_often(const struct peer *a, uint64_t a_calls, const struct p
                           uint64_t b_calls) {
     uint64_t a_steps = a->member->steps;
     uint64_t b_steps = b->member->steps;
-    if (a_steps > 0 && b_steps > 0 && a_calls % a_steps == 0 && b_calls % b_steps == 0) {
+    if (!a->recut && !b->recut && a_steps > 0 && b_steps > 0 && a_calls % a_steps == 0 &&
+        b_calls % b_steps == 0) {
         return a_calls / a_steps == b_calls / b_steps;
     }
     double a_rate = (double)a_calls * a->scale;

@@ -29,6 +29,7 @@ struct peer {
     const struct profile_member *member;
     size_t group; /* from 1 */
     double scale; /* from the member's sums within the steps to such a time */
+    bool recut;   /* its own steps are of another size, so its times are per step of the others */
     double wall_ns;
     double values_ns[MEASURE_COUNT];
     double errors_ns[MEASURE_COUNT]; /* the standard error of its difference from the others */

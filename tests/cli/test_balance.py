@@ -240,6 +240,21 @@ def test_one_stall_of_a_loader_where_the_others_wait_on_the_cpu(tmp_path):
     assert conclusion(play(tmp_path, scripts)).roles == {3: "stalled"}
 
 
+def test_a_rank_whose_steps_are_cut_otherwise_is_still_compared(tmp_path):
+    scripts = lockstep(lambda rank, _: (0, model(1.4 if rank == 2 else 1)), steps=48)
+    batches = scripts[0].split(" mark ")[1:-1]
+    scripts[0] = " mark " + "".join("".join(batches[i : i + 4]) + " mark " for i in range(0, 48, 4))
+    assert conclusion(play(tmp_path, scripts)).roles == {2: "straggler"}
+
+
+def test_graphs_of_unknown_content_are_no_evidence_of_balance(tmp_path):
+    for rank in range(2):
+        profile = minimal(rank)
+        profile["kernels"][0] |= {"symbol": "graph 1", "name": "graph 1"}
+        save(tmp_path / f"job/{rank}.json", profile)
+    assert conclusion(tmp_path / "job").verdict == "cannot_tell"
+
+
 def test_most_ranks_slow_is_not_balanced(tmp_path):
     found = conclusion(play(tmp_path, lockstep(lambda rank, _: (0, model(1.5 if rank else 1)))))
     assert (found.verdict, found.roles) == ("cannot_tell", {})

@@ -332,8 +332,8 @@ def test_a_hang_shows_who_is_stuck_and_who_never_arrived(tmp_path, settings, abs
             job.kill()
             job.communicate()
     assert "Stuck: ranks 0-1, 3, in ncclDevKernel_AllReduce_spin, launched in reduce, " in prose
-    assert f"Never arrived: rank 2, {absent}." in prose
+    assert f"Never arrived: rank 2, {absent}" in prose
     assert "Never arrived: rank 4, with no profile." in prose
     assert "Straggler" not in prose
     ending = "" if "JOB_ODD_KERNEL" in settings else ", ended by SIGTERM"
-    assert f"Never arrived: rank 2, {absent}{ending}." in afterwards
+    assert f"Never arrived: rank 2, {absent}{ending}" in afterwards

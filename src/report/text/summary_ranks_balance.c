@@ -192,7 +192,8 @@ static void say_doubt(struct sentence *sentence) {
         break;
     case DOUBT_GRAPHS:
         say(sentence,
-            "%s%s is in graphs that hold collectives. GPUTIME_BACKEND=cupti shows inside them.",
+            "%s%s is in graphs that may hold waits for other ranks. GPUTIME_BACKEND=cupti shows "
+            "inside them.",
             time, EACH);
         break;
     case DOUBT_NONE_STANDS_OUT:
