@@ -51,8 +51,6 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
     snapshot.region_ids = LOAD(regions.ids_used);
     snapshot.kernel_ids = LOAD(kernels.ids_used);
     snapshot.regions = snapshot_allocate(&snapshot, snapshot.region_ids, sizeof(void *));
-    snapshot.kernels = snapshot_allocate(&snapshot, snapshot.kernel_ids + 1, sizeof(void *));
-    profile->kernels = snapshot_allocate(&snapshot, snapshot.kernel_ids + 1, sizeof(void *));
     if (snapshot.failed) {
         return false;
     }

@@ -78,8 +78,8 @@ struct account account_open(struct thread_state *state, const void *handle, enum
     if (is_new) {
         account.site = table_add(&sites, key);
     }
-    /* A runtime's handle might equal a function's. */
-    if (account.site && kind != HANDLE_HOST_STUB) {
+    /* A runtime's handle might equal a function's, and a folded kernel may yet earn a row. */
+    if (account.site && kind != HANDLE_HOST_STUB && !kernel_is_folded(account.kernel)) {
         struct route route = {handle, region, generation, size_class, account.site};
         remember(state, route, is_new);
         follow(state, &route);

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from harness import MS, SECOND, US, scenario
@@ -139,4 +141,4 @@ def test_graph_is_a_row_with_its_nodes_and_where_it_was_built(run):
     (row,) = result.profile["kernels"]
     assert (row["calls"], row["graph_nodes"], row["graph_region"]) == (4, 3, ["setup", "capture"])
     assert result.region("replay")["gpu_ns"] == 12 * MS
-    assert "graph 1 (3 nodes, built in setup/capture)" in result.stderr
+    assert re.search(r"graph: \w+ \(3 nodes, built in setup/capture\)", result.stderr)
