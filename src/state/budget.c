@@ -8,6 +8,8 @@
 #define SPENT_PERCENT 80
 /* What windows spend of that. The estimates gain little from more. */
 #define WINDOW_SHARE_DIVISOR 5
+/* And the most that single launches of uncertain length do. */
+#define EXTRAS_SHARE_DIVISOR 2
 /* Short, since a window's events take places in the launch queue. */
 #define WINDOW_LAUNCHES 32
 /* Credit that is older than this lapses, so a quiet hour can't be spent in one burst. */
@@ -27,7 +29,8 @@
 _Atomic uint8_t budget_wanted[BUDGET_POSITIONS];
 
 static struct account_book {
-    counter paid_until_ns; /* the run's time up to which the budget is spent */
+    counter paid_until_ns;   /* the run's time up to which the budget is spent */
+    counter extras_until_ns; /* the same for single launches that would improve the estimate */
     counter launches;
     counter cpu_ns;      /* what one launch's events usually take on its thread */
     counter event_ns;    /* one event on the GPU */
@@ -55,6 +58,10 @@ bool budget_has_left_out(void) {
  * cost about as much as three, since they also delay the kernel's dispatch. */
 static uint64_t price_ns(void) {
     return greater(LOAD(book.cpu_ns) * 3 / 2, LOAD(book.event_ns) * 3);
+}
+
+static uint64_t full_price_ns(void) {
+    return greater(price_ns(), LOAD(book.measured_ns));
 }
 
 /* How much of the run it takes to earn that cost. */
@@ -90,7 +97,7 @@ static void end_period(uint64_t now_ns, uint64_t launches, bool in_debt) {
     uint64_t length_ns = excess(now_ns, atomic_exchange(&book.period_began_ns, now_ns));
     uint64_t count = excess(launches, atomic_exchange(&book.period_began_launches, launches));
     uint64_t interval_ns = length_ns / greater(count, 1) + 1;
-    uint64_t earning_ns = time_to_earn_ns(greater(price_ns(), LOAD(book.measured_ns)));
+    uint64_t earning_ns = time_to_earn_ns(full_price_ns());
     uint64_t period = earning_ns * WINDOW_SHARE_DIVISOR * WINDOW_LAUNCHES / interval_ns;
     bool all_fit = earning_ns <= interval_ns && !in_debt;
     STORE(book.window_period, all_fit ? 0 : greater(period, 2 * (uint64_t)WINDOW_LAUNCHES));
@@ -103,6 +110,7 @@ static bool review(struct budget_view *view, uint64_t now_ns) {
     if (UNLIKELY(launches == 0)) {
         STORE(book.period_began_ns, now_ns);
         STORE(book.paid_until_ns, now_ns);
+        STORE(book.extras_until_ns, now_ns);
     }
     bool period_is_over = excess(now_ns, LOAD(book.period_began_ns)) >= PERIOD_NS ||
                           excess(launches, LOAD(book.period_began_launches)) >= PERIOD_LAUNCHES;
@@ -147,6 +155,15 @@ static bool is_new(counter seen[SEEN_BITS / 64], struct key key) {
     return !(LOAD(seen[bit / 64]) & mask) && !(atomic_fetch_or(&seen[bit / 64], mask) & mask);
 }
 
+static bool pay_for_extra(uint64_t now_ns) {
+    if (LOAD(book.extras_until_ns) > now_ns) {
+        return false;
+    }
+    counter_raise(&book.extras_until_ns, excess(now_ns, SAVINGS_NS));
+    counter_add(&book.extras_until_ns, EXTRAS_SHARE_DIVISOR * time_to_earn_ns(full_price_ns()));
+    return true;
+}
+
 /* Whether the estimate of the launches around it needs this one, and the account can pay. */
 static bool is_needed(const struct thread_state *state, const struct budget_question *launch,
                       uint64_t pause_ns) {
@@ -171,8 +188,9 @@ static bool is_needed(const struct thread_state *state, const struct budget_ques
     if (is_young) {
         return debt_ns < OVERDRAFT_NS;
     }
-    return debt_ns == 0 && (unseen_ns >= BUDGET_QUIET_NS ||
-                            LOAD(budget_wanted[launch->position % BUDGET_POSITIONS]));
+    bool is_wanted =
+        unseen_ns >= BUDGET_QUIET_NS || LOAD(budget_wanted[launch->position % BUDGET_POSITIONS]);
+    return is_wanted && debt_ns < OVERDRAFT_NS && pay_for_extra(launch->now_ns);
 }
 
 bool budget_decide(struct thread_state *state, const struct budget_question *launch,

@@ -91,6 +91,13 @@ def test_rare_long_launch_of_a_usual_kernel_is_not_idle_time(run, arguments):
     assert "long launches that were not timed" in result.prose
 
 
+def test_collective_that_waits_for_another_rank_is_timed(run):
+    result = run(scenario("sampling/waiting_collective"), **H100)
+    collective = result.kernel("ncclDevKernel_AllReduce_spin")
+    assert collective["gpu_ns"] == pytest.approx((1000 + 15 * 29) * MS, rel=0.005)
+    assert result.kernel("spin")["gpu_ns"] == pytest.approx(10 * SECOND, rel=0.01)
+
+
 @slow_when_sanitized
 def test_estimate_follows_a_kernel_that_slows_down(run):
     result = run(scenario("sampling/slows_down", 0, 0, 100 * US), **H100)

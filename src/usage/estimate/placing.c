@@ -6,6 +6,8 @@
 /* A call that is later than usual by less than this, or two deviations, has not waited. */
 #define JITTER_NS 10000
 #define LEAST_VARIANCE 1e6F
+/* A blocking copy from pageable memory returns before its last part has gone, by less than this. */
+#define EARLY_NS (500 * US_NS)
 
 struct stream_model stream_models[MODELLED_STREAMS];
 counter unassigned_gpu_ns;
@@ -15,6 +17,17 @@ static uint16_t pause_count;
 /* The streams' latest launch call that blocked for long, and each thread's latest context. */
 static uint64_t blocked_ns[MODELLED_STREAMS];
 static uint8_t thread_contexts[THREAD_LIMIT];
+/* By row of copies. Where the GPU can reach pageable memory, a copy that should block may not. */
+static bool returns_early[LENGTH(copy_rows)];
+
+static bool *returns_early_of(const struct logged_call *call) {
+    const struct kernel *kernel = call_account(call).kernel;
+    return kernel_is_copy(kernel) ? &returns_early[kernel - copy_rows] : NULL;
+}
+
+static bool surely_blocks(const struct logged_call *call) {
+    return call->flags & CALL_BLOCKS && !(returns_early_of(call) && *returns_early_of(call));
+}
 
 static uint8_t context_of(const struct read_call *read) {
     uint8_t *latest = &thread_contexts[read->thread->index];
@@ -140,6 +153,10 @@ void place_timed(struct placed_call *call) {
                (struct anchor){.latest_ns = latest_ns,
                                .expected_ns = held_until_ns(call->ready_ns, latest_ns, delay),
                                .variance = delay.variance});
+    if (logged->flags & CALL_BLOCKS && call->end_ns > logged->returned_ns + EARLY_NS &&
+        returns_early_of(logged)) {
+        *returns_early_of(logged) = true;
+    }
     position_learn_length(logged, call->end_ns - call->start_ns);
     stream->tail_ns = greater(stream->tail_ns, call->end_ns);
     stream->tail_is_sure = true;
@@ -151,7 +168,7 @@ void place_untimed(struct placed_call *call) {
     const struct logged_call *logged = &call->read.logged;
     forget_across_holes(logged);
     struct stream_model *stream = call->stream = stream_of(&call->read);
-    bool blocks = logged->flags & CALL_BLOCKS;
+    bool blocks = surely_blocks(logged);
     bool may_block = blocks || logged->wait == WAIT_COPY;
     call->ready_ns = may_block ? logged->called_ns : logged->returned_ns;
     call->length = position_expect_length(logged, &call->sum_variance);

@@ -10,6 +10,7 @@
 #define WAYS 4
 /* Launches whose length or delay varies by this much are worth timing one by one. */
 #define UNCERTAIN_NS 100e3F
+#define COLLECTIVE_NS 20e3F
 /* A delay up to this is dispatch time, and says what to expect of positions not yet timed. */
 #define DISPATCH_MOST_NS 10000
 
@@ -85,10 +86,12 @@ static struct usual *kernel_length(const struct kernel *kernel, bool adds) {
     return position ? &position->length : NULL;
 }
 
-static void set_wanted(const struct logged_call *call, float variance) {
-    /* A hang is most often in a collective, and only events name it for certain. */
-    bool watched = settings.hang_ns && LOAD(call_account(call).kernel->is_collective);
-    uint8_t wanted = watched || variance >= UNCERTAIN_NS * UNCERTAIN_NS;
+/* A collective lasts until the last rank arrives, which no earlier launch predicts. It is also
+ * where most hangs are, and only events name those for certain. */
+static void set_wanted(const struct logged_call *call, float mean_ns, float variance) {
+    bool waits_for_others = LOAD(call_account(call).kernel->is_collective) &&
+                            (settings.hang_ns || mean_ns >= COLLECTIVE_NS);
+    uint8_t wanted = waits_for_others || variance >= UNCERTAIN_NS * UNCERTAIN_NS;
     if (LOAD(budget_wanted[call->position % BUDGET_POSITIONS]) != wanted) {
         STORE(budget_wanted[call->position % BUDGET_POSITIONS], wanted);
     }
@@ -122,7 +125,7 @@ void position_learn_length(const struct logged_call *call, uint64_t length_ns) {
         call->epoch == (uint16_t)LOAD(collected_epoch)) {
         histogram_add_many(&account.kernel->gpu, length_ns, stands_for, &kernel_bucket_memory);
     }
-    set_wanted(call, position->length.variance + position->delay.variance);
+    set_wanted(call, position->length.mean, position->length.variance + position->delay.variance);
 }
 
 void position_learn_delay(const struct logged_call *call, uint64_t delay_ns) {
@@ -143,7 +146,8 @@ struct expectation position_expect_length(const struct logged_call *call, float 
         struct site_estimate *estimate = account.site ? LOAD(account.site->estimate) : NULL;
         usual = estimate && estimate->length.samples ? &estimate->length
                                                      : kernel_length(account.kernel, false);
-        set_wanted(call, usual ? usual->variance : UNCERTAIN_NS * UNCERTAIN_NS);
+        set_wanted(call, usual ? usual->mean : 0,
+                   usual ? usual->variance : UNCERTAIN_NS * UNCERTAIN_NS);
     }
     *sum_variance = usual ? usual_use(usual) : 0;
     return usual ? (struct expectation){usual->mean, usual->variance} : (struct expectation){0, 0};

@@ -150,6 +150,20 @@ SCENARIO(far_ahead) {
     printf("%llu\n", (unsigned long long)(gpusim_now() - began_ns));
 }
 
+/* Steps whose collective waits 30 ms for another rank in one step of 40, and else takes 1 ms. */
+SCENARIO(waiting_collective) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    CUfunction collective = spin_kernel("ncclDevKernel_AllReduce_spin");
+    for (uint64_t step = 1; step <= 1000; step++) {
+        for (uint64_t i = 0; i < 200; i++) {
+            spin(kernel, NULL, 50 * US);
+        }
+        spin(collective, NULL, step % 40 == 0 && step > 400 ? 30 * MS : MS);
+        CHECK(cuCtxSynchronize());
+    }
+}
+
 /* A kernel whose length doubles half way, in a loop that the CPU limits. */
 SCENARIO(slows_down) {
     use_device(0);
