@@ -8,7 +8,7 @@
 /* Where counts are no multiples of the steps, as when shapes vary or the run was cut short. */
 #define CALLS_TOLERANCE 0.03
 #define OTHER_STEP_RATIO 1.8
-#define SAME_RUN_PART 0.2
+#define SAME_RUN_RATIO 1.4
 
 static int compare_values(const void *left, const void *right) {
     double a = *(const double *)left;
@@ -63,18 +63,35 @@ static void finish_group(struct group *group, struct pool *pool) {
     group->step_ns = median_of(group->values, group->count);
 }
 
-/* One rank's step may be a batch, and another's a micro-batch. Ranks that ran as long as the others
- * are taken to have done as many of the others' steps. */
-static void recut_steps(const struct group *all, bool gpu_waits) {
-    for (size_t i = 0; i < all->count; i++) {
-        all->values[i] = (double)all->peers[i]->member->work.wall_ns;
+static double run_ns_of(const struct peer *peer) {
+    return (double)peer->member->work.wall_ns;
+}
+
+static double launches_of(const struct peer *peer) {
+    return (double)launches_in_steps(&peer->member->launches).calls;
+}
+
+static double median_by(const struct group *group, double (*value)(const struct peer *)) {
+    for (size_t i = 0; i < group->count; i++) {
+        group->values[i] = value(group->peers[i]);
     }
-    double run_ns = median_of(all->values, all->count);
+    return median_of(group->values, group->count);
+}
+
+static bool is_near(double a, double b) {
+    return fmax(a, b) < SAME_RUN_RATIO * fmin(a, b);
+}
+
+/* One rank's step may be a batch, and another's a micro-batch. A rank that launched as much as the
+ * others, in as much time, is taken to have done as many of their steps. */
+static void recut_steps(const struct group *all, bool gpu_waits) {
+    double run_ns = median_by(all, run_ns_of);
+    double launches = median_by(all, launches_of);
     for (size_t i = 0; i < all->count; i++) {
         struct peer *peer = all->peers[i];
         double ratio = all->step_ns / fmax(1, peer->wall_ns);
         peer->recut = fmax(ratio, 1 / ratio) >= OTHER_STEP_RATIO &&
-                      fabs((double)peer->member->work.wall_ns - run_ns) < SAME_RUN_PART * run_ns;
+                      is_near(run_ns_of(peer), run_ns) && is_near(launches_of(peer), launches);
         if (peer->recut) {
             peer->scale *= ratio;
             measure_peer(peer, gpu_waits);

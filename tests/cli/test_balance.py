@@ -247,6 +247,11 @@ def test_a_rank_whose_steps_are_cut_otherwise_is_still_compared(tmp_path):
     assert conclusion(play(tmp_path, scripts)).roles == {2: "straggler"}
 
 
+def test_a_replica_that_did_half_the_steps_in_the_same_time_is_slow(tmp_path):
+    scripts = [f"mark {100 // ms}( {kernel('serve', ms)} item mark )" for ms in (2, 4, 2)]
+    assert conclusion(play(tmp_path, scripts)).roles == {1: "straggler"}
+
+
 def test_graphs_of_unknown_content_are_no_evidence_of_balance(tmp_path):
     for rank in range(2):
         profile = minimal(rank)
@@ -344,6 +349,13 @@ def test_4096_ranks_over_30_days(tmp_path):
     assert "mean 1.00 s" in found.prose
     assert "GPU busy 80%" in found.prose
     gputime("diff", "--fail-over=1%", tmp_path / "job.json", tmp_path / "job")
+
+
+def test_the_csv_has_a_regions_total_across_its_parents(tmp_path):
+    folder = play(tmp_path, [f"[a [x {cpu(1)} ] ] [b [x {cpu(2)} ] ]"] * 2)
+    rows = csv.DictReader(gputime("report", "--format=csv", folder).stdout.splitlines())
+    totals = [(c["name"], c["calls"], c["wall_ns"]) for c in rows if c["type"] == "region_total"]
+    assert totals == [("x", "4", str(6 * MS))]
 
 
 def test_findings_merge_across_ranks(tmp_path):

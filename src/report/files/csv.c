@@ -1,6 +1,7 @@
 #include "report/files/csv.h"
 
 #include "analysis/ranks.h"
+#include "analysis/region_totals.h"
 #include "base/text.h"
 #include <inttypes.h>
 
@@ -144,6 +145,22 @@ static void write_region(struct out *out, const struct profile *profile, const s
     write_row(out, &row);
 }
 
+/* Of the names that are in several places of the tree. */
+static void write_region_totals(struct out *out, const struct profile *profile, size_t top) {
+    struct arena memory = {.quota_bytes = ARENA_MAX_BYTES};
+    size_t count = 0;
+    struct region_total **totals = region_totals(profile, &memory, &count);
+    for (size_t i = 0; i < count && i < top; i++) {
+        struct row row = {.type = "region_total",
+                          .name = totals[i]->name,
+                          .calls = known(totals[i]->calls),
+                          .wall_ns = known(totals[i]->wall_ns)};
+        set_launches(&row, profile, &totals[i]->launches);
+        write_row(out, &row);
+    }
+    arena_release(&memory);
+}
+
 /* `set` is NULL for a kernel inside a graph. */
 static void write_kernel(struct out *out, const struct profile *profile, const struct rank_set *set,
                          const struct profile_kernel *kernel) {
@@ -264,6 +281,7 @@ void csv_write(const struct profile *profile, const struct order *order, size_t 
     for (size_t i = 0; i < profile->region_count && i < top; i++) {
         write_region(out, profile, &set, regions[i]);
     }
+    write_region_totals(out, profile, top);
     for (size_t i = 0; i < profile->kernel_count && i < top; i++) {
         write_kernel(out, profile, &set, kernels[i]);
     }
