@@ -185,7 +185,7 @@ static struct launches read_launches(struct reader *reader, const json_t *object
             launches.estimated ? read_number(reader, object, "gpu_margin_ns", 0) : 0;
     }
     launches.outside_steps.calls = read_number(reader, object, "outside_launches", 0);
-    if (gpu && launches.outside_steps.calls > 0) {
+    if (gpu) {
         launches.outside_steps.known = read_number(reader, object, "outside_known", 0);
         launches.outside_steps.gpu_ns = read_number(reader, object, "outside_gpu_ns", 0);
     }
