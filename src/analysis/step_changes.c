@@ -89,10 +89,7 @@ static double strength_of(const struct step_bucket *history, struct range range,
     double square = (after.ns - before.ns) * (after.ns - before.ns);
     double strength = square / (1 / before.steps + 1 / after.steps);
     bool is_large = square >= LEAST_CHANGE * LEAST_CHANGE * before.ns * before.ns;
-    bool is_real = is_large && strength >= LEAST_ERRORS * LEAST_ERRORS * variance &&
-                   holds_level(history, (struct range){range.from, at}, before.ns, after.ns) &&
-                   holds_level(history, (struct range){at, range.to}, after.ns, before.ns);
-    return is_real ? strength : 0;
+    return is_large && strength >= LEAST_ERRORS * LEAST_ERRORS * variance ? strength : 0;
 }
 
 /* Adds the strongest change to the sorted edges. False if there is none. */
@@ -188,8 +185,13 @@ struct step_changes step_changes_find(const struct profile_steps *steps) {
                                      .after = level_of(steps->history, after)};
         double before_ns = (double)change.before.step_ns;
         double after_ns = (double)change.after.step_ns;
-        if (before_ns > 0 && (after_ns >= before_ns * (1 + LEAST_CHANGE) ||
-                              after_ns <= before_ns * (1 - LEAST_CHANGE))) {
+        bool is_large = after_ns >= before_ns * (1 + LEAST_CHANGE) ||
+                        after_ns <= before_ns * (1 - LEAST_CHANGE);
+        if (before_ns > 0 && is_large &&
+            holds_level(steps->history, (struct range){edges[i - 1], edges[i]}, before_ns,
+                        after_ns) &&
+            holds_level(steps->history, (struct range){edges[i], edges[i + 1]}, after_ns,
+                        before_ns)) {
             change.step = first_step_of(&steps->history[edges[i]], before_ns, after_ns);
             changes.list[changes.count++] = change;
         }

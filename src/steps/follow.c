@@ -72,18 +72,38 @@ static bool close_step(struct pattern *pattern, struct cursor *cursor, size_t co
     return true;
 }
 
-/* A step with a few launches less than usual must not take them from the next. */
+/* A step may have a few launches more or less than usual. Its edge then shows where it ends. */
+static uint64_t slack_of(const struct pattern *pattern) {
+    return pattern->has_edge ? (pattern->length + 1) / 3 : 0;
+}
+
 static bool has_ended(const struct pattern *pattern, const struct cursor *cursor) {
     const struct entry *entry = &pending.entries[cursor->next];
-    bool at_edge = pattern->ends_at_transfer && (entry->flags & ENTRY_TRANSFER);
-    uint64_t slack = at_edge ? lesser(pattern->length / 16, cursor->passed->to_end / 4) : 0;
+    uint64_t slack = entry->token == pattern->edge ? slack_of(pattern) : 0;
     return entry->position + slack >= cursor->end_position;
+}
+
+/* Moves on to an edge that comes late. False if one may yet come. */
+static bool reach_edge(const struct pattern *pattern, struct cursor *cursor, size_t count,
+                       bool last) {
+    uint64_t furthest = cursor->end_position + slack_of(pattern);
+    for (size_t at = cursor->next; pattern->has_edge && pending_position(at) <= furthest; at++) {
+        if (at == count) {
+            return last;
+        }
+        if (pending.entries[at].token == pattern->edge) {
+            cursor->next = at;
+            break;
+        }
+    }
+    return true;
 }
 
 void pattern_follow(struct pattern *pattern, struct cursor *cursor, size_t count, bool last) {
     for (; !cursor->found && cursor->next < count; cursor->next++) {
         if (cursor->passed && has_ended(pattern, cursor) &&
-            (!close_step(pattern, cursor, count, last) || cursor->found)) {
+            (!reach_edge(pattern, cursor, count, last) ||
+             !close_step(pattern, cursor, count, last) || cursor->found)) {
             return;
         }
         const struct entry *entry = &pending.entries[cursor->next];
@@ -96,7 +116,7 @@ void pattern_follow(struct pattern *pattern, struct cursor *cursor, size_t count
             }
         }
     }
-    if (!cursor->found && cursor->passed &&
+    if (!cursor->found && cursor->passed && (last || !pattern->has_edge) &&
         (pending_position(count) >= cursor->end_position ||
          (last && cursor->passed == pattern->landmarks))) {
         close_step(pattern, cursor, count, last);
@@ -123,10 +143,7 @@ bool pattern_sees_another_loop(struct pattern *pattern, size_t count) {
 
 bool pattern_sees_a_first_step(struct pattern *pattern, size_t count) {
     uint16_t landmark = pattern->landmarks[0].token;
-    size_t occurrences = 0;
-    for (size_t i = 0; i < count; i++) {
-        occurrences += pending.entries[i].token == landmark;
-    }
+    uint32_t occurrences = pending_occurrences(landmark, (struct piece){0, (uint32_t)count});
     struct likeness likeness = compare(pattern, 0, count);
     if (token_is_kernel(landmark) && occurrences > 0) {
         return 100 * likeness.shared >= LEAST_SHARED_PERCENT * pattern->counted;

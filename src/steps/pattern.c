@@ -91,9 +91,21 @@ static uint32_t place_edge(struct pattern *pattern, uint32_t first_launch) {
     }
     pattern->trailing = edge - between;
     pattern->leading = first_launch - edge;
-    pattern->ends_at_transfer = follows_transfer(first_launch);
     pattern->lead_ns = edge ? excess(entries[edge].called_ns, entries[edge - 1].returned_ns) : 0;
     return edge;
+}
+
+static void find_edge_token(struct pattern *pattern, struct piece piece, uint32_t first_launch) {
+    const struct entry *entries = pending.entries;
+    uint32_t between = after_previous_launch(first_launch);
+    for (uint32_t i = between; i < first_launch && !pattern->has_edge; i++) {
+        uint32_t here =
+            pending_occurrences(entries[i].token, (struct piece){between, first_launch});
+        pattern->edge = entries[i].token;
+        pattern->has_edge = (entries[i].flags & ENTRY_TRANSFER) &&
+                            token_is_kernel(pattern->landmarks[0].token) &&
+                            here == pending_occurrences(entries[i].token, piece);
+    }
 }
 
 static bool comes_once_in_each(uint16_t token, const struct repeat *repeat) {
@@ -103,11 +115,7 @@ static bool comes_once_in_each(uint16_t token, const struct repeat *repeat) {
     uint32_t once = 0;
     for (struct piece piece = {0, repeat->span.from};
          piece_next(&piece, repeat->anchor, repeat->span.to + 1);) {
-        uint32_t count = 0;
-        for (uint32_t i = piece.from; i < piece.to; i++) {
-            count += pending.entries[i].token == token;
-        }
-        once += count == 1;
+        once += pending_occurrences(token, piece) == 1;
     }
     return once >= repeat->count - repeat->count / 16;
 }
@@ -179,7 +187,9 @@ void pattern_learn(struct pattern *pattern, const struct repeat *repeat) {
     pattern->length = repeat->length;
     pattern->has_transfers = repeat->has_transfers;
     count_kernels(pattern, repeat->typical);
-    choose_landmarks(pattern, repeat, place_edge(pattern, find_first_launch(pattern, repeat)));
+    uint32_t first_launch = find_first_launch(pattern, repeat);
+    choose_landmarks(pattern, repeat, place_edge(pattern, first_launch));
+    find_edge_token(pattern, repeat->typical, first_launch);
     pattern->inner_repeats = count_inner_repeats(pattern, repeat->typical);
 }
 

@@ -23,7 +23,8 @@ struct pattern {
     uint64_t lead_ns; /* from the end of the step before to the first call */
     uint32_t inner_repeats;
     bool has_transfers;
-    bool ends_at_transfer;
+    bool has_edge; /* a wait or a copy with the host comes between steps, and nowhere else */
+    uint16_t edge;
     size_t landmark_count;
     struct landmark landmarks[LANDMARK_LIMIT]; /* the latest first */
     uint16_t counts[TOKEN_COUNT];

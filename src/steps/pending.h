@@ -84,6 +84,20 @@ static inline uint64_t pending_launches(size_t from, size_t to) {
     return pending_position(to) - pending_position(from);
 }
 
+/* The entries from one index up to another. */
+struct piece {
+    uint32_t from;
+    uint32_t to;
+};
+
+static inline uint32_t pending_occurrences(uint16_t token, struct piece piece) {
+    uint32_t count = 0;
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        count += pending.entries[i].token == token;
+    }
+    return count;
+}
+
 static inline bool pending_has_folded(uint16_t token) {
     return pending.folded_launches > 0 && pending.was_folded[token];
 }

@@ -256,18 +256,10 @@ static bool is_plain(const struct repeat *repeat, enum search_need need) {
            (need == SEARCH_BEFORE_THINNING && repeat->longest_run >= VERY_MANY_PIECES);
 }
 
-static uint32_t occurrences(uint16_t token, struct piece piece) {
-    uint32_t count = 0;
-    for (uint32_t i = piece.from; i < piece.to; i++) {
-        count += pending.entries[i].token == token;
-    }
-    return count;
-}
-
 static bool contains(const struct repeat *outer, const struct repeat *inner) {
     bool overlaps = outer->span.from < inner->span.to && inner->span.from < outer->span.to;
     return is_a_loop(outer) && 2 * outer->length > 3 * inner->length &&
-           ((overlaps && occurrences(inner->anchor, outer->typical) > 1) ||
+           ((overlaps && pending_occurrences(inner->anchor, outer->typical) > 1) ||
             pending_has_folded(inner->anchor));
 }
 
@@ -277,7 +269,8 @@ static bool contains(const struct repeat *outer, const struct repeat *inner) {
  * also be more than most models have layers. */
 static bool waits_only_now_and_then(const struct repeat *inner, const struct repeat *outer) {
     struct piece piece = outer->typical;
-    uint64_t repeats = lesser(outer->length / inner->length, occurrences(inner->anchor, piece));
+    uint64_t repeats =
+        lesser(outer->length / inner->length, pending_occurrences(inner->anchor, piece));
     if (!outer->has_transfers || scaled(inner->ns, repeats, inner->count) < LEAST_STRETCH_NS) {
         return false;
     }
@@ -287,10 +280,10 @@ static bool waits_only_now_and_then(const struct repeat *inner, const struct rep
     for (uint32_t i = piece.from; i <= piece.to; i++) {
         const struct entry *entry = &pending.entries[i];
         if (entry_is_launch(entry)) {
-            bool is_inner =
-                pending_has_folded(entry->token) || occurrences(entry->token, inner->typical) > 0;
+            bool is_inner = pending_has_folded(entry->token) ||
+                            pending_occurrences(entry->token, inner->typical) > 0;
             resumes |= after_transfer && is_inner;
-            has_head = has_head || (!is_inner && occurrences(entry->token, piece) == 1);
+            has_head = has_head || (!is_inner && pending_occurrences(entry->token, piece) == 1);
             after_transfer = false;
         }
         after_transfer |= (entry->flags & ENTRY_TRANSFER) != 0;

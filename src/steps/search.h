@@ -8,12 +8,6 @@
 /* A loop with no wait and no copy with the host must run this long to be taken for steps. */
 #define LEAST_LOOP_NS (500 * MS_NS)
 
-/* Pending entries from one occurrence of a token up to the next. */
-struct piece {
-    uint32_t from;
-    uint32_t to;
-};
-
 /* The pieces that one token cuts the calls into, as far as they are alike. */
 struct repeat {
     uint16_t anchor;
@@ -37,7 +31,8 @@ enum search_need {
 /* Looks among the first `count` entries. */
 bool search_for_loop(size_t count, enum search_need need, struct repeat *found);
 
-/* Moves to the piece after it among the first `count` entries. Start from {0, 0}. */
+/* A piece runs from one occurrence of the anchor up to the next. This moves to the following one
+ * among the first `count` entries. Start from {0, 0}. */
 bool piece_next(struct piece *piece, uint16_t anchor, size_t count);
 bool pieces_are_alike(struct piece a, struct piece b);
 

@@ -19,7 +19,7 @@
 #define STREAMS 4
 
 static char *words[WORD_LIMIT];
-static CUfunction kernels[WORD_LIMIT];
+static CUfunction kernels[DEVICES][WORD_LIMIT];
 static uint64_t launches_at_a_time;
 static int device;
 static int stream_index;
@@ -99,8 +99,8 @@ static void play_word(size_t at) {
     if (strncmp(word, "graph:", 6) == 0) {
         replay(number);
     } else if (colon) {
-        kernels[at] = kernels[at] ? kernels[at] : kernel_named(word);
-        spin(kernels[at], stream(), number);
+        kernels[device][at] = kernels[device][at] ? kernels[device][at] : kernel_named(word);
+        spin(kernels[device][at], stream(), number);
         catch_up_now_and_then(false);
     } else if (word[0] == '+') {
         gpusim_spend(number);

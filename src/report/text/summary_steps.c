@@ -9,6 +9,7 @@
 /* The region table follows with the same rows, so this one is shorter unless more is asked for. */
 #define USUAL_TOP 10
 #define USUAL_ROWS 5
+#define FEWEST_ROWS 3
 
 static void write_warmup(const struct profile_steps *steps, struct page *page) {
     if (steps->warmup > 0 && steps_were_found(steps)) {
@@ -146,6 +147,7 @@ static void write_regions(const struct profile *profile, struct page *page) {
                                .cells = {{"calls"}, {"total"}, {"GPU"}, {"launches"}, {"wait"}}};
     summary_drop_unseen_cells(profile, &heading, CPU_CELLS);
     size_t rows = page->top > USUAL_TOP || page->top < USUAL_ROWS ? page->top : USUAL_ROWS;
+    rows = page->brief ? FEWEST_ROWS : rows;
     struct choice choice = {profile, count_from(profile, 0), rows, 0};
     if (choice.recurring == 0 || profile->steps.count == 1) {
         return;
