@@ -3,8 +3,10 @@
 
 /* The GPU's figures stand while at most one launch in this many has no time. */
 #define LAUNCHES_PER_UNTOLD 100
+/* A kernel's spans and its total may differ by one part in so many, where either is estimated. */
+#define NOTABLE_EXCESS 50
 
-/* The loop's totals by kernel and region are of the steps whose calls were all seen. */
+/* The loop's totals by kernel and region are of only some of its steps, which stand for all. */
 struct scale {
     uint64_t all_steps;
     uint64_t seen_steps;
@@ -18,12 +20,15 @@ static struct launches_part outside_of(const struct launches *launches, uint64_t
     uint64_t inside_ns = scaled(gpu_ns, scale.all_steps, scale.seen_steps);
     uint64_t outside_ns = gpu_ns > 0 ? excess(launches->gpu_ns, inside_ns)
                                      : scaled(launches->gpu_ns, outside, launches->calls);
+    /* A step of start-up counts as a usual one, and only the time beyond that is outside. */
+    bool is_notable = outside_ns > launches->gpu_ns / NOTABLE_EXCESS;
     return (struct launches_part){outside, scaled(known, outside, launches->calls),
-                                  outside > 0 ? outside_ns : 0};
+                                  outside > 0 || is_notable ? outside_ns : 0};
 }
 
 static void split_kernels(struct snapshot *snapshot, const struct loop *loop, struct scale scale) {
     struct launches_part *total = &snapshot->profile->launches.outside_steps;
+    *total = (struct launches_part){0};
     for (uint32_t id = 0; id < snapshot->kernel_ids + FOLDED_ROW_COUNT; id++) {
         struct profile_kernel *kernel = snapshot->kernels[id];
         uint32_t subject =
@@ -39,10 +44,8 @@ static void split_kernels(struct snapshot *snapshot, const struct loop *loop, st
     }
 }
 
-/* Each region's totals in the steps, with its children's, by its id. The steps of start-up are
- * counted, but their time in regions would drown that of all the others. */
-static struct part *sum_regions(struct snapshot *snapshot, const struct loop *loop,
-                                const struct record *record) {
+/* Each region's totals in the steps, with its children's, by its id. */
+static struct part *sum_regions(struct snapshot *snapshot, const struct loop *loop) {
     struct part *sums = snapshot_allocate(snapshot, snapshot->region_ids, sizeof *sums);
     for (uint32_t id = snapshot->region_ids; sums && id-- > 0;) {
         const struct region *region = table_at(&regions, id);
@@ -50,16 +53,11 @@ static struct part *sum_regions(struct snapshot *snapshot, const struct loop *lo
         const struct part *own =
             region ? parts_find(&loop->parts, subject_of_region(region)) : NULL;
         if (own) {
-            uint64_t wall_ns = own->wall_ns;
-            for (size_t i = 0; i < record->startup_count; i++) {
-                wall_ns =
-                    excess(wall_ns, main_parts_ns(&record->early[i].step.regions, own->subject));
-            }
             sums[id].begun = own->begun;
             sums[id].calls += own->calls;
             sums[id].gpu_ns += own->gpu_ns;
             sums[id].wait_ns += own->wait_ns;
-            sums[id].wall_ns += wall_ns;
+            sums[id].wall_ns += own->wall_ns;
         }
         if (parent) {
             sums[parent->key.id].calls += sums[id].calls;
@@ -73,8 +71,8 @@ static struct part *sum_regions(struct snapshot *snapshot, const struct loop *lo
 
 /* Only the main thread's calls of regions are known by step. Another thread's are split as their
  * launches are, and without any, count as part of the steps if most steps could have one. */
-static void split_region(struct profile_region *row, const struct part *inside, struct scale scale,
-                         uint64_t timed_steps) {
+static void split_region(struct profile_region *row, const struct part *inside,
+                         struct scale scale) {
     uint64_t calls = profile_region_calls(row);
     uint64_t wall_ns = profile_region_wall_ns(row);
     const struct launches *launches = &row->launches;
@@ -87,20 +85,35 @@ static void split_region(struct profile_region *row, const struct part *inside, 
     } else {
         outside->calls = 2 * calls > scale.all_steps ? 0 : calls;
     }
-    outside->wall_ns = inside->wall_ns > 0 && timed_steps > 0
-                           ? excess(wall_ns, scaled(inside->wall_ns, scale.all_steps, timed_steps))
-                           : scaled(wall_ns, outside->calls, calls);
+    outside->wall_ns =
+        inside->wall_ns > 0 && scale.region_steps > 0
+            ? excess(wall_ns, scaled(inside->wall_ns, scale.all_steps, scale.region_steps))
+            : scaled(wall_ns, outside->calls, calls);
     outside->sync_ns =
         excess(row->sync_ns, scaled(inside->wait_ns, scale.all_steps, scale.seen_steps));
 }
 
-static void split_regions(struct snapshot *snapshot, const struct loop *loop,
-                          const struct record *record, struct scale scale) {
-    const struct part *sums = sum_regions(snapshot, loop, record);
-    uint64_t timed_steps = excess(scale.region_steps, record->startup_count);
+/* A kernel's launches in a region are split as all of that kernel's are. */
+static void split_shares(struct profile_region *row) {
+    for (struct profile_share *share = row->shares; share; share = share->next) {
+        const struct launches *all = share->kernel ? &share->kernel->launches : &row->launches;
+        struct launches *own = &share->launches;
+        own->outside_steps = (struct launches_part){
+            scaled(own->calls, all->outside_steps.calls, all->calls),
+            scaled(own->timed + own->estimated, all->outside_steps.calls, all->calls),
+            scaled(own->gpu_ns, all->outside_steps.gpu_ns, all->gpu_ns)};
+    }
+}
+
+static void split_totals(struct snapshot *snapshot, const struct loop *loop) {
+    struct scale scale = {snapshot->profile->steps.count, loop->seen_count,
+                          loop->seen_count - loop->regions_lost_count};
+    const struct part *sums = sum_regions(snapshot, loop);
+    split_kernels(snapshot, loop, scale);
     for (uint32_t id = 0; sums && !loop->parts.overflowed && id < snapshot->region_ids; id++) {
         if (snapshot->regions[id]) {
-            split_region(snapshot->regions[id], &sums[id], scale, timed_steps);
+            split_region(snapshot->regions[id], &sums[id], scale);
+            split_shares(snapshot->regions[id]);
         }
     }
 }
@@ -159,18 +172,15 @@ static void take_loop(struct snapshot *snapshot, const struct loop *loop) {
         return;
     }
     take_steady(snapshot, loop, record);
-    uint64_t seen = loop->seen_count;
-    struct scale scale = {loop->count, seen, seen - loop->regions_lost_count};
-    if (loop->is_marked && record->startup_count > 0) {
-        scale.all_steps = steps->count;
-        split_regions(snapshot, loop, record, scale);
-    } else if (!loop->is_marked) {
+    if (!loop->is_marked) {
         steps->source = STEPS_FOUND;
         steps->count = loop->count;
         steps->wall = lengths;
         steps->warming_up = false;
-        split_kernels(snapshot, loop, scale);
-        split_regions(snapshot, loop, record, scale);
+    }
+    /* Marks split the totals exactly, but know of no start-up among their steps. */
+    if (!loop->is_marked || loop->startup_count > 0) {
+        split_totals(snapshot, loop);
     }
 }
 

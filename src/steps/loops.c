@@ -8,6 +8,7 @@
 #define ENTER_WITHIN_NS (500 * MS_NS)
 #define ENTER_PAUSE_NS (20 * US_NS)
 #define KERNELS_THAT_COUNT 16
+#define TRANSFERS_WEIGHT 8
 
 struct found_loops found_loops;
 
@@ -29,10 +30,13 @@ struct step_totals steps_found_so_far(void) {
     return (struct step_totals){LOAD(found_count), LOAD(found_ns)};
 }
 
-/* Tuning and loading repeat one or two kernels, so a loop of many weighs more. */
+/* Tuning and loading repeat one or two kernels, so a loop of many weighs more, and so does one
+ * that exchanges data with the host. */
 static unsigned __int128 weight_of(const struct loop *loop) {
     uint64_t ns = loop->gpu_ns ? loop->gpu_ns : loop->wall_ns;
-    return (unsigned __int128)ns * lesser(greater(loop->pattern.distinct, 1), KERNELS_THAT_COUNT);
+    unsigned factor = loop->pattern.has_transfers ? TRANSFERS_WEIGHT : 1;
+    return (unsigned __int128)ns * factor *
+           lesser(greater(loop->pattern.distinct, 1), KERNELS_THAT_COUNT);
 }
 
 const struct loop *loops_main(void) {
@@ -135,6 +139,18 @@ static uint64_t advance(struct loop *loop, uint64_t steps) {
     return counted;
 }
 
+/* A step is known to be start-up only some steps later, and can't be taken out of the totals by
+ * kernel and region. So they begin afresh, and the later steps stand for all. */
+static void leave_out_start_up(struct loop *loop) {
+    const struct record *record = &loop->record;
+    size_t steps = record->is_settled ? record->startup_count : record_startup_steps(record);
+    if (steps > loop->startup_count) {
+        loop->startup_count = steps;
+        loop->seen_count = loop->regions_lost_count = 0;
+        parts_clear(&loop->parts);
+    }
+}
+
 bool loop_count_step(struct loop *loop, struct step *step, const struct parts *parts,
                      uint64_t number, bool regions_lost) {
     pthread_mutex_lock(&lock);
@@ -144,6 +160,7 @@ bool loop_count_step(struct loop *loop, struct step *step, const struct parts *p
     loop->wall_ns += step->figures.named.wall_ns;
     loop->gpu_ns += step->figures.named.kernel_ns;
     if (counts) {
+        leave_out_start_up(loop);
         loop->seen_count++;
         loop->regions_lost_count += regions_lost;
         parts_add_step(&loop->parts, parts, step->number);

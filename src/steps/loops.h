@@ -15,6 +15,7 @@ struct loop {
     uint64_t count; /* without the warm-up; with start-up, and with those that were lost */
     uint64_t lost_count;
     uint64_t seen_count;         /* those that are in `parts` */
+    size_t startup_count;        /* as it was known when `parts` last began afresh */
     uint64_t regions_lost_count; /* steps whose time in regions is not known */
     uint64_t wall_ns;
     uint64_t gpu_ns;

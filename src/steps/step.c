@@ -160,14 +160,13 @@ static void hold(struct loop *loop) {
 }
 
 /* A stretch that ends on the GPU's time was slowed only by our events there, however far the CPU
- * fell behind meanwhile. */
-static int64_t take_slowdown(bool ends_on_gpu) {
-    int64_t ns = ends_on_gpu ? 0 : cutter->slowed_ns;
+ * fell behind meanwhile. Time that was won back makes no step longer: it offsets later losses. */
+static uint64_t take_slowdown(bool ends_on_gpu) {
+    uint64_t ns = ends_on_gpu || cutter->slowed_ns < 0 ? 0 : (uint64_t)cutter->slowed_ns;
     for (size_t i = 0; ends_on_gpu && i < LOAD(step_devices.count); i++) {
-        ns = (int64_t)greater((uint64_t)ns,
-                              cutter->open.sums.devices[i].idle_causes_ns[IDLE_PROFILER]);
+        ns = greater(ns, cutter->open.sums.devices[i].idle_causes_ns[IDLE_PROFILER]);
     }
-    cutter->slowed_ns -= ns;
+    cutter->slowed_ns -= (int64_t)ns;
     return ns;
 }
 

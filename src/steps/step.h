@@ -13,7 +13,7 @@ struct step {
     uint64_t paused_ns; /* all pauses before it */
     uint64_t other_ns;  /* since the loop's previous step, and in no step of it */
     uint64_t untold;
-    int64_t slowed_ns;
+    uint64_t slowed_ns; /* by the profiler */
     union figures figures;
     struct main_parts kernels;
     struct main_parts regions;
@@ -21,8 +21,7 @@ struct step {
 
 /* Its length without the profiler's cost, which must never pass for a change in the program. */
 static inline uint64_t step_net_ns(const struct step *step) {
-    int64_t ns = (int64_t)step->figures.named.wall_ns - step->slowed_ns;
-    return ns > 0 ? (uint64_t)ns : 0;
+    return excess(step->figures.named.wall_ns, step->slowed_ns);
 }
 
 struct step_with_devices {

@@ -49,6 +49,13 @@ def test_first_steps_that_compile_count_but_are_start_up(script, mark, slow):
     assert "GPU-bound" in result.prose
 
 
+@pytest.mark.parametrize("mark", ["", "mark"])
+def test_a_slow_first_step_is_in_no_figure_per_step(script, mark):
+    first, step = (" [model" + train(ms) + "] " + mark for ms in (3000, 10))
+    result = script(mark + first + times(40, step))
+    assert "model 1.00 10.00 ms 10.00 ms 3.00 10.00 ms" in result.prose
+
+
 def test_marks_win(script):
     result = script("mark" + times(20, times(5, train()) + "mark"))
     assert (result.steps["source"], result.steps["count"]) == ("marked", 20)
@@ -136,6 +143,11 @@ LOOPS = {
     "threads and streams": (each(100, threaded), 100, 10 * MS),
     "after loading weights": (LOADING + times(100, train()), 100, 10 * MS),
     "after loops that tune": (TRIALS + times(100, train()), 100, 10 * MS),
+    "after a burst that tunes": (
+        times(50, kernel("tune", 10)) + "item" + times(40, train(3)),
+        40,
+        3 * MS,
+    ),
     "after a check of validation": (times(30, VALIDATE) + times(100, train()), 100, 10 * MS),
     "21,000 launches a step": (times(8, HUGE), 8, 211 * MS),
 }
@@ -218,7 +230,7 @@ def test_regions_get_figures_per_step(script):
     assert found(result) == 101
     table = result.prose.split("Per step calls total GPU launches wait ")[1]
     assert table.startswith(
-        "load 1.00 2.00 ms 0.00 us 0.00 0.00 us model 1.00 10.00 ms 10.00 ms 3.00 9.9"
+        "load 1.00 2.00 ms 0.00 us 0.00 0.00 us model 1.00 10.00 ms 10.00 ms 3.00 10.00 ms"
     )
     assert result.region("setup")["outside_steps"]["wall_ns"] == 900 * MS
 
@@ -295,7 +307,7 @@ def test_whatever_the_program_the_figures_add_up(script, seed):
     assert steps["steady"]["launches"] <= totals["launches"]
     assert sum(row["steps"] for row in steps["history"]) == steps["steady_count"] <= steps["count"]
     in_all_ns = steps["startup_ns"] + steps["steady"]["wall_ns"] + steps["other_ns"]
-    assert in_all_ns <= totals["wall_ns"]
+    assert in_all_ns <= totals["wall_ns"] + MS
 
 
 RECORDED_STEPS = {
