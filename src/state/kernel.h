@@ -40,7 +40,6 @@ enum folded_row {
 
 extern struct table kernels;
 extern struct kernel folded_rows[FOLDED_ROW_COUNT];
-#define other_kernels (folded_rows[FOLDED_KERNELS])
 extern struct kernel other_kernels_in_graphs[2];     /* the second is for collectives */
 extern struct kernel copy_rows[COPY_KIND_COUNT * 2]; /* odd ones for pageable memory */
 extern struct arena kernel_bucket_memory;

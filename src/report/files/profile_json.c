@@ -76,7 +76,7 @@ static void write_launches(struct json_writer *json, const struct profile *profi
         jw_number(json, "estimated", launches->estimated);
         jw_number(json, "gpu_margin_ns", launches->margin_ns);
     }
-    if (launches->outside_steps.calls > 0) {
+    if (launches->outside_steps.calls > 0 || launches->outside_steps.gpu_ns > 0) {
         jw_number(json, "outside_launches", launches->outside_steps.calls);
         jw_number(json, "outside_known", launches->outside_steps.known);
         jw_number(json, "outside_gpu_ns", launches->outside_steps.gpu_ns);
