@@ -105,11 +105,15 @@ def test_timers_made_on_a_full_heap_are_refused_and_later_ones_work(run):
 
 
 @without_tsan("the sanitizer's own thread keeps the process alive")
-@pytest.mark.parametrize("thread", [1, 2])
-def test_process_ends_with_its_last_thread_when_one_of_ours_is_missing(run, thread):
+def test_process_ends_with_its_last_thread_when_one_of_ours_is_missing(run):
     command = hazard("surroundings/ends_its_only_thread")
-    result = run(command, FAULT=f"pthread_create:{thread}", timeout=20)
-    assert untimed(result.profile) == {"no_resources": 3}
+    threads = [name for name, _, _ in library_calls(run(command, FAULT_LOG="calls"))]
+    losses = [
+        untimed(run(command, FAULT=f"pthread_create:{number + 1}", timeout=20).profile)
+        for number in range(threads.count("pthread_create"))
+    ]
+    # Only the reporter and the collector are needed for the times.
+    assert [loss for loss in losses if loss] == [{"no_resources": 3}] * 2
 
 
 def test_sweep_covers_every_way_the_library_gets_memory_threads_and_files():
