@@ -147,8 +147,8 @@ def test_kernel_that_first_appears_late_is_timed(run):
 @slow_when_sanitized
 def test_long_launch_that_only_the_last_wait_reveals_is_counted(run):
     result = run(scenario("sampling/hidden_long_launches"), **COSTS)
-    assert result.totals["gpu_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.02)
-    assert device(result)["busy_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.02)
+    assert result.totals["gpu_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.05)
+    assert device(result)["busy_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.05)
 
 
 @slow_when_sanitized

@@ -206,7 +206,7 @@ static bool leave(struct placed_call *call, struct queued_span *estimated) {
         epoch -= (uint16_t)(epoch - logged->epoch);
         *estimated = (struct queued_span){gpu_work_of(call, waits),
                                           LOAD(contexts[logged->context].device), epoch};
-        if (epoch == LOAD(collected_epoch)) {
+        if (epoch == LOAD(collected_epoch) && call->is_known) {
             struct account account = call_account(logged);
             account_add_estimate(&account, (uint64_t)(call->counted_ns + 0.5F), call->sum_variance);
         }

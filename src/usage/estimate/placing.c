@@ -172,6 +172,8 @@ void place_untimed(struct placed_call *call) {
     bool may_block = blocks || logged->wait == WAIT_COPY;
     call->ready_ns = may_block ? logged->called_ns : logged->returned_ns;
     call->length = position_expect_length(logged, &call->sum_variance);
+    call->is_known = call->length.variance >= 0;
+    call->length.variance = call->is_known ? call->length.variance : 0;
     call->delay = position_expect_delay(logged);
     stream_place(stream, call);
     uint64_t call_ns = excess(logged->returned_ns, logged->called_ns);

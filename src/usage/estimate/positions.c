@@ -150,7 +150,7 @@ struct expectation position_expect_length(const struct logged_call *call, float 
                    usual ? usual->variance : UNCERTAIN_NS * UNCERTAIN_NS);
     }
     *sum_variance = usual ? usual_use(usual) : 0;
-    return usual ? (struct expectation){usual->mean, usual->variance} : (struct expectation){0, 0};
+    return usual ? (struct expectation){usual->mean, usual->variance} : (struct expectation){0, -1};
 }
 
 struct expectation position_expect_delay(const struct logged_call *call) {

@@ -16,7 +16,8 @@ struct expectation {
 void position_learn_length(const struct logged_call *call, uint64_t length_ns);
 void position_learn_delay(const struct logged_call *call, uint64_t delay_ns);
 
-/* For work that was not timed. `sum_variance` gets what it adds to the variance of a total. */
+/* For work that was not timed. The variance is negative if no launch of its kernel has been timed
+ * yet. `sum_variance` gets what it adds to the variance of a total. */
 struct expectation position_expect_length(const struct logged_call *call, float *sum_variance);
 struct expectation position_expect_delay(const struct logged_call *call);
 

@@ -19,6 +19,7 @@ struct placed_call {
     struct placed_call *next_open; /* on its stream */
     struct stream_model *stream;
     uint32_t event_ns; /* what each of its events took on the GPU */
+    bool is_known;     /* if not, a snapshot counts it once its site has a usual length */
     bool open;         /* an anchor may yet move it */
 };
 
