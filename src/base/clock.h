@@ -33,7 +33,7 @@ static inline uint64_t clock_cycles(void) {
 #endif
 }
 
-static inline uint64_t clock_now_ns(void) {
+static HOT_PATH uint64_t clock_now_ns(void) {
     uint64_t scale = LOAD(cycle_scale.ns_per_cycle_q32);
     if (UNLIKELY(scale == 0)) {
         return clock_monotonic_ns();

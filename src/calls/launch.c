@@ -1,6 +1,7 @@
 #include "calls/launch.h"
 
 #include "base/clock.h"
+#include "calls/counted.h"
 #include "calls/region.h"
 #include "collect/collector.h"
 #include "state/call_log.h"
@@ -9,18 +10,24 @@
 
 _Atomic bool launches_block;
 
+__attribute__((noinline)) static bool open_in_any_case(struct submission *work, const void *real,
+                                                       bool per_thread) {
+    if (!submission_enter(work, real, per_thread)) {
+        return false;
+    }
+    work->blocking = LOAD(launches_block);
+    submission_open(work);
+    return true;
+}
+
 bool launch_before(struct launch_call *call, const void *real, bool per_thread) {
     const CUlaunchConfig *config = call->config;
     if (config) {
         call->work.stream = config->hStream;
         call->work.size = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ;
     }
-    if (!submission_enter(&call->work, real, per_thread)) {
-        return false;
-    }
-    call->work.blocking = LOAD(launches_block);
-    submission_open(&call->work);
-    return true;
+    call->only_counted = !LOAD(launches_block) && counted_open(&call->work, per_thread);
+    return call->only_counted || open_in_any_case(&call->work, real, per_thread);
 }
 
 static void note_attributes(const CUlaunchConfig *config) {
@@ -35,7 +42,9 @@ static void note_attributes(const CUlaunchConfig *config) {
 void launch_after(struct launch_call *call, int result) {
     struct submission *work = &call->work;
     this_thread.reached_driver = true;
-    if (UNLIKELY(!submission_close(work, result))) {
+    if (LIKELY(call->only_counted && result == CUDA_SUCCESS)) {
+        counted_close(work);
+    } else if (UNLIKELY(!submission_close(work, result))) {
         count_note(result == CUDA_SUCCESS ? NOTE_CAPTURED : NOTE_FAILED);
         return;
     }
@@ -48,8 +57,10 @@ void launch_after(struct launch_call *call, int result) {
     this_thread.launched_site = work->account.site; /* marked_steps.c reads it too */
     if (this_thread.in_runtime) {
         this_thread.driver_ns += excess(work->cpu.after_ns, work->cpu.before_ns) + work->setup_ns;
-        this_thread.launched_kernel = work->account.kernel;
-        this_thread.launched_region = work->account.region;
+        struct account account =
+            work->account.site ? account_of(work->account.site) : work->account;
+        this_thread.launched_kernel = account.kernel;
+        this_thread.launched_region = account.region;
         this_thread.launched_epoch = work->epoch;
     }
 }

@@ -6,6 +6,7 @@
 
 struct launch_call {
     struct submission work;
+    bool only_counted;            /* see counted.h */
     const CUlaunchConfig *config; /* if set, the stream and the size are taken from it */
 };
 

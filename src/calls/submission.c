@@ -1,16 +1,15 @@
 #include "calls/submission.h"
 
+#include "calls/accepted.h"
 #include "calls/region.h"
 #include "collect/collector.h"
 #include "stacks/notes.h"
 #include "state/budget.h"
-#include "state/call_log.h"
 #include "state/trace.h"
 #include "timing/source.h"
 #include <errno.h>
 
-/* One call in this many has the cost of our bookkeeping measured; a pre-empted one is capped. */
-#define COST_SAMPLE_PERIOD 256
+/* A measurement of our bookkeeping is capped, since the call may have been pre-empted. */
 #define BOOKKEEPING_CAP_NS 1000
 /* A copy with the host that takes this long has waited, whatever its form. */
 #define LONG_COPY_CALL_NS (50 * US_NS)
@@ -78,8 +77,9 @@ void submission_open(struct submission *work) {
     if (LIKELY(state)) {
         work->account.site =
             site_cached(state, work->handle, work->account.region, work->size_class);
+        state->budget.recent = budget_recent_with(state->budget.recent, work->handle);
         work->position =
-            budget_position(&state->budget, work->handle, work->account.region, work->size_class);
+            budget_position(state->budget.recent, work->account.region, work->size_class);
     }
     work->reason = try_to_time(work, state);
     /* A runtime wrapper above has the times of a call that is only counted. */
@@ -103,19 +103,6 @@ static uint64_t own_share_ns(struct thread_state *state, const struct bracket_ti
     state->record_ns = state->record_ns == 0 || least_ns < risen_ns ? least_ns + 1 : risen_ns;
     uint64_t cap_ns = 2 * (state->record_ns - 1);
     return (first_ns < cap_ns ? first_ns : cap_ns) + (second_ns < cap_ns ? second_ns : cap_ns);
-}
-
-static uint32_t saturated(uint64_t ns) {
-    return ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
-}
-
-static struct latest_work *latest_on(struct thread_state *state, CUstream stream) {
-    uintptr_t context = (uintptr_t)LOAD(state->streams.current);
-    return &state->latest[stream_hash((CUstream)((uintptr_t)stream + context)) % LATEST_STREAMS];
-}
-
-static bool is_in_own_region(const struct thread_state *state) {
-    return !state->borrowing && LOAD(state->current);
 }
 
 static void publish(struct submission *work, struct thread_state *state, uint64_t own_ns,
@@ -146,10 +133,6 @@ static void publish(struct submission *work, struct thread_state *state, uint64_
     backlog_publish(state, work->batch);
 }
 
-static bool is_to_be_estimated(const struct submission *work) {
-    return work->reason == UNTIMED_BUDGET || work->reason == UNTIMED_BACKLOG;
-}
-
 static void count_as_untimed(const struct submission *work) {
     bool by_choice = work->reason == UNTIMED_BUDGET || work->reason == UNTIMED_CPU_BACKEND;
     if (LIKELY(by_choice && work->account.site)) {
@@ -158,54 +141,6 @@ static void count_as_untimed(const struct submission *work) {
         counter_add(&process_counts.untimed_copies, !is_to_be_estimated(work));
     } else {
         count_untimed(work->reason);
-    }
-}
-
-static void note_latest(struct thread_state *state, const struct submission *work) {
-    struct latest_work *latest = latest_on(state, work->stream);
-    STORE(latest->stream, work->stream);
-    STORE(latest->context, LOAD(state->streams.current));
-    STORE(latest->kernel, work->account.kernel);
-    STORE(latest->region, work->account.region);
-    STORE(latest->bytes, work->kind == HANDLE_COPY ? work->size : 0);
-    STORE(latest->at_ns, work->cpu.called_ns);
-    state->lead_in = (struct lead_in){0};
-    state->last_was_timed = work->batch;
-    state->budget.waited = work->expects_wait;
-    STORE(state->polled_until_ns, 0);
-}
-
-/* Under a runtime wrapper the call is published by that wrapper, which has its last timestamp. */
-static void log_work(struct thread_state *state, const struct submission *work, bool blocks) {
-    struct logged_call *call = call_log_add(&state->log);
-    if (UNLIKELY(!call)) {
-        return;
-    }
-    const struct site *site = work->account.site;
-    unsigned flags = state->log.flags | CALL_IS_WORK | (site ? CALL_HAS_SITE : 0) |
-                     (work->context ? CALL_HAS_CONTEXT : 0) | (blocks ? CALL_BLOCKS : 0) |
-                     (is_in_own_region(state) ? CALL_IN_OWN_REGION : 0) |
-                     (work->batch                ? CALL_TIMED
-                      : is_to_be_estimated(work) ? CALL_LEFT_OUT
-                                                 : 0);
-    *call =
-        (struct logged_call){.called_ns = work->cpu.before_ns,
-                             .returned_ns = work->cpu.after_ns,
-                             .subject = site ? (const void *)site : work->account.kernel,
-                             .stream = work->stream,
-                             .waited_ever_ns = state->waited_ever_ns,
-                             .position = work->position,
-                             .ticket = work->ticket,
-                             .own_ns = saturated(LOAD(state->overhead_ns) - state->log.overhead_ns),
-                             .batch = work->batch ? work->batch->index : 0,
-                             .epoch = (uint16_t)work->epoch,
-                             .pause_count = (uint16_t)LOAD(control.pause_count),
-                             .wait = work->expects_wait ? WAIT_COPY : WAIT_KIND_COUNT,
-                             .context = (uint8_t)(work->context ? work->context - contexts : 0),
-                             .flags = (uint8_t)flags};
-    state->log.overhead_ns = LOAD(state->overhead_ns);
-    if (work->clocked) {
-        call_log_publish(&state->log);
     }
 }
 

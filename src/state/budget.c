@@ -193,13 +193,19 @@ static bool is_needed(const struct thread_state *state, const struct budget_ques
     return is_wanted && debt_ns < OVERDRAFT_NS && pay_for_extra(launch->now_ns);
 }
 
-bool budget_decide(struct thread_state *state, const struct budget_question *launch,
-                   uint64_t pause_ns) {
+bool budget_times(struct thread_state *state, const struct budget_question *launch) {
     struct budget_view *view = &state->budget;
+    if (launch->site && budget_leaves_out(view, launch->site, launch->position, launch->now_ns)) {
+        return false;
+    }
+    uint64_t pause_ns = launch->now_ns - view->last_call_ns;
+    view->last_call_ns = launch->now_ns;
+    view->countdown--;
     uint32_t launches = (uint32_t)((int32_t)view->granted - view->countdown);
     view->unreported += launches;
-    if (launch->site && LOAD(launch->site->usual_ns) == 0) {
-        view->untimed_ns += BUDGET_PROGRESS_NS / UNKNOWN_SITE_LAUNCHES;
+    if (launch->site) {
+        uint32_t usual_ns = LOAD(launch->site->usual_ns);
+        view->untimed_ns += usual_ns ? usual_ns : BUDGET_PROGRESS_NS / UNKNOWN_SITE_LAUNCHES;
     }
     bool is_first = !launch->site && is_new(seen_handles, (struct key){.first = launch->handle});
     bool timed = review(view, launch->now_ns);

@@ -35,15 +35,19 @@ static inline uint32_t budget_graph_class(const void *handle) {
     return budget_is_on() ? key_hash(&(struct key){.first = handle}) % 32 : 0;
 }
 
-/* A position is a launch's place in its loop: what it launches, at which size and in which region,
- * after which 32 launches of its thread. One kernel can take very different times at two places. */
-static inline uint32_t budget_position(struct budget_view *view, const void *handle,
-                                       const struct region *region, uint32_t size_class) {
-    const uint64_t odd = 0x9e3779b97f4a7c15;
-    uint64_t mixed = (uintptr_t)handle * odd;
-    view->recent = (view->recent << 2) + (mixed ^ mixed >> 32);
-    uint64_t folded = view->recent ^ view->recent >> 32;
-    return (uint32_t)((folded + (uintptr_t)region + size_class) * odd >> 32);
+/* The hash of a thread's latest 32 launches, once it has made one more. */
+static inline uint64_t budget_recent_with(uint64_t recent, const void *handle) {
+    uint64_t mixed = (uintptr_t)handle * 0x9e3779b97f4a7c15;
+    return (recent << 2) + (mixed ^ mixed >> 32);
+}
+
+/* A position is a launch's place in its loop: those launches, its region and its size. One kernel
+ * can take very different times at two places. */
+static inline uint32_t budget_position(uint64_t recent, const struct region *region,
+                                       uint32_t size_class) {
+    return (uint32_t)(((recent ^ recent >> 32) + (uintptr_t)region + size_class) *
+                          0x9e3779b97f4a7c15 >>
+                      32);
 }
 
 static inline uint32_t budget_position_of_wait(const struct budget_view *view,
@@ -60,23 +64,25 @@ struct budget_question {
     uint64_t now_ns;
 };
 
-bool budget_decide(struct thread_state *state, const struct budget_question *launch,
-                   uint64_t pause_ns);
-
-/* On the calling thread. Whether to time this launch or copy. */
-static inline bool budget_times(struct thread_state *state, const struct budget_question *launch) {
-    struct budget_view *view = &state->budget;
-    uint64_t pause_ns = launch->now_ns - view->last_call_ns;
-    view->last_call_ns = launch->now_ns;
-    uint32_t usual_ns = launch->site ? LOAD(launch->site->usual_ns) : 0;
-    view->untimed_ns += usual_ns;
-    if (LIKELY(--view->countdown > 0 && usual_ns != 0 && !view->waited &&
-               pause_ns < BUDGET_QUIET_NS && view->untimed_ns < BUDGET_PROGRESS_NS &&
-               !LOAD(budget_wanted[launch->position % BUDGET_POSITIONS]))) {
+/* On the calling thread. True if nothing speaks for timing this launch; then it is noted as left
+ * out. Otherwise nothing changes, and budget_times must be asked. */
+static inline bool budget_leaves_out(struct budget_view *view, const struct site *site,
+                                     uint32_t position, uint64_t now_ns) {
+    uint32_t usual_ns = LOAD(site->usual_ns);
+    if (UNLIKELY(view->countdown <= 1 || usual_ns == 0 || view->waited ||
+                 now_ns - view->last_call_ns >= BUDGET_QUIET_NS ||
+                 view->untimed_ns + usual_ns >= BUDGET_PROGRESS_NS ||
+                 LOAD(budget_wanted[position % BUDGET_POSITIONS]))) {
         return false;
     }
-    return budget_decide(state, launch, pause_ns);
+    view->countdown--;
+    view->last_call_ns = now_ns;
+    view->untimed_ns += usual_ns;
+    return true;
 }
+
+/* On the calling thread. Whether to time this launch or copy. */
+bool budget_times(struct thread_state *state, const struct budget_question *launch);
 
 /* Charges a timed launch, whose events took `cpu_ns` on this thread. */
 void budget_spend(uint64_t cpu_ns);

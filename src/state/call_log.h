@@ -61,7 +61,7 @@ static inline struct logged_call *call_log_add(struct thread_log *log) {
     }
     log->flags = 0;
     struct logged_call *call = &log->page->calls[log->written++];
-    __builtin_prefetch(call + 1, 1);
+    __builtin_prefetch((const void *)((uintptr_t)call + 3 * sizeof *call), 1);
     return call;
 }
 

@@ -53,17 +53,28 @@ static inline bool route_serves(const struct route *route, const struct route *w
 
 struct site *site_by_route(struct thread_state *state, const struct route *wanted);
 
+/* The site that followed the thread's last one the time before, if it is the right one. */
+static inline struct site *site_guessed(const struct thread_state *state,
+                                        const struct route *wanted) {
+    const struct site *last = state->last_site;
+    return LIKELY(last && route_serves(&last->onward, wanted)) ? last->onward.site : NULL;
+}
+
+static inline void site_enter(struct thread_state *state, struct site *site) {
+    state->last_site = site;
+    __builtin_prefetch(site->onward.site);
+    __builtin_prefetch((const void *)((uintptr_t)site->onward.site + offsetof(struct site, tally)));
+}
+
 /* From the calling thread's own caches; NULL the first time. */
 static inline struct site *site_cached(struct thread_state *state, const void *handle,
                                        const struct region *region, uint32_t size_class) {
     struct route wanted = {handle, region, LOAD(handles_generation), size_class, NULL};
-    const struct site *last = state->last_site;
-    if (UNLIKELY(!last || !route_serves(&last->onward, &wanted) || !last->onward.site)) {
+    struct site *site = site_guessed(state, &wanted);
+    if (UNLIKELY(!site)) {
         return site_by_route(state, &wanted);
     }
-    struct site *site = state->last_site = last->onward.site;
-    __builtin_prefetch(site->onward.site);
-    __builtin_prefetch((const void *)((uintptr_t)site->onward.site + offsetof(struct site, tally)));
+    site_enter(state, site);
     return site;
 }
 
