@@ -9,6 +9,8 @@
 #include "state/trace.h"
 #include <pthread.h>
 
+#define PAGE_BYTES 4096
+
 /* Held while frames move, and while a thread looks for a frame in another's stack. */
 static pthread_mutex_t moving = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t forks;
@@ -112,6 +114,7 @@ static HOT_PATH struct child child_of(struct thread_state *state, const struct r
     struct region_stats *guess = state->last_begun ? state->last_begun->successor : NULL;
     if (LIKELY(guess && guess->parent == parent && name && strcmp(guess->name, name) == 0)) {
         state->last_begun = guess;
+        guess->given = (uintptr_t)name % PAGE_BYTES + guess->name_bytes <= PAGE_BYTES ? name : NULL;
         return (struct child){guess->region, guess};
     }
     return look_up_child(state, parent, name);
@@ -129,21 +132,19 @@ static HOT_PATH struct region *parent_from(struct thread_state *state, struct re
     return borrowed;
 }
 
-static HOT_PATH uint64_t push(struct thread_state *state, struct child child, uint64_t serial,
-                              uint32_t flags) {
+static HOT_PATH void push(struct thread_state *state, struct child child, uint64_t serial,
+                          uint32_t flags, bool paused, uint64_t now_ns) {
     uint32_t depth = LOAD(state->depth);
     struct frame *frame = &state->frames[depth];
-    uint64_t now_ns = clock_now_ns();
-    uint64_t start_ns = control_clock_ns(now_ns);
+    uint64_t start_ns = paused ? LOAD(control.frozen_ns) : now_ns - LOAD(control.paused_ns);
     frame->stats = child.stats;
     STORE(frame->region, child.region);
     STORE(frame->serial, serial);
-    STORE(frame->flags, flags | (LOAD(control.paused) ? FRAME_IN_PAUSE : 0));
+    STORE(frame->flags, flags | (paused ? FRAME_IN_PAUSE : 0));
     STORE(frame->start_ns, start_ns);
     STORE(frame->began_ns, now_ns);
     STORE(state->depth, depth + 1);
     region_history_note(state, child.region, now_ns);
-    return now_ns;
 }
 
 __attribute__((noinline)) static void begin_in_any_case(const char *name) {
@@ -164,26 +165,57 @@ __attribute__((noinline)) static void begin_in_any_case(const char *name) {
     struct child child =
         child_of(state, parent_from(state, running_code_region(state), &flags), name);
     if (LIKELY(child.region)) {
-        push(state, child, FRAME_PLAIN, flags);
+        push(state, child, FRAME_PLAIN, flags, LOAD(control.paused), clock_now_ns());
     } else {
         state->skipped_depth++;
     }
 }
 
-/* The usual case alone, so that it needs few registers and no call but strcmp. */
+/* strcmp costs a sixth of a region. A name at the address where it was last time can be compared a
+ * word at a time instead. If the program has put a shorter one there, that reads past its end, but
+ * only bytes of the earlier name, and never into another page. */
+__attribute__((no_sanitize("address", "thread"))) static inline bool
+is_named(const struct region_stats *stats, const char *name) {
+    uint64_t ours, theirs;
+    size_t last = stats->name_bytes - sizeof ours;
+    if (name != stats->given || !name) {
+        return false;
+    }
+    if (stats->name_bytes < sizeof ours) {
+        size_t at = 0;
+        while (name[at] == stats->name[at] && name[at]) {
+            at++;
+        }
+        return name[at] == stats->name[at];
+    }
+    for (size_t at = 0; at < last; at += sizeof ours) {
+        __builtin_memcpy(&ours, stats->name + at, sizeof ours);
+        __builtin_memcpy(&theirs, name + at, sizeof theirs);
+        if (ours != theirs) {
+            return false;
+        }
+    }
+    __builtin_memcpy(&ours, stats->name + last, sizeof ours);
+    __builtin_memcpy(&theirs, name + last, sizeof theirs);
+    return ours == theirs;
+}
+
+/* The usual case alone, so that it needs few registers and makes no call. The clock is read first,
+ * since the checks then run while the cycle counter is still being read. */
 void region_begin(const char *name) {
+    uint64_t now_ns = clock_now_ns();
     struct thread_state *state = this_thread.state;
     struct region_stats *guess = state && state->last_begun ? state->last_begun->successor : NULL;
-    if (UNLIKELY(!guess || !name || strcmp(guess->name, name) != 0 ||
-                 guess->parent != LOAD(state->current) || !is_orderly(state) ||
-                 LOAD(state->depth) == REGION_DEPTH_LIMIT || LOAD(running_code_finder) ||
+    if (UNLIKELY(!guess || !is_named(guess, name) || guess->parent != LOAD(state->current) ||
+                 !is_orderly(state) || LOAD(state->depth) == REGION_DEPTH_LIMIT ||
+                 LOAD(running_code_finder) || LOAD(control.paused) ||
                  (state->borrowing && !guess->parent))) {
         begin_in_any_case(name);
         return;
     }
     state->last_begun = guess;
     region_stats_prefetch(guess);
-    push(state, (struct child){guess->region, guess}, FRAME_PLAIN, 0);
+    push(state, (struct child){guess->region, guess}, FRAME_PLAIN, 0, false, now_ns);
 }
 
 static HOT_PATH void count_call(struct child child, uint64_t start_ns, uint32_t flags,
@@ -247,6 +279,7 @@ __attribute__((noinline)) static void end_in_any_case(void) {
 }
 
 void region_end(void) {
+    uint64_t now_ns = clock_now_ns();
     struct thread_state *state = this_thread.state;
     uint32_t depth = state ? LOAD(state->depth) : 0;
     const struct frame *frame = depth ? &state->frames[depth - 1] : NULL;
@@ -255,7 +288,6 @@ void region_end(void) {
         end_in_any_case();
         return;
     }
-    uint64_t now_ns = clock_now_ns();
     struct region_stats *stats = frame->stats;
     uint64_t wall_ns = control_span_ns(LOAD(frame->start_ns), now_ns - LOAD(control.paused_ns));
     set_depth(state, depth - 1, now_ns);
@@ -281,11 +313,10 @@ static void open_call(struct region_call *call, const char *name, uint32_t flags
     struct child child = child_of(state, parent, name);
     call->region = child.region;
     call->in_pause = LOAD(control.paused);
+    call->began_ns = clock_now_ns();
     if (child.region && LOAD(state->depth) < REGION_DEPTH_LIMIT) {
         call->serial = ++state->last_serial;
-        call->began_ns = push(state, child, call->serial, flags);
-    } else {
-        call->began_ns = clock_now_ns();
+        push(state, child, call->serial, flags, call->in_pause, call->began_ns);
     }
     call->start_ns = control_clock_ns(call->began_ns);
 }

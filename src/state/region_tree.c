@@ -100,8 +100,22 @@ const struct region_stats *region_stats_of(const struct thread_state *state, uin
 
 static void add_recent_calls(struct histogram *into, const struct region_stats *stats,
                              uint64_t first, struct arena *memory) {
-    for (uint64_t calls = LOAD(stats->calls); first < calls; first++) {
-        histogram_add(into, LOAD(*recent_call(stats, first)), memory);
+    uint64_t calls = LOAD(stats->calls);
+    uint64_t sum_ns = 0;
+    uint32_t least_ns = UINT32_MAX;
+    uint32_t most_ns = 0;
+    for (uint64_t call = first; call < calls; call++) {
+        uint32_t ns = LOAD(*recent_call(stats, call));
+        histogram_place(into, histogram_bucket(ns), 1, memory);
+        sum_ns += ns;
+        least_ns = ns < least_ns ? ns : least_ns;
+        most_ns = ns > most_ns ? ns : most_ns;
+    }
+    if (first < calls) {
+        STORE(into->min_ns, LOAD(into->count) ? lesser(LOAD(into->min_ns), least_ns) : least_ns);
+        STORE(into->max_ns, greater(LOAD(into->max_ns), most_ns));
+        counter_add_own(&into->sum_ns, sum_ns);
+        counter_add_own(&into->count, calls - first);
     }
 }
 
@@ -141,6 +155,7 @@ struct region_stats *region_stats_for(struct thread_state *state, struct region 
         stats->region = region;
         stats->parent = region->key.first;
         stats->name = region->key.text;
+        stats->name_bytes = region->key.length + 1;
         STORE(page[id % REGION_PAGE], stats);
     }
     return stats;

@@ -36,9 +36,11 @@ struct region_stats {
     const struct region *parent;
     const char *name;
     struct region_stats *successor;
+    const char *given;   /* the address at which the program last had that name */
+    uint32_t name_bytes; /* with its terminator */
+    _Atomic uint32_t epoch;
     struct histogram *wall; /* the first wall->count calls */
     counter calls;
-    _Atomic uint32_t epoch;
     uint32_t phase; /* so that a loop's regions don't all fill up in the same round */
     _Atomic uint32_t recent_ns[RECENT_CALLS];
 };
