@@ -16,6 +16,8 @@ static HOT_PATH bool counted_open(struct submission *work, bool per_thread) {
                  (this_thread.submissions + 1) % COST_SAMPLE_PERIOD == 0)) {
         return false;
     }
+    /* First, so that the checks run while the cycle counter is still being read. */
+    uint64_t now_ns = this_thread.in_runtime ? this_thread.runtime_called_ns : clock_now_ns();
     struct region *region = region_for_launch(state);
     struct route wanted = {work->handle, region, LOAD(handles_generation),
                            site_class(budget_size_class(work->size)), NULL};
@@ -28,7 +30,6 @@ static HOT_PATH bool counted_open(struct submission *work, bool per_thread) {
     if (UNLIKELY(!site || !context || LOAD(site->epoch) != epoch)) {
         return false;
     }
-    uint64_t now_ns = this_thread.in_runtime ? this_thread.runtime_called_ns : clock_now_ns();
     if (UNLIKELY(!budget_leaves_out(&state->budget, site, position, now_ns))) {
         return false;
     }

@@ -9,6 +9,7 @@
  * Only past this many pages in use is it woken, each time so many more have been taken. */
 #define CROWDED_PAGES 128
 #define PAGES_PER_WAKE 32
+#define PREFETCHED_LINES 5
 /* Threads wait for a page for at most one part in this many of the time. */
 #define WAITING_DIVISOR 2000
 #define WAIT_STEP_NS (200 * US_NS)
@@ -44,7 +45,7 @@ static struct log_page *take_page(void) {
 
 /* A full log means that the collector is short of a core. Waiting for it keeps the figures whole,
  * which is worth a small part of the run, but only while it is making progress. */
-static struct log_page *wait_for_page(void) {
+SLOW_PATH static struct log_page *wait_for_page(void) {
     static counter first_ns, waited_ns, given_up_at;
     uint64_t began_ns = clock_now_ns();
     uint64_t none = 0;
@@ -68,7 +69,15 @@ static struct log_page *wait_for_page(void) {
     return page;
 }
 
-SLOW_PATH struct logged_call *call_log_turn_page(struct thread_log *log) {
+/* The collector was the last to touch it, and this thread is likely to be the next. */
+static void prefetch_next_page(void) {
+    const char *page = (const char *)LOAD(free_pages[LOAD(pages_reused) % LOG_PAGE_LIMIT]);
+    for (size_t line = 0; page && line < PREFETCHED_LINES; line++) {
+        __builtin_prefetch(page + line * CACHE_LINE_BYTES, 1);
+    }
+}
+
+struct logged_call *call_log_turn_page(struct thread_log *log) {
     call_log_publish(log);
     struct log_page *page = take_page();
     if (!page && !(page = wait_for_page())) {
@@ -80,6 +89,7 @@ SLOW_PATH struct logged_call *call_log_turn_page(struct thread_log *log) {
         collector_wake();
     }
     STORE(*(log->page ? &log->page->next : &log->first), page);
+    prefetch_next_page();
     log->page = page;
     log->written = 1;
     log->flags = log->lost ? CALL_AFTER_LOSS : 0;

@@ -30,6 +30,7 @@ static inline void region_history_note(struct thread_state *state, struct region
     if (LIKELY(history)) {
         uint64_t index = LOAD(history->written);
         struct region_history_entry *entry = &history->entries[index & history->mask];
+        __builtin_prefetch((const void *)((uintptr_t)entry + (uintptr_t)4 * CACHE_LINE_BYTES), 1);
         STORE(entry->at_ns, now_ns);
         STORE(entry->region, region);
         STORE(history->written, ++index);
