@@ -29,7 +29,7 @@ def sources(target):
     if target == "settings":
         return [SOURCE / "base/settings.c", SOURCE / "base/text.c"]
     layers = ("base", "profile", "analysis", "report")
-    cli = ("json_file", "read_fields", "read_profile", "formats", "options")
+    cli = ("json_file", "read_fields", "read_profile", "formats", "options", "debug_lines")
     return [
         *(path for layer in layers for path in (SOURCE / layer).rglob("*.c")),
         *(SOURCE / f"cli/{name}.c" for name in cli),

@@ -1,6 +1,7 @@
 /* For libFuzzer: any bytes into the reader, and whatever it accepts into all that uses a profile.
  */
 #include "analysis/focus.h"
+#include "analysis/ranks_balance.h"
 #include "cli/formats.h"
 #include "cli/read_profile.h"
 #include "profile/merge.h"
@@ -99,7 +100,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         const struct profile_region *region = twin.profile.root.first_child;
         region = region && region->first_child ? region->first_child : region;
         if (!merge.overflowed) {
-            report(merge_finish(&merge), &one.profile, &page);
+            balance_record(merge_finish(&merge));
+            report(&merge.sum.profile, &one.profile, &page);
         }
         if (!merge.overflowed && region && focus_on(&merge.sum, region->name)) {
             report(&merge.sum.profile, &one.profile, &page);
