@@ -1,5 +1,6 @@
 /* gputime diff */
 #include "analysis/focus.h"
+#include "cli/debug_lines.h"
 #include "cli/load.h"
 #include "cli/options.h"
 #include "cli/output.h"
@@ -105,6 +106,7 @@ static int compare(const char *const *values, char **operands, size_t count) {
     int status = loaded ? 0 : EXIT_TROUBLE;
     if (loaded) {
         struct diff diff = diff_profiles(old.profile, new.profile, values[REGION], &pool);
+        debug_lines_add(new.profile);
         struct page page = page_open(layout, NULL, NULL);
         if (values[FAIL_OVER] && !endings[1].hung && !can_judge(&diff)) {
             status = EXIT_TROUBLE;
