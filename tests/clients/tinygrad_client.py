@@ -15,6 +15,7 @@ BATCH, INPUTS, HIDDEN, OUTPUTS = 16, 32, 64, 4
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jit", action="store_true", help="replay the step as a CUDA graph")
+    parser.add_argument("--steps", type=int, default=STEPS)
     options = parser.parse_args()
 
     Tensor.manual_seed(0)
@@ -28,10 +29,12 @@ def main():
 
     run = TinyJit(step) if options.jit else step
     with Tensor.train():
-        for _ in range(STEPS):
-            run(Tensor.rand(BATCH, INPUTS).realize(), Tensor.rand(BATCH, OUTPUTS).realize()).item()
+        for index in range(options.steps):
+            if index < STEPS:
+                batch = Tensor.rand(BATCH, INPUTS).realize(), Tensor.rand(BATCH, OUTPUTS).realize()
+            run(*batch).item()
     Device.default.synchronize()
-    print(f"steps: {STEPS}")
+    print(f"steps: {options.steps}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import pytest
 from script_runner import needs_nvcc_13
 
 from harness import ROOT, SIMULATOR, unsanitized
+from replay.always_on import verdict_of
 from routes.support import SOURCES, WRAPPER, assert_agrees_with_ledger, output_of
 
 pytestmark = unsanitized("these programs are not built with the sanitizer")
@@ -57,3 +58,16 @@ def test_tinygrad(run, tmp_path, options):
     assert result.stdout == "steps: 8\n"
     assert_agrees_with_ledger(result)
     assert ("cuGraphLaunch" in result.ledger["calls"]) == bool(options)
+
+
+def test_tinygrad_gets_the_same_verdict_as_with_each_launch_timed(run, tmp_path):
+    """JIT=2 replays a step's launches one by one, fast enough that the budget leaves most out."""
+    command = [sys.executable, CLIENTS / "tinygrad_client.py", "--jit", "--steps", 2000]
+    settings = {"DEV": "CUDA:PTX", "PARALLEL": 0, "JIT": 2, "XDG_CACHE_HOME": tmp_path}
+    default, each_timed = (
+        run(command, GPUSIM_MODEL="h100", GPUTIME_BUDGET=budget, **settings)
+        for budget in (None, "off")
+    )
+    assert default.totals["estimated"] > 0
+    assert verdict_of(default) == verdict_of(each_timed) != "none"
+    assert default.totals["gpu_ns"] == pytest.approx(each_timed.totals["gpu_ns"], rel=0.02)
