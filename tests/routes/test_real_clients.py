@@ -65,9 +65,11 @@ def test_tinygrad_gets_the_same_verdict_as_with_each_launch_timed(run, tmp_path)
     command = [sys.executable, CLIENTS / "tinygrad_client.py", "--jit", "--steps", 2000]
     settings = {"DEV": "CUDA:PTX", "PARALLEL": 0, "JIT": 2, "XDG_CACHE_HOME": tmp_path}
     default, each_timed = (
-        run(command, GPUSIM_MODEL="h100", GPUTIME_BUDGET=budget, **settings)
+        run(
+            command, GPUSIM_MODEL="h100", GPUSIM_LAUNCH_NS=40_000, GPUTIME_BUDGET=budget, **settings
+        )
         for budget in (None, "off")
     )
     assert default.totals["estimated"] > 0
-    assert verdict_of(default) == verdict_of(each_timed) != "none"
+    assert verdict_of(default) == verdict_of(each_timed) == "Launch-bound"
     assert default.totals["gpu_ns"] == pytest.approx(each_timed.totals["gpu_ns"], rel=0.02)
