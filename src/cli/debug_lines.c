@@ -155,6 +155,14 @@ static void follow_inlining(void *module, uint64_t address, struct source_line *
     free(scopes);
 }
 
+/* Each name is kept once, for as long as the command runs. */
+static const char *kept(const char *text) {
+    static struct pool pool;
+    static struct lookup texts;
+    void **place = lookup_place(&texts, &pool, NULL, NULL, text);
+    return *place = *place ? *place : pool_text(&pool, text);
+}
+
 static void resolve(struct resolver *resolver, struct profile_frame *frame) {
     const struct object *object =
         frame->object && frame->line == 0 && load_libdw() ? object_of(resolver, frame) : NULL;
@@ -171,16 +179,21 @@ static void resolve(struct resolver *resolver, struct profile_frame *frame) {
     struct source_line source = {path, (uint64_t)line, NULL};
     follow_inlining(object->module, address, &source);
     const char *slash = strrchr(source.path, '/');
-    frame->file = pool_text(resolver->pool, slash ? slash + 1 : source.path);
+    frame->file = kept(slash ? slash + 1 : source.path);
     frame->line = source.line;
-    frame->function =
-        source.function ? pool_text(resolver->pool, source.function) : frame->function;
+    frame->function = source.function ? kept(source.function) : frame->function;
 }
 
 static void resolve_all(struct resolver *resolver, struct profile_frame *frames, size_t count) {
     for (size_t i = 0; i < count; i++) {
         resolve(resolver, &frames[i]);
     }
+}
+
+static void resolve_finding(struct resolver *resolver, struct profile_finding *finding) {
+    resolve(resolver, &finding->at);
+    resolve(resolver, &finding->via);
+    resolve(resolver, &finding->after);
 }
 
 static void resolve_hang(struct resolver *resolver, const struct profile_hang *hang) {
@@ -190,13 +203,10 @@ static void resolve_hang(struct resolver *resolver, const struct profile_hang *h
 }
 
 void debug_lines_add(struct profile *profile) {
-    static struct pool pool;
-    pool_release(&pool);
+    struct pool pool = {0};
     struct resolver resolver = {.pool = &pool};
     for (size_t i = 0; i < profile->finding_count; i++) {
-        resolve(&resolver, &profile->findings[i]->at);
-        resolve(&resolver, &profile->findings[i]->via);
-        resolve(&resolver, &profile->findings[i]->after);
+        resolve_finding(&resolver, profile->findings[i]);
     }
     for (size_t i = 0; i < profile->idle_stack_count; i++) {
         resolve_all(&resolver, profile->idle_stacks[i]->frames,
@@ -205,10 +215,14 @@ void debug_lines_add(struct profile *profile) {
     resolve_hang(&resolver, &profile->hang);
     for (size_t i = 0; i < profile->member_count; i++) {
         resolve_hang(&resolver, &profile->members[i].hang);
+        for (size_t j = 0; j < profile->members[i].finding_count; j++) {
+            resolve_finding(&resolver, &profile->members[i].findings[j]);
+        }
     }
     for (const struct object *object = resolver.objects; object; object = object->next) {
         if (object->session) {
             dwfl_end(object->session);
         }
     }
+    pool_release(&pool);
 }

@@ -5,7 +5,6 @@
 
 #include "profile/profile.h"
 
-/* The names that it puts in the profile last until the next call. */
 void debug_lines_add(struct profile *profile);
 
 #endif

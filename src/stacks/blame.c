@@ -130,7 +130,7 @@ static size_t divide(struct division *division, uint16_t thread, const struct si
 static uint64_t class_hash(const struct idle_gap *gap, const struct silence *silence) {
     uint64_t size = (uint64_t)__builtin_clzll(gap->length_ns) / 2;
     uint64_t hash = (uintptr_t)gap->before->kernel + 3 * (uintptr_t)gap->after->kernel +
-                    5 * (uintptr_t)silence->after + size;
+                    5 * (uintptr_t)stack_read(silence->after).own + size;
     return hash * UINT64_C(0x9e3779b97f4a7c15);
 }
 

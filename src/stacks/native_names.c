@@ -119,7 +119,7 @@ static void name_batch(struct place *const *batch, size_t count, bool demangles)
 }
 
 static bool lacks_name(const struct place *place) {
-    return place && place_is_native(place) && !LOAD(place->symbol);
+    return place_is_native(place) && !LOAD(place->symbol);
 }
 
 void native_name_places(bool demangles) {
@@ -129,14 +129,17 @@ void native_name_places(bool demangles) {
         struct place *batch[BATCH] = {table_at(&places, id)};
         /* The newest may not be listed yet. */
         first_missing = !batch[0] && id + BATCH > end && id < first_missing ? id : first_missing;
-        size_t count = lacks_name(batch[0]);
-        for (uint32_t other = id + 1; count > 0 && count < BATCH && other < end; other++) {
-            batch[count] = table_at(&places, other);
-            count += lacks_name(batch[count]) && batch[count]->key.first == batch[0]->key.first;
+        if (!batch[0] || !lacks_name(batch[0])) {
+            continue;
         }
-        if (count > 0) {
-            name_batch(batch, count, demangles);
+        size_t count = 1;
+        for (uint32_t other = id + 1; count < BATCH && other < end; other++) {
+            struct place *place = table_at(&places, other);
+            if (place && lacks_name(place) && place->key.first == batch[0]->key.first) {
+                batch[count++] = place;
+            }
         }
+        name_batch(batch, count, demangles);
     }
     STORE(places_named, first_missing);
 }

@@ -67,10 +67,17 @@ bool python_runs(void) {
     return now == TRUSTED || now == UNREADABLE || now == SEARCHING;
 }
 
-/* Finalising frees the states of daemon threads, though not their frames. So the flag is read again
- * before anything that came from the state is followed. */
+/* Finalising frees the states of daemon threads, though not their frames, and no lock keeps it from
+ * doing so just after python_thread has looked. This one word may thus come from freed heap. */
+__attribute__((no_sanitize("address", "thread"), noinline)) static uintptr_t
+word_of_own_state(uintptr_t address) {
+    return *(const volatile uintptr_t *)address;
+}
+
+/* The flag is read again before anything that came from the state is followed. */
 static HOT_PATH uintptr_t innermost_frame(struct peek how, uintptr_t thread) {
-    uintptr_t frame = peek_word(how, thread + python.at.thread_frame);
+    uintptr_t at = thread + python.at.thread_frame;
+    uintptr_t frame = how.copies || how.probes ? peek_word(how, at) : word_of_own_state(at);
     atomic_signal_fence(memory_order_acquire);
     if (!frame || python.is_finalizing()) {
         return 0;

@@ -88,7 +88,7 @@ static bool waits_for_a_core(const struct thread_state *state) {
 static void sample(struct python_reader *reader, const struct thread_state *state,
                    uint64_t period_ns) {
     struct watched_thread *thread = watched_thread_of(state);
-    if (!thread || !LOAD(thread->id) || LOAD(state->call_since_ns)) {
+    if (!state || !thread || !LOAD(thread->id) || LOAD(state->call_since_ns)) {
         return;
     }
     uint32_t notes = LOAD(thread->notes);

@@ -1,8 +1,8 @@
 """Findings and their savings, on the virtual clock."""
 
 import pytest
-from cli.command import gputime
 
+from cli.command import gputime
 from harness import MS
 from stacks.support import LIBRARY_PATH, line_of, place, program
 

@@ -5,7 +5,7 @@ import pytest
 from stacks.support import LIBRARY_PATH, line_of, program
 
 pytest.importorskip("playwright")
-from views.test_html import browser, show  # noqa: E402, F401
+from views.test_html import browser, show  # noqa: F401
 
 
 def test_the_page_opens_on_the_lines_under_which_the_gpu_idled(run, show):  # noqa: F811

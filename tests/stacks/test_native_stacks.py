@@ -5,9 +5,9 @@ import shutil
 import subprocess
 
 import pytest
-from cli.command import gputime
 
-from harness import BUILD, MS, ROOT, scenario
+from cli.command import gputime
+from harness import BUILD, MS, ROOT, scenario, unsanitized
 from stacks.support import line_of
 
 SOURCE = ROOT / "tests/preload/scenarios/sites.c"
@@ -71,6 +71,7 @@ int main() {
 
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
+@unsanitized("the program would need the sanitizer too")
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_cpp_names_are_readable(run, tmp_path, level):
     headers = subprocess.check_output([ROOT / "scripts/find-cuda"], text=True).strip()

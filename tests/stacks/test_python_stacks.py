@@ -5,8 +5,8 @@ import re
 import subprocess
 
 import pytest
-from cli.command import gputime
 
+from cli.command import gputime
 from harness import ROOT, scenario
 from stacks.support import HERE, LIBRARY_PATH, VERSIONS, line_of, place, program, python
 

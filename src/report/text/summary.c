@@ -41,7 +41,9 @@ void summary_heading(const struct profile *profile, struct page *page) {
     page_sentence(page, "gputime: %.200s on %.200s, pid %d%s, %s, wall time %s",
                   profile->process.command, profile->process.host, profile->process.pid, rank,
                   devices, figure_time(profile->wall_ns, page->unit).text);
-    if (!profile->complete) {
+    if (!profile->complete && profile->ended) {
+        page_sentence(page, "The program went on to run another in its place (exec).");
+    } else if (!profile->complete) {
         page_sentence(page, "%s", unfinished_words(profile->process.liveness));
     } else if (profile->ended && strcmp(profile->ended, "exit") != 0) {
         page_sentence(page, "The run was ended by %.40s.", profile->ended);

@@ -26,7 +26,7 @@ def loader_and_item():
 
 
 def hidden_loader():
-    """Two thirds of the loader run while the GPU is busy, and yet removing it saves all idle time."""
+    """Most of the loader runs while the GPU is busy, and yet removing it saves all idle time."""
     for _ in range(100):
         load_batch(15)
         if "augment" not in FIXES:
