@@ -246,14 +246,14 @@ static void read_regions(struct reading *reading) {
     }
 }
 
-/* Where there is room for only one part, it is the first. */
-static void put_largest_part_first(struct graph *graph) {
-    for (uint32_t i = 1; i < graph->part_count; i++) {
-        if (graph->parts[i].threads > graph->parts[0].threads) {
-            struct graph_part larger;
-            memcpy(&larger, &graph->parts[i], sizeof larger);
-            memcpy(&graph->parts[i], &graph->parts[0], sizeof larger);
-            memcpy(&graph->parts[0], &larger, sizeof larger);
+static void put_largest_parts_first(struct graph *graph) {
+    for (uint32_t place = 0; place < GRAPH_LARGEST_PARTS; place++) {
+        for (uint32_t i = place + 1; i < graph->part_count; i++) {
+            if (graph->parts[i].threads > graph->parts[place].threads) {
+                struct graph_part larger = graph->parts[i];
+                graph->parts[i] = graph->parts[place];
+                graph->parts[place] = larger;
+            }
         }
     }
 }
@@ -268,7 +268,7 @@ static void read_graph(CUgraphExec executable, CUgraph graph) {
     reading.functions = arena_alloc(&reading.memory, FUNCTION_CACHE * sizeof *reading.functions);
     if (reading.graph.parts && reading.functions && read_nodes(&reading, graph, 0)) {
         read_regions(&reading);
-        put_largest_part_first(&reading.graph);
+        put_largest_parts_first(&reading.graph);
         handle_graph_read(executable, &reading.graph);
     }
     arena_release(&reading.memory);

@@ -21,8 +21,9 @@ static struct graph *keep(const struct graph *graph) {
                                           graph->kernel_nodes * sizeof *graph->regions)
                                 : NULL;
     if (!kept->parts && graph->part_count > 0) {
-        kept->parts = copy_of(&graph_memory, graph->parts, sizeof *graph->parts);
-        kept->part_count = kept->parts != NULL;
+        size_t count = lesser(graph->part_count, GRAPH_LARGEST_PARTS);
+        kept->parts = copy_of(&graph_memory, graph->parts, count * sizeof *graph->parts);
+        kept->part_count = kept->parts ? (uint32_t)count : 0;
     }
     return kept;
 }

@@ -5,6 +5,8 @@
 #include "state/kernel.h"
 
 #define GRAPH_PART_LIMIT 512
+/* So many come first, by their threads, and are kept where there is no room for all. */
+#define GRAPH_LARGEST_PARTS 4
 
 /* All nodes of a graph that run one kernel. */
 struct graph_part {

@@ -12,7 +12,7 @@
 /* Enough of a graph that got no row to give it one later. */
 struct waiting_graph {
     struct graph graph;
-    struct graph_part main;
+    struct graph_part parts[GRAPH_LARGEST_PARTS];
 };
 
 struct handle {
@@ -68,8 +68,8 @@ static struct kernel *name_graph(const struct handle *entry) {
     if (!waiting || waiting->graph.nodes == 0) {
         return &folded_rows[FOLDED_GRAPHS];
     }
-    if (waiting->main.function) {
-        waiting->main.kernel = kernel_in_graphs(handle_symbol(waiting->main.function));
+    for (uint32_t i = 0; i < waiting->graph.part_count; i++) {
+        waiting->parts[i].kernel = kernel_in_graphs(handle_symbol(waiting->parts[i].function));
     }
     struct kernel *row = graph_row(&waiting->graph, true);
     return row ? row : &folded_rows[FOLDED_GRAPHS + waiting->graph.holds_collective];
@@ -169,8 +169,9 @@ static void keep_waiting(struct handle *entry, const struct graph *graph) {
         return;
     }
     waiting->graph = *graph;
-    waiting->graph.part_count = graph->part_count > 0;
-    waiting->graph.parts = memcpy(&waiting->main, graph->parts, sizeof waiting->main);
+    waiting->graph.part_count = (uint32_t)lesser(graph->part_count, GRAPH_LARGEST_PARTS);
+    waiting->graph.parts =
+        memcpy(waiting->parts, graph->parts, waiting->graph.part_count * sizeof *graph->parts);
     waiting->graph.regions = NULL;
     STORE(entry->waiting, waiting);
 }

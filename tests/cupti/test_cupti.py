@@ -134,6 +134,7 @@ def test_a_graph_with_a_lost_record_is_not_reported_short(traced):
     assert untimed(result) == {"cupti_lost": 1}
 
 
+@unsanitized("the exit does not wait for a collector that is so slow")
 def test_a_full_backlog_of_kernels_fits_in_the_buffers(traced):
     result = traced(scenario("cupti/flood", 32_000), GPUSIM_MODEL=None)
     assert result.totals["timed"] == result.totals["launches"] == 32_001

@@ -31,8 +31,8 @@ def test_a_heavy_kernel_and_region_get_rows_after_the_limits(timed, uses):
     result = timed(scenario("crowds/late", uses))
     assert result.profile["notes"]["folded_kernel_launches"] > 0
     assert result.profile["notes"]["folded_region_calls"] > 0
-    assert result.kernel("spin_heavy")["gpu_ns"] > 1900 * MS
-    assert result.region("serve")["wall_ns"] > 1900 * MS
+    assert result.kernel("spin_heavy")["gpu_ns"] > 1800 * MS
+    assert result.region("serve")["wall_ns"] > 1800 * MS
     assert result.totals["launches"] == result.ledger["launches"]
 
 

@@ -136,7 +136,7 @@ def test_only_the_last_calls_are_kept(run):
     kernels = timeline.slices("kernel")
     assert len(kernels) == len(timeline.arrows()) == 10
     assert abs(kernels[-1]["end"] - sync["end"]) < US
-    assert timeline.about["calls_left_out"] == 90
+    assert timeline.about["calls_left_out"] == 90 + 2  # two calls loaded the kernel
 
 
 def test_the_warm_up_is_left_out_as_in_the_profile(run):

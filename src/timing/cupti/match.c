@@ -17,6 +17,7 @@
 #define QUEUED_NODE_LIMIT 40000
 /* So many records in a row without times mean that CUPTI has stopped taking them. */
 #define TIMELESS_LIMIT 64
+#define SHUTDOWN_WAIT_NS SECOND_NS
 #define STREAM_MEMORY 1024
 
 static struct {
@@ -42,6 +43,7 @@ static struct stream_progress {
 } progress[STREAM_MEMORY];
 
 static counter queued_nodes;
+static _Atomic bool shutting_down, pass_in_cupti;
 static _Atomic uint32_t passes_begun;
 static _Atomic uint32_t last_pass_with_nothing_left;
 
@@ -71,7 +73,8 @@ static void begin_pass(bool last) {
     enum cupti_state state = atomic_load(&cupti_state);
     bool ours = state == CUPTI_RUNNING || state == CUPTI_LEAVING;
     pass.waiting = 0;
-    if (pass.last || pass.all_read || (!ours && state != CUPTI_STOPPED)) {
+    if (atomic_load(&shutting_down) || pass.last || pass.all_read ||
+        (!ours && state != CUPTI_STOPPED)) {
         return;
     }
     pass.last = last;
@@ -235,7 +238,9 @@ void cupti_collect(bool last) {
     if (last && !backlog_has_unread()) {
         return;
     }
+    atomic_store(&pass_in_cupti, true);
     begin_pass(last);
+    atomic_store(&pass_in_cupti, false);
     size_t count = backlog_list_in_use(batches);
     for (size_t i = 0; i < count; i++) {
         struct batch *batch = batches[i];
@@ -260,6 +265,17 @@ void cupti_collect(bool last) {
     end_pass();
 }
 
+/* The exit waits only so long for the collector, which may still be at work when CUPTI shuts down.
+ */
+static void keep_collector_out(void) {
+    atomic_store(&shutting_down, true);
+    uint64_t deadline = deadline_in(SHUTDOWN_WAIT_NS);
+    while (LOAD(cupti_state) != CUPTI_REFUSED && atomic_load(&pass_in_cupti) &&
+           !deadline_passed(deadline)) {
+        wait_until(deadline_in(CUPTI_WAIT_STEP_NS));
+    }
+}
+
 /* CUPTI writes the records anyway, and may drop them, but the graph keeps its time. */
 static bool has_room_for(const void *graph) {
     return LOAD(queued_nodes) + nodes_of(handle_graph_row(graph)) <= QUEUED_NODE_LIMIT &&
@@ -271,6 +287,7 @@ static bool arm(const struct submission *work) {
      * shut down ahead of the handler that normally reads the last work. */
     if (LOAD(cupti_state) == CUPTI_UNTRIED && cupti_start(cupti_results_allocate) &&
         LOAD(source_exit_handler)) {
+        atexit(keep_collector_out);
         atexit(LOAD(source_exit_handler));
     }
     /* These copies never reach the GPU, so no record would ever end the wait for them. */
