@@ -1,6 +1,10 @@
 #include "stacks/activity.h"
 
 #include <ctype.h>
+#include <stdio.h>
+
+/* In the names of the functions that nvcc writes to launch each kernel. */
+#define STUB "__device_stub_"
 
 /* Where in the stack a frame must be, to name the activity. */
 enum reach {
@@ -161,16 +165,17 @@ enum standing standing_of_object(const char *path) {
 /* For what is linked into the program: the static runtime, nvcc's stubs, and template libraries.
  * `name` is as the symbol table has it, or NULL. */
 enum standing standing_of_symbol(const struct function *object, const char *name) {
-    static const char *const linked_in[] = {"__cudart", "libcudart_", "_ZN6cudart", "_ZN6thrust",
-                                            "_ZN3cub",  "_ZN4cuda",   "_ZN6Kokkos", "_ZNSt",
-                                            "_ZSt",     "__pgi_",     "__nv_"};
+    static const char *const linked_in[] = {"libcudart_", "_ZN6cudart", "_ZN6thrust", "_ZN3cub",
+                                            "_ZN4cuda",   "_ZN6Kokkos", "_ZNSt",      "_ZSt",
+                                            "__pgi_",     "__nv_"};
     enum standing standing = function_standing(object);
     if (!name) {
         return standing == STANDING_OWN ? STANDING_PACKAGE : standing;
     }
     const char *plain = starts_with(name, "_Z") ? name + 2 + strspn(name + 2, "L0123456789") : name;
-    bool is_runtime = starts_with(plain, "cuda") && isupper((unsigned char)plain[4]);
-    return is_runtime || strstr(name, "__device_stub__") || strcmp(name, "_start") == 0 ||
+    bool is_runtime = starts_with(plain, "__cuda") ||
+                      (starts_with(plain, "cuda") && isupper((unsigned char)plain[4]));
+    return is_runtime || strstr(name, STUB) || strcmp(name, "_start") == 0 ||
                    starts_with_any(name, linked_in, LENGTH(linked_in))
                ? STANDING_SYSTEM
                : standing;
@@ -186,13 +191,35 @@ size_t activity_rule_for(const char *path, const char *name) {
     return 0;
 }
 
+/* nvcc gives each kernel a host function of its name, which only calls the stub, and may be
+ * inlined. The stub's name holds the kernel's: mangled, so after its length, or plain at the end.
+ */
+static bool is_kernel_of(const char *name, const char *callee) {
+    const char *stub = strstr(callee, STUB);
+    if (!stub) {
+        return false;
+    }
+    const char *end = name + strcspn(name, "<");
+    const char *start = end;
+    while (start > name && start[-1] != ':' && start[-1] != ' ') {
+        start--;
+    }
+    size_t length = (size_t)(end - start);
+    char mangled[NAME_BYTES + 24];
+    snprintf(mangled, sizeof mangled, "%zu%.*s", length, (int)length, start);
+    const char *plain = stub + strlen(STUB);
+    plain += *plain == '_';
+    return strstr(stub, mangled) ||
+           (strcspn(plain, "<") == length && strncmp(plain, start, length) == 0);
+}
+
 static const struct stack *own_frame_of(const struct stack *stack) {
     const struct stack *own = NULL;
     const struct function *callee = NULL;
     for (; stack; stack = stack_caller(stack)) {
         const struct function *function = place_function(stack_place(stack));
-        /* nvcc gives each kernel a host function of its name, which only calls the stub. */
-        bool is_kernel = callee && strstr(function_name(callee), "__device_stub__");
+        bool is_kernel =
+            function && callee && is_kernel_of(function_name(function), function_name(callee));
         if (function && !is_kernel &&
             (!own ||
              function_standing(function) > function_standing(place_function(stack_place(own))))) {

@@ -81,3 +81,27 @@ def test_cpp_names_are_readable(run, tmp_path, level):
     subprocess.run([*build, *links], input=CPP, text=True, check=True)
     findings = run([tmp_path / "app"]).profile["findings"]
     assert [row["function"] for row in findings] == ["solver::Grid<float>::relax"] * 2
+
+
+CUDA = """
+#include <unistd.h>
+template <class T> __global__ void spin_typed(unsigned long long, T) {}
+__global__ void spin_plain(unsigned long long) {}
+__attribute__((noinline)) int first() { usleep(20000); spin_plain<<<1, 1>>>(1000); return 0; }
+__attribute__((noinline)) int second() { usleep(20000); spin_typed<<<1, 1>>>(1000, 1.f); return 1; }
+int main() {
+    int sum = 0;
+    for (int i = 0; i < 10; i++) sum += first() + second();
+    return cudaDeviceSynchronize() + sum - 10;
+}
+"""
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is absent")
+@unsanitized("the program would need the sanitizer too")
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_nvccs_stubs_are_not_the_programs_own_frames(run, tmp_path, level):
+    (tmp_path / "app.cu").write_text(CUDA)
+    subprocess.run(["nvcc", level, "-cudart", "shared", "app.cu"], cwd=tmp_path, check=True)
+    findings = run([tmp_path / "a.out"], virtual_clock=False).profile["findings"]
+    assert {row["function"] for row in findings[:2]} == {"first", "second"}
