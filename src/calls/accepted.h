@@ -5,12 +5,10 @@
 #include "state/call_log.h"
 #include "timing/work.h"
 
-/* One call in this many has the cost of our bookkeeping measured. */
+/* One call in this many has the cost of our bookkeeping measured, up to a cap, since the call may
+ * have been pre-empted. */
 #define COST_SAMPLE_PERIOD 256
-
-static HOT_PATH uint32_t saturated(uint64_t ns) {
-    return ns < UINT32_MAX ? (uint32_t)ns : UINT32_MAX;
-}
+#define BOOKKEEPING_CAP_NS 1000
 
 static HOT_PATH struct latest_work *latest_on(struct thread_state *state, CUstream stream) {
     uintptr_t context = (uintptr_t)LOAD(state->streams.current);
@@ -53,22 +51,20 @@ static HOT_PATH void log_work(struct thread_state *state, const struct submissio
                      (work->batch                ? CALL_TIMED
                       : is_to_be_estimated(work) ? CALL_LEFT_OUT
                                                  : 0);
-    *call =
-        (struct logged_call){.called_ns = work->cpu.before_ns,
-                             .returned_ns = work->cpu.after_ns,
-                             .subject = site ? (const void *)site : work->account.kernel,
-                             .stream = work->stream,
-                             .waited_ever_ns = state->waited_ever_ns,
-                             .position = work->position,
-                             .ticket = work->ticket,
-                             .own_ns = saturated(LOAD(state->overhead_ns) - state->log.overhead_ns),
-                             .batch = work->batch ? work->batch->index : 0,
-                             .epoch = (uint16_t)work->epoch,
-                             .pause_count = (uint16_t)LOAD(control.pause_count),
-                             .wait = work->expects_wait ? WAIT_COPY : WAIT_KIND_COUNT,
-                             .context = (uint8_t)(work->context ? work->context - contexts : 0),
-                             .flags = (uint8_t)flags};
-    state->log.overhead_ns = LOAD(state->overhead_ns);
+    *call = (struct logged_call){.called_ns = work->cpu.before_ns,
+                                 .returned_ns = work->cpu.after_ns,
+                                 .subject = site ? (const void *)site : work->account.kernel,
+                                 .stream = work->stream,
+                                 .waited_ever_ns = state->waited_ever_ns,
+                                 .position = work->position,
+                                 .ticket = work->ticket,
+                                 .own_ns = call_log_take_own_ns(state),
+                                 .batch = work->batch ? work->batch->index : 0,
+                                 .epoch = (uint16_t)work->epoch,
+                                 .pause_count = (uint16_t)LOAD(control.pause_count),
+                                 .wait = work->expects_wait ? WAIT_COPY : WAIT_KIND_COUNT,
+                                 .context = (uint8_t)(work->context ? work->context - contexts : 0),
+                                 .flags = (uint8_t)flags};
     if (work->clocked) {
         call_log_publish(&state->log);
     }

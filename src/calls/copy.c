@@ -63,7 +63,7 @@ bool copy_before(struct copy_call *call, const void *real, bool per_thread) {
                                               ? to_host || kind == COPY_HTOD
                                               : kind == COPY_HTOH || (to_host && row % 2);
     if (work->expects_wait) {
-        notes_before_wait();
+        wait_read_stack();
     }
     submission_open(work);
     return true;

@@ -12,11 +12,12 @@
 static HOT_PATH bool counted_open(struct submission *work, bool per_thread) {
     struct thread_state *state = this_thread.state;
     if (UNLIKELY(!state || state->budget.countdown <= 1 || this_thread.in_driver ||
-                 work->kind != HANDLE_FUNCTION || LOAD(captures_open) != 0 ||
-                 (this_thread.submissions + 1) % COST_SAMPLE_PERIOD == 0)) {
+                 work->kind != HANDLE_FUNCTION || LOAD(captures_open) != 0)) {
         return false;
     }
     /* First, so that the checks run while the cycle counter is still being read. */
+    bool is_sampled = (this_thread.submissions + 1) % COST_SAMPLE_PERIOD == 0;
+    uint64_t entered_ns = UNLIKELY(is_sampled) ? clock_now_ns() : 0;
     uint64_t now_ns = this_thread.in_runtime ? this_thread.runtime_called_ns : clock_now_ns();
     struct region *region = region_for_launch(state);
     struct route wanted = {work->handle, region, LOAD(handles_generation),
@@ -45,6 +46,10 @@ static HOT_PATH bool counted_open(struct submission *work, bool per_thread) {
     work->cpu.called_ns = now_ns;
     STORE(state->call_kind, CALL_IS_LAUNCH);
     STORE(state->call_since_ns, now_ns + 1);
+    if (UNLIKELY(is_sampled)) {
+        work->entered_ns = entered_ns;
+        work->setup_ns = excess(clock_now_ns(), entered_ns);
+    }
     return true;
 }
 
@@ -52,6 +57,7 @@ static HOT_PATH bool counted_open(struct submission *work, bool per_thread) {
 static HOT_PATH void counted_close(struct submission *work) {
     struct thread_state *state = this_thread.state;
     struct site *site = work->account.site;
+    uint64_t left_ns = UNLIKELY(work->entered_ns) ? clock_now_ns() : 0;
     uint64_t called_ns = work->cpu.called_ns;
     uint64_t returned_ns = this_thread.in_runtime ? called_ns : clock_now_ns();
     /* A copy whose other fields are constants, so that the compiler drops their branches. */
@@ -71,6 +77,11 @@ static HOT_PATH void counted_close(struct submission *work) {
     note_latest(state, &counted);
     log_work(state, &counted, false);
     STORE(state->call_since_ns, 0);
+    if (UNLIKELY(left_ns)) {
+        uint64_t own_ns = work->setup_ns + excess(clock_now_ns(), left_ns);
+        counter_add_own(&state->overhead_ns,
+                        COST_SAMPLE_PERIOD * lesser(own_ns, BOOKKEEPING_CAP_NS));
+    }
     this_thread.in_driver = false;
 }
 

@@ -9,8 +9,6 @@
 #include "timing/source.h"
 #include <errno.h>
 
-/* A measurement of our bookkeeping is capped, since the call may have been pre-empted. */
-#define BOOKKEEPING_CAP_NS 1000
 /* A copy with the host that takes this long has waited, whatever its form. */
 #define LONG_COPY_CALL_NS (50 * US_NS)
 
@@ -116,7 +114,7 @@ static void publish(struct submission *work, struct thread_state *state, uint64_
     slot->cpu = work->cpu;
     slot->lead_in = state->lead_in;
     slot->waited_ever_ns = state->waited_ever_ns;
-    slot->own_ns = saturated(own_ns);
+    slot->own_ns = (uint32_t)lesser(own_ns, UINT32_MAX);
     slot->epoch = work->epoch;
     slot->is_graph = work->kind == HANDLE_GRAPH;
     slot->pause_count = (uint16_t)LOAD(control.pause_count);

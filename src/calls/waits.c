@@ -29,6 +29,12 @@ void paused_call_end(void) {
     this_thread.in_driver = false;
 }
 
+void wait_read_stack(void) {
+    uint64_t began_ns = clock_now_ns();
+    notes_before_wait();
+    own_time_add(this_thread.state, began_ns);
+}
+
 bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
     (void)real;
     if ((call->in_pause = LOAD(control.paused))) {
@@ -43,7 +49,7 @@ bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
         call->target = driver_stream(call->target, per_thread);
     }
     if (wait_is_for_gpu(call->kind)) {
-        notes_before_wait();
+        wait_read_stack();
     } else {
         notes_see_thread();
     }
@@ -75,7 +81,9 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
         return;
     }
     if (wait_is_for_gpu(kind) || (!polls && wait_ns >= NOTED_SETUP_NS)) {
+        uint64_t noted_ns = clock_now_ns();
         notes_after_wait(kind, awaited.bytes, from_ns, to_ns);
+        own_time_add(state, noted_ns);
     }
     if (wait_is_setup(kind)) {
         state->lead_in.blocked_ns =

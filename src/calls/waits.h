@@ -21,6 +21,9 @@ void wait_after(struct wait_call *call, int result);
 bool paused_call_begin(enum wait_kind kind);
 void paused_call_end(void);
 
+/* Before a call that may block: notes where the program is, and books the time as our own. */
+void wait_read_stack(void);
+
 void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, uint64_t to_ns,
                 uint64_t calls);
 

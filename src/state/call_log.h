@@ -65,6 +65,13 @@ static inline struct logged_call *call_log_add(struct thread_log *log) {
     return call;
 }
 
+/* The library's time on the thread that is not in the log yet. */
+static inline uint32_t call_log_take_own_ns(struct thread_state *state) {
+    uint64_t ns = LOAD(state->overhead_ns) - state->log.overhead_ns;
+    state->log.overhead_ns += ns;
+    return (uint32_t)lesser(ns, UINT32_MAX);
+}
+
 /* The call that was added last, unless it found the log full or has been published. */
 static inline struct logged_call *call_log_unpublished(struct thread_log *log) {
     bool held = log->page && LOAD(log->page->published) != log->written;

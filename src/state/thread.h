@@ -3,6 +3,7 @@
 #ifndef STATE_THREAD_H
 #define STATE_THREAD_H
 
+#include "base/clock.h"
 #include "device/streams.h"
 #include "state/tally.h"
 
@@ -164,11 +165,19 @@ static inline struct thread_state *thread_state(void) {
     return LIKELY(this_thread.state) ? this_thread.state : thread_claim_state();
 }
 
+/* Books the time since then as the library's own. It is capped, since the thread may have been
+ * pre-empted. `state` may be NULL. */
+static inline void own_time_add(struct thread_state *state, uint64_t since_ns) {
+    if (state) {
+        counter_add_own(&state->overhead_ns, lesser(excess(clock_now_ns(), since_ns), 50 * US_NS));
+    }
+}
+
 /* For readers: indexes below the count; NULL for one that is not ready. */
 size_t thread_state_count(void);
 struct thread_state *thread_state_at(size_t index);
 
-/* The library's time in all threads' launches and copies, since counts_clear. */
+/* The library's time in all threads' calls, since counts_clear. */
 uint64_t threads_overhead_ns(void);
 
 #endif

@@ -91,6 +91,12 @@ def test_rare_long_launch_of_a_usual_kernel_is_not_idle_time(run, arguments):
     assert "long launches that were not timed" in result.prose
 
 
+def test_thread_that_loses_its_core_in_a_wait_makes_no_gpu_time(run):
+    result = run(scenario("sampling/crowded_machine"), **H100)
+    assert result.totals["timed"] < 20_000
+    assert result.totals["gpu_ns"] == pytest.approx(SECOND, rel=0.02)
+
+
 def test_collective_that_waits_for_another_rank_is_timed(run):
     result = run(scenario("sampling/waiting_collective"), **H100)
     collective = result.kernel("ncclDevKernel_AllReduce_spin")

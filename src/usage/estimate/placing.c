@@ -6,6 +6,9 @@
 /* A call that is later than usual by less than this, or two deviations, has not waited. */
 #define JITTER_NS 10000
 #define LEAST_VARIANCE 1e6F
+#define LEAST_HELD_UP_NS (500 * US_NS)
+#define MOST_DOUBT_NS (100 * MS_NS)
+#define HELD_UP_MEMORY_NS (60 * SECOND_NS)
 /* A blocking copy from pageable memory returns before its last part has gone, by less than this. */
 #define EARLY_NS (500 * US_NS)
 
@@ -14,7 +17,7 @@ counter unassigned_gpu_ns;
 
 static size_t streams_used;
 static uint16_t pause_count;
-/* The streams' latest launch call that blocked for long, and each thread's latest context. */
+/* Since each stream's last anchor: the time in long launch calls that its queue doesn't explain. */
 static uint64_t blocked_ns[MODELLED_STREAMS];
 static uint8_t thread_contexts[THREAD_LIMIT];
 /* By row of copies. Where the GPU can reach pageable memory, a copy that should block may not. */
@@ -27,6 +30,25 @@ static bool *returns_early_of(const struct logged_call *call) {
 
 static bool surely_blocks(const struct logged_call *call) {
     return call->flags & CALL_BLOCKS && !(returns_early_of(call) && *returns_early_of(call));
+}
+
+/* On a crowded machine a thread loses its core now and then. If that happens in a wait, it looks
+ * like a long launch. So this is the longest that a thread was seen to be held up for no GPU work.
+ */
+static struct {
+    uint64_t ns;
+    uint64_t at_ns;
+} held_up;
+
+static uint64_t wait_doubt_ns(uint64_t now_ns) {
+    return now_ns < held_up.at_ns + HELD_UP_MEMORY_NS ? lesser(3 * held_up.ns, MOST_DOUBT_NS) : 0;
+}
+
+static void note_held_up(uint64_t ns, uint64_t now_ns) {
+    if (ns >= LEAST_HELD_UP_NS) {
+        held_up.ns = wait_doubt_ns(now_ns) ? greater(held_up.ns, ns) : ns;
+        held_up.at_ns = now_ns;
+    }
 }
 
 static uint8_t context_of(const struct read_call *read) {
@@ -121,7 +143,9 @@ static void set_anchor(struct stream_model *stream, struct anchor anchor) {
         anchor.other_tails_ns = other ? other->tail_ns : 0;
         anchor.blocked_ns = blocked_ns[stream - stream_models];
         anchor.variance += LEAST_VARIANCE;
-        counter_add_own(&unassigned_gpu_ns, stream_anchor(stream, &anchor));
+        uint64_t unexplained_ns = stream_anchor(stream, &anchor);
+        counter_add_own(&unassigned_gpu_ns, unexplained_ns);
+        note_held_up(unexplained_ns ? 0 : anchor.blocked_ns, stream->used_ns);
     }
     stream->tail_ns = lesser(stream->tail_ns, anchor.latest_ns);
     blocked_ns[stream - stream_models] = 0;
@@ -175,16 +199,19 @@ void place_untimed(struct placed_call *call) {
     call->is_known = call->length.variance >= 0;
     call->length.variance = call->is_known ? call->length.variance : 0;
     call->delay = position_expect_delay(logged);
+    bool was_draining = stream->tail_ns < logged->returned_ns;
     stream_place(stream, call);
     uint64_t call_ns = excess(logged->returned_ns, logged->called_ns);
     if (blocks) {
         set_anchor(stream, (struct anchor){.latest_ns = logged->returned_ns,
-                                           .expected_ns = logged->returned_ns});
+                                           .expected_ns = logged->returned_ns,
+                                           .doubt_ns = wait_doubt_ns(logged->returned_ns)});
         stream->tail_is_sure = true;
     } else if (may_block && logged->returned_ns > stream->tail_ns) {
-        set_anchor(stream,
-                   (struct anchor){.latest_ns = UINT64_MAX, .expected_ns = logged->returned_ns});
-    } else if (call_ns >= MS_NS) {
+        set_anchor(stream, (struct anchor){.latest_ns = UINT64_MAX,
+                                           .expected_ns = logged->returned_ns,
+                                           .doubt_ns = wait_doubt_ns(logged->returned_ns)});
+    } else if (call_ns >= MS_NS && was_draining && !may_block) {
         blocked_ns[stream - stream_models] += call_ns;
     }
 }
@@ -206,14 +233,16 @@ void place_wait(struct placed_call *call) {
     bool is_whole =
         !stream->first_open || stream->last_open->read.logged.returned_ns <= logged->called_ns;
     if (stream->tail_is_sure && stream->tail_ns <= logged->returned_ns) {
-        position_learn_delay(logged,
-                             logged->returned_ns - greater(stream->tail_ns, logged->called_ns));
+        uint64_t late_ns = logged->returned_ns - greater(stream->tail_ns, logged->called_ns);
+        position_learn_delay(logged, late_ns);
+        note_held_up(names_work && !stream->has_hole ? late_ns : 0, logged->returned_ns);
     }
     struct expectation delay = position_expect_delay(logged);
     struct anchor anchor = {.latest_ns = logged->returned_ns,
                             .expected_ns =
                                 held_until_ns(logged->called_ns, logged->returned_ns, delay),
                             .variance = delay.variance};
+    anchor.doubt_ns = wait_doubt_ns(logged->returned_ns);
     if (!names_work || !is_whole) {
         /* It shows only that some work ran until then. */
         anchor.latest_ns = UINT64_MAX;
@@ -244,6 +273,7 @@ static void reset_after_fork(void) {
     memset(stream_models, 0, sizeof stream_models);
     streams_used = 0;
     pause_count = 0;
+    held_up.ns = 0;
     clear_figures();
 }
 AFTER_FORK(reset_after_fork);

@@ -17,6 +17,8 @@
  */
 #define REPORT_TIMED 256
 #define REPORT_NS SECOND_NS
+/* A timed launch's own time beyond this was spent setting something up. */
+#define EVENTS_MOST_NS (10 * US_NS)
 
 /* A "lead" is how much earlier something would have happened without the library. */
 struct shadow {
@@ -48,6 +50,7 @@ static struct run {
     int64_t reported_lead_ns;
     uint64_t reported_at_ns;
     uint64_t timed;
+    uint64_t other_ns; /* the library's time since the last report that no event caused */
 } run;
 
 static struct shadow *shadow_of(const struct stream_model *stream) {
@@ -172,8 +175,10 @@ void slowdown_add(const struct placed_call *call) {
     } else if (logged->flags & CALL_IS_WORK) {
         add_work(shadow, call);
     } else {
+        run.cpu_lead_ns += logged->own_ns;
         add_wait(shadow, logged);
     }
+    run.other_ns += excess(logged->own_ns, logged->flags & CALL_TIMED ? EVENTS_MOST_NS : 0);
     if (run.cpu_lead_ns != lead_before_ns) {
         observers_see_slowdown(logged->returned_ns, run.cpu_lead_ns - lead_before_ns);
     }
@@ -183,12 +188,12 @@ void slowdown_add(const struct placed_call *call) {
     STORE(slowdown_ns,
           lead_ns > run.lead_at_reset_ns ? (uint64_t)(lead_ns - run.lead_at_reset_ns) : 0);
     if (run.timed >= REPORT_TIMED && logged->returned_ns > run.reported_at_ns + REPORT_NS) {
-        budget_learn_slowdown(
-            lead_ns > run.reported_lead_ns ? (uint64_t)(lead_ns - run.reported_lead_ns) : 0,
-            run.timed);
+        uint64_t slower_ns =
+            lead_ns > run.reported_lead_ns ? (uint64_t)(lead_ns - run.reported_lead_ns) : 0;
+        budget_learn_slowdown(excess(slower_ns, run.other_ns), run.timed);
         run.reported_lead_ns = lead_ns > run.reported_lead_ns ? lead_ns : run.reported_lead_ns;
         run.reported_at_ns = logged->returned_ns;
-        run.timed = 0;
+        run.timed = run.other_ns = 0;
     }
 }
 

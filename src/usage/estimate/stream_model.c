@@ -149,6 +149,8 @@ uint64_t stream_anchor(struct stream_model *stream, const struct anchor *anchor)
         anchor->expected_ns ? anchor->expected_ns : lesser(anchor->latest_ns, stream->tail_ns);
     double misfit_ns = (double)(int64_t)(end_ns - stream->tail_ns);
     uint64_t unexplained_ns = 0;
+    bool is_in_doubt = misfit_ns > JITTER_NS && misfit_ns <= (double)anchor->doubt_ns;
+    misfit_ns = is_in_doubt ? 0 : misfit_ns;
     if (stream->first_open && misfit_ns != 0) {
         struct chain chain = last_chain(stream, 0);
         if (!is_surprise(misfit_ns,

@@ -42,6 +42,7 @@ struct anchor {
     uint64_t expected_ns; /* 0 unless the anchor had to wait for it */
     float variance;
     uint64_t blocked_ns;     /* if a launch call took this long just before the anchor */
+    uint64_t doubt_ns;       /* this much lateness may be the thread's own, not the GPU's */
     uint64_t other_tails_ns; /* the latest end of other streams' work */
 };
 

@@ -164,6 +164,24 @@ SCENARIO(waiting_collective) {
     }
 }
 
+/* Steps in which the thread now and then loses its core for 4 ms, in a launch call or in a wait. */
+SCENARIO(crowded_machine) {
+    use_device(0);
+    CUfunction kernel = spin_kernel("spin");
+    for (uint64_t step = 0; step < 10000; step++) {
+        for (uint64_t i = 0; i < 10; i++) {
+            if (step % 50 == 10 && i == 5) {
+                gpusim_next_launch_costs(4 * MS);
+            }
+            spin(kernel, NULL, 10 * US);
+            gpusim_spend(30 * US);
+        }
+        struct gpusim_script late = {.cpu_ns = 4 * MS};
+        gpusim_script_next(step % 50 == 35 ? &late : NULL);
+        CHECK(cuCtxSynchronize());
+    }
+}
+
 /* A kernel whose length doubles half way, in a loop that the CPU limits. */
 SCENARIO(slows_down) {
     use_device(0);
