@@ -4,6 +4,7 @@
 
 #include "api/nvtx_intervals.h"
 #include "api/nvtx_names.h"
+#include "base/numbered.h"
 #include "base/symbols.h"
 #include "calls/region.h"
 #include "interpose/entry.h"
@@ -242,12 +243,20 @@ static struct key key_of(const char *text, const void *first) {
         .first = first, .text = text, .length = (uint32_t)strnlen(text, REGION_NAME_LIMIT + 1)};
 }
 
-/* Folded first, so that "step 1" to "step 1000000" take one entry. */
+/* Folded first, so that "step 1" to "step 1000000" take one entry. Other names with numbers may
+ * take three quarters of the entries. */
 static const struct key *register_ascii(const struct key *domain, const char *text) {
+    if (is_ignored(domain)) {
+        return &other_string;
+    }
     struct nvtx_name room;
-    const struct key *entry =
-        is_ignored(domain) ? NULL
-                           : table_find_or_add(&strings, key_of(nvtx_fold(text, &room), NULL));
+    char pattern[REGION_NAME_LIMIT + 2];
+    struct key key = key_of(nvtx_fold(text, &room), NULL);
+    if (LOAD(strings.ids_used) >= STRING_LIMIT * 3 / 4 && !table_find(&strings, key)) {
+        name_pattern(pattern, key.text, key.length);
+        key = key_of(pattern, NULL);
+    }
+    const struct key *entry = table_find_or_add(&strings, key);
     return entry ? entry : &other_string;
 }
 

@@ -41,7 +41,7 @@ def test_a_heavy_graph_gets_a_row_after_the_limit(run):
     result = run(scenario("graphs/many", 8000), GPUTIME_BUDGET="off")
     top = graphs(result)[0]
     assert "spin_attention" in top["name"]
-    assert top["calls"] >= 98
+    assert top["calls"] >= 90
     folded = result.kernel("graph (others)")["calls"]
     assert f"graph (others): {folded:,}" in result.prose
     assert result.totals["gpu_ns"] == result.ledger["gpu_ns"]

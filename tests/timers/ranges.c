@@ -46,6 +46,16 @@ SCENARIO(forms) {
     nvtxDomainDestroy(domain);
 }
 
+SCENARIO(registered_numbers) {
+    for (int i = 0; i <= 5000; i++) {
+        char name[32];
+        sprintf(name, i < 5000 ? "op_%d" : "last", i);
+        push_message(NULL, NVTX_MESSAGE_TYPE_REGISTERED,
+                     (nvtxMessageValue_t){.registered = nvtxDomainRegisterStringA(NULL, name)});
+        nvtxRangePop();
+    }
+}
+
 static void *end_range(void *id) {
     nvtxRangeEnd(*(nvtxRangeId_t *)id);
     return NULL;

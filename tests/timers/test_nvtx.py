@@ -27,6 +27,11 @@ def test_start_and_end_ranges_are_listed_with_their_count_and_time(run):
     assert "request-*" in result.stderr
 
 
+def test_registered_names_with_numbers_leave_room_for_others(run):
+    calls = rows(run([RANGES, "registered_numbers"]))
+    assert (calls["op_0"], calls["op_*"], calls["last"]) == (1, 5000 - 3072, 1)
+
+
 def test_a_pop_closes_only_its_own_domains_range(run):
     assert rows(run([RANGES, "crossing"]), "wall_ns") == {
         "a": MS,
