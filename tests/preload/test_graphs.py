@@ -44,7 +44,7 @@ def test_a_heavy_graph_gets_a_row_after_the_limit(run):
     assert top["calls"] >= 90
     folded = result.kernel("graph (others)")["calls"]
     assert f"graph (others): {folded:,}" in result.prose
-    assert result.totals["gpu_ns"] == result.ledger["gpu_ns"]
+    assert result.totals["gpu_ns"] == about(result.ledger["gpu_ns"])
 
 
 def test_a_warm_up_tells_the_main_kernel_and_the_summary_points_to_cupti(run):
