@@ -8,6 +8,9 @@
 /* A program with no loop would be searched for ever, so after so many thinnings in vain it is
  * searched only before every so many. */
 #define PATIENCE 8
+#define REVIEWED_STEPS 6
+#define TRUSTED_STEPS 256
+#define MOST_EXTRA_STEPS 16
 
 static struct cutting {
     bool has_marks;
@@ -15,6 +18,11 @@ static struct cutting {
      * was scheduled. */
     size_t search_at;
     unsigned thinnings;
+    /* See calls_for_review. */
+    uint64_t review_launches; /* no step is taken until so many are pending; 0 if none is due */
+    bool had_extras;          /* any step of the latest loop, and its last step */
+    bool has_extras;
+    uint64_t steps_on_trust;
     struct loop *latest; /* which had the last step */
 } cutting;
 
@@ -125,12 +133,29 @@ static void shift_cursors(size_t taken) {
     }
 }
 
+static bool has_extras(const struct loop *loop) {
+    uint64_t extra = pending_launches(0, loop->cursor.step.from);
+    return cutting.latest == loop && extra > loop->pattern.length / 4 &&
+           extra <= MOST_EXTRA_STEPS * (loop->pattern.length + 1);
+}
+
+/* A loop of forward passes that warms up would go on to match a part of each training step. So when
+ * other launches first come between a loop's steps, or do so twice running, a few steps' calls are
+ * left to gather, and are searched for a longer loop. */
+static bool calls_for_review(const struct loop *loop) {
+    return has_extras(loop) && (!cutting.had_extras || cutting.has_extras) &&
+           cutting.steps_on_trust == 0;
+}
+
 /* Returns how many entries went. */
 static size_t take_step(struct loop *loop) {
     struct piece step = loop->cursor.step;
     bool goes_on =
         cutting.latest == loop &&
         (!pattern_sees_another_loop(&loop->pattern, step.from) || calls_were_lost(step.from + 1));
+    cutting.has_extras = has_extras(loop);
+    cutting.had_extras = cutting.latest == loop && (cutting.had_extras || cutting.has_extras);
+    cutting.steps_on_trust = excess(cutting.steps_on_trust, 1);
     if (loop->last_number == 0 && pattern_sees_a_first_step(&loop->pattern, step.from)) {
         loop_skip_first(loop);
     }
@@ -145,25 +170,50 @@ static size_t take_step(struct loop *loop) {
     return step.to;
 }
 
+static bool adopt(const struct repeat *repeat) {
+    /* The loop of the step that is waiting to be handed over may be the one to make room. */
+    step_hand_over();
+    return loops_adopt(repeat);
+}
+
+/* False while too few calls have gathered. */
+static bool review(size_t count, bool last) {
+    size_t enough = 0;
+    while (enough < count && pending_launches(0, enough) < cutting.review_launches) {
+        enough++;
+    }
+    if (enough == count && !last) {
+        return false;
+    }
+    struct repeat repeat;
+    bool is_longer = search_for_loop(enough, SEARCH_LAST, &repeat) &&
+                     4 * repeat.length > 5 * cutting.latest->pattern.length;
+    cutting.steps_on_trust = is_longer && adopt(&repeat) ? 1
+                             : cutting.had_extras        ? TRUSTED_STEPS
+                                                         : 1;
+    cutting.review_launches = 0;
+    return true;
+}
+
 /* Returns how many of the first `count` entries are left. */
 static size_t take_steps(size_t count, bool last) {
-    for (struct loop *loop; (loop = loop_with_next_step(count, last));) {
-        count -= take_step(loop);
+    for (struct loop *loop; (!cutting.review_launches || review(count, last)) &&
+                            (loop = loop_with_next_step(count, last));) {
+        if (calls_for_review(loop)) {
+            cutting.review_launches = REVIEWED_STEPS * pending_launches(0, loop->cursor.step.to);
+        } else {
+            count -= take_step(loop);
+        }
     }
     return count;
 }
 
 static bool adopt_a_loop(size_t count, enum search_need need) {
     struct repeat repeat;
-    if (cutting.latest && pending_launches(0, count) < 3 * cutting.latest->pattern.length) {
-        return false;
-    }
-    if (!search_for_loop(count, need, &repeat)) {
-        return false;
-    }
-    /* The loop of the step that is waiting to be handed over may be the one to make room. */
-    step_hand_over();
-    return loops_adopt(&repeat);
+    bool is_early =
+        cutting.latest && pending_launches(0, count) < 3 * cutting.latest->pattern.length;
+    return !is_early && !cutting.review_launches && search_for_loop(count, need, &repeat) &&
+           adopt(&repeat);
 }
 
 static void find_steps(void) {

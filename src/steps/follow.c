@@ -9,7 +9,8 @@
 struct likeness {
     uint32_t counted;
     uint32_t shared;
-    uint32_t repeated; /* kernels that a step runs once, and that came again */
+    uint32_t single;   /* kernels that a step runs once, and that came */
+    uint32_t repeated; /* those of them that came again */
 };
 
 static struct likeness compare(struct pattern *pattern, size_t from, size_t to) {
@@ -21,6 +22,7 @@ static struct likeness compare(struct pattern *pattern, size_t from, size_t to) 
             uint16_t seen = ++pattern->seen[token];
             likeness.counted++;
             likeness.shared += seen <= pattern->counts[token];
+            likeness.single += seen == 1 && pattern->counts[token] == 1;
             likeness.repeated += seen == 2 && pattern->counts[token] == 1;
         }
     }
@@ -30,12 +32,13 @@ static struct likeness compare(struct pattern *pattern, size_t from, size_t to) 
     return likeness;
 }
 
-/* Validation runs a step's first kernels over and over, which is how it is told from one. */
+/* Validation runs a step's first kernels over and over, which is how it is told from one. A step
+ * with a short sequence may have few launches, but has all that a step does once. */
 static bool is_step(struct pattern *pattern, size_t from, size_t to) {
-    if (100 * pending_launches(from, to) < LEAST_LENGTH_PERCENT * pattern->length) {
-        return false;
-    }
     struct likeness likeness = compare(pattern, from, to);
+    if (100 * pending_launches(from, to) < LEAST_LENGTH_PERCENT * pattern->length) {
+        return pattern->single > 1 && likeness.single == pattern->single && likeness.repeated == 0;
+    }
     bool is_whole = pattern->counted == pattern->length;
     return 100 * (uint64_t)likeness.shared >=
                LEAST_SHARED_PERCENT * lesser(likeness.counted, pattern->counted) &&
@@ -137,7 +140,9 @@ bool pattern_sees_another_loop(struct pattern *pattern, size_t count) {
             launched = false;
         }
     }
-    return rounds >= LEAST_ROUNDS || launches >= 2 * (pattern->length + 1) ||
+    return rounds >= LEAST_ROUNDS ||
+           (rounds > 0 && launches > greater(pattern->length, LEAST_ROUNDS)) ||
+           launches >= 2 * (pattern->length + 1) ||
            (pattern->counted == pattern->length && compare(pattern, 0, count).repeated > 0);
 }
 

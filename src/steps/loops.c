@@ -9,6 +9,7 @@
 #define ENTER_PAUSE_NS (20 * US_NS)
 #define KERNELS_THAT_COUNT 16
 #define TRANSFERS_WEIGHT 8
+#define TRAINING_WEIGHT 16
 
 struct found_loops found_loops;
 
@@ -39,6 +40,16 @@ static unsigned __int128 weight_of(const struct loop *loop) {
            lesser(greater(loop->pattern.distinct, 1), KERNELS_THAT_COUNT);
 }
 
+/* Where two loops take turns, or share their kernels, the one with the shorter steps is validation
+ * even if it has more work. */
+static bool outweighs(const struct loop *a, const struct loop *b) {
+    bool take_turns = a->first_ns < b->last_ns && b->first_ns < a->last_ns;
+    bool a_trains = a->pattern.length != b->pattern.length ? a->pattern.length > b->pattern.length
+                                                           : a->first_ns < b->first_ns;
+    unsigned lead = take_turns || (a_trains ? b : a)->is_part_of_another ? TRAINING_WEIGHT : 1;
+    return weight_of(a) * (a_trains ? lead : 1) > weight_of(b) * (a_trains ? 1 : lead);
+}
+
 const struct loop *loops_main(void) {
     if (marked && marked->count > 0) {
         return marked;
@@ -48,7 +59,7 @@ const struct loop *loops_main(void) {
         const struct loop *loop = found_loops.all[i];
         bool has_steps = loop->pattern.has_transfers ? loop->last_number > 0
                                                      : loop->wall_ns >= LEAST_LOOP_NS * 9 / 10;
-        if (has_steps && (!main_loop || weight_of(loop) > weight_of(main_loop))) {
+        if (has_steps && (!main_loop || outweighs(loop, main_loop))) {
             main_loop = loop;
         }
     }
@@ -110,6 +121,17 @@ static struct loop *place_for(const struct pattern *pattern) {
     return loop;
 }
 
+static void find_parts_of_others(void) {
+    for (size_t i = 0; i < found_loops.count; i++) {
+        struct loop *loop = found_loops.all[i];
+        loop->is_part_of_another = false;
+        for (size_t j = 0; j < found_loops.count; j++) {
+            loop->is_part_of_another |=
+                pattern_is_part_of(&loop->pattern, &found_loops.all[j]->pattern);
+        }
+    }
+}
+
 struct loop *loops_adopt(const struct repeat *repeat) {
     if (!learnt && !(learnt = arena_alloc(&steps_memory, sizeof *learnt))) {
         return NULL;
@@ -120,6 +142,7 @@ struct loop *loops_adopt(const struct repeat *repeat) {
     if (loop) {
         loop->pattern = *learnt;
         loop->cursor = (struct cursor){0};
+        find_parts_of_others();
     }
     pthread_mutex_unlock(&lock);
     return loop;
@@ -157,6 +180,8 @@ bool loop_count_step(struct loop *loop, struct step *step, const struct parts *p
     loop->last_number += number ? excess(steps_until(loop, number), 1) : 0;
     bool counts = advance(loop, 1) > 0;
     step->number = loop->last_number;
+    loop->first_ns = loop->first_ns ? loop->first_ns : step->start_ns + 1;
+    loop->last_ns = step->start_ns;
     loop->wall_ns += step->figures.named.wall_ns;
     loop->gpu_ns += step->figures.named.kernel_ns;
     if (counts) {

@@ -11,6 +11,9 @@
 
 struct loop {
     bool is_marked;
+    bool is_part_of_another;
+    uint64_t first_ns; /* where its first and its latest step began */
+    uint64_t last_ns;
     uint64_t last_number;
     uint64_t count; /* without the warm-up; with start-up, and with those that were lost */
     uint64_t lost_count;

@@ -20,7 +20,7 @@ static bool grow(struct parts *parts) {
     parts->list = list;
     parts->rows = (uint16_t *)(list + capacity);
     parts->capacity = (uint32_t)capacity;
-    for (uint32_t i = 0; i < parts->count; i++) {
+    for (uint32_t i = 0; old && i < parts->count; i++) {
         list[i] = old[i];
         *parts_row(parts, list[i].subject) = (uint16_t)(i + 1);
     }
@@ -29,7 +29,7 @@ static bool grow(struct parts *parts) {
 
 struct part *parts_add(struct parts *parts, uint16_t subject) {
     static struct part unread;
-    if (UNLIKELY(parts->count == parts->capacity) && !grow(parts)) {
+    if (UNLIKELY(!parts->list || parts->count == parts->capacity) && !grow(parts)) {
         parts->overflowed = true;
         return &unread;
     }

@@ -193,11 +193,20 @@ void pattern_learn(struct pattern *pattern, const struct repeat *repeat) {
     pattern->inner_repeats = count_inner_repeats(pattern, repeat->typical);
 }
 
-bool patterns_are_alike(const struct pattern *a, const struct pattern *b) {
+static uint64_t shared_launches(const struct pattern *a, const struct pattern *b) {
     uint64_t shared = 0;
     for (size_t token = 0; token < TOKEN_COUNT; token++) {
         shared += lesser(a->counts[token], b->counts[token]);
     }
+    return shared;
+}
+
+bool pattern_is_part_of(const struct pattern *part, const struct pattern *whole) {
+    return part->length < whole->length && 2 * shared_launches(part, whole) >= part->counted;
+}
+
+bool patterns_are_alike(const struct pattern *a, const struct pattern *b) {
+    uint64_t shared = shared_launches(a, b);
     return 4 * lesser(a->length, b->length) >= 3 * greater(a->length, b->length) &&
            3 * shared >= lesser(a->counted, b->counted) && shared > 0;
 }

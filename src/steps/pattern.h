@@ -45,6 +45,9 @@ void pattern_learn(struct pattern *pattern, const struct repeat *repeat);
 /* Whether both describe the same loop, whose kernels have changed a little. */
 bool patterns_are_alike(const struct pattern *a, const struct pattern *b);
 
+/* Whether it is shorter, and half of its launches are the other's too. */
+bool pattern_is_part_of(const struct pattern *part, const struct pattern *whole);
+
 /* Looks on among the first `count` entries, until `cursor->found`. With `last`, no more come. */
 void pattern_follow(struct pattern *pattern, struct cursor *cursor, size_t count, bool last);
 

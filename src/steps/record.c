@@ -27,7 +27,7 @@ size_t record_startup_steps(const struct record *record) {
     const struct step *later[EARLY_STEPS];
     size_t half = record->early_count / 2;
     size_t count = sort_early(record, half, later);
-    if (half == 0) {
+    if (half == 0 || count == 0) {
         return 0;
     }
     uint64_t median_ns = step_net_ns(later[count / 2]);

@@ -105,6 +105,7 @@ WIDE_LAYERS = [
 HUGE = "upload" + kernel("embed", 1) + "".join(times(105, layer) for layer in WIDE_LAYERS) + "item"
 NO_WAIT = train(end="")
 DISTINCT = each(100, lambda n: kernel(f"k{n}", 0.02))
+EXPERTS = kernel("route", 1) + "item" + times(8, kernel("expert", 0.125))
 LOADING = times(300, "upload" + kernel("cast", 0.1) + "wait" + cpu(5))
 TRIALS = each(12, lambda n: times(60, kernel(f"try_{n}", 0.1) + "wait" + cpu(10)))
 
@@ -148,6 +149,16 @@ LOOPS = {
         40,
         3 * MS,
     ),
+    "layers that wait": (
+        times(20, "upload" + kernel("embed", 1) + times(24, EXPERTS) + kernel("head", 1) + "item"),
+        20,
+        50 * MS,
+    ),
+    "after forward passes that warm up": (
+        times(100, VALIDATE + cpu(300)) + times(200, train()),
+        200,
+        10 * MS,
+    ),
     "after a check of validation": (times(30, VALIDATE) + times(100, train()), 100, 10 * MS),
     "21,000 launches a step": (times(8, HUGE), 8, 211 * MS),
 }
@@ -164,6 +175,19 @@ def test_each_kind_of_loop_has_its_steps(script, name):
     )
     assert result.steps["steady_count"] >= count - 1
     assert not any(words in result.prose for words in ("From step", "Slow step", "Other loops"))
+
+
+def test_steps_whose_sequences_vary_in_length(script):
+    def step(number):
+        cells = times(
+            random.Random(number).randrange(10, 40), kernel("cell", 0.2) + kernel("gate", 0.1)
+        )
+        return (
+            "upload" + kernel("embed", 1) + cells + kernel("loss", 1) + kernel("adam", 1) + "item"
+        )
+
+    result = script(each(200, step))
+    assert (found(result), result.steps["other_ns"]) == (200, 0)
 
 
 def test_a_first_step_with_other_kernels_is_start_up(script):
@@ -197,10 +221,8 @@ def test_gradient_accumulation_gives_one_count_and_says_the_other(
     ],
     ids=["shared kernel", "own kernel", "model"],
 )
-@pytest.mark.parametrize(("steps", "batches"), [(50, 10), (60, 200), (10, 4)])
+@pytest.mark.parametrize(("steps", "batches"), [(50, 10), (60, 200), (10, 4), (20, 100)])
 def test_validation_is_no_part_of_a_step(script, step, step_ns, batch, batch_ns, steps, batches):
-    if batches > steps and step == MODEL:
-        batches = 100
     result = script(times(4, times(steps, step) + times(batches, batch)))
     assert found(result) == 4 * steps
     assert result.steps["wall_min_ns"] == result.steps["wall_max_ns"] == step_ns
@@ -215,9 +237,10 @@ def test_validation_is_no_part_of_a_step(script, step, step_ns, batch, batch_ns,
     [times(10, kernel("forward", 3)), times(10, kernel("eval", 3)), times(10, VALIDATE)],
     ids=["shared kernel", "own kernel", "a wait a batch"],
 )
-def test_a_loop_that_waits_only_to_evaluate(script, evaluation):
-    result = script(times(6, times(50, NO_WAIT) + evaluation + "item"))
-    assert (found(result), result.steps["wall_max_ns"]) == (300, close_to(10 * MS))
+@pytest.mark.parametrize("ms", [10, 2])
+def test_a_loop_that_waits_only_to_evaluate(script, evaluation, ms):
+    result = script(times(6, times(50, train(ms, end="")) + evaluation + "item"))
+    assert (found(result), result.steps["wall_max_ns"]) == (300, close_to(ms * MS))
     assert result.steps["other_ns"] == close_to(6 * 30 * MS)
 
 

@@ -1,0 +1,234 @@
+#include "steps/repeats.h"
+
+#include "base/hooks.h"
+
+#define SHARED_PERCENT 60
+#define TYPICAL_AMONG 5
+/* A whole model runs this many launches, and each of its kernels this often. A layer doesn't. */
+#define MODEL_LAUNCHES 128
+#define MODEL_REPEATS 8
+
+/* How evenly a token recurs. That is cheap to tell for all of them, and rules out most. */
+struct spacing {
+    uint32_t position; /* of its latest occurrence, from 1 */
+    uint32_t length;   /* from the one before, in launches */
+    uint32_t even_pieces;
+    uint32_t even_launches;
+    uint16_t first;
+    uint16_t last;
+};
+
+static struct scratch {
+    struct spacing spacings[TOKEN_COUNT];
+    uint16_t counts[TOKEN_COUNT]; /* both are all 0 between uses */
+} * scratch;
+
+static bool lengths_are_alike(uint64_t a, uint64_t b) {
+    uint64_t shorter = lesser(a, b);
+    return greater(a, b) - shorter <= (shorter > 1 ? greater(1, shorter / 4) : 0);
+}
+
+bool piece_next(struct piece *piece, uint16_t anchor, size_t count) {
+    const struct entry *entries = pending.entries;
+    uint32_t from = piece->to;
+    while (from < count && entries[from].token != anchor) {
+        from++;
+    }
+    /* Several waits in a row are one occurrence. */
+    uint32_t to = from + 1;
+    while (to < count &&
+           (entries[to].token != anchor || entries[to].position == entries[from].position)) {
+        to++;
+    }
+    *piece = (struct piece){from, to};
+    return to < count;
+}
+
+/* Order doesn't count: threads interleave differently each time. */
+bool pieces_are_alike(struct piece a, struct piece b) {
+    if (!lengths_are_alike(length_of(a), length_of(b))) {
+        return false;
+    }
+    const struct entry *entries = pending.entries;
+    uint32_t in_a = 0;
+    uint32_t in_b = 0;
+    uint32_t shared = 0;
+    for (uint32_t i = a.from; i < a.to; i++) {
+        in_a += entry_is_launch(&entries[i]);
+        scratch->counts[entries[i].token]++;
+    }
+    for (uint32_t i = b.from; i < b.to; i++) {
+        uint16_t *left = &scratch->counts[entries[i].token];
+        if (entry_is_launch(&entries[i])) {
+            in_b++;
+            shared += *left > 0;
+            *left = (uint16_t)excess(*left, 1);
+        }
+    }
+    for (uint32_t i = a.from; i < a.to; i++) {
+        scratch->counts[entries[i].token] = 0;
+    }
+    bool is_thinned = in_a != length_of(a) || in_b != length_of(b);
+    return 100 * (uint64_t)shared >=
+           SHARED_PERCENT * (is_thinned ? lesser(in_a, in_b) : greater(in_a, in_b));
+}
+
+static void measure_spacings(size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        struct spacing *spacing = &scratch->spacings[pending.entries[i].token];
+        uint32_t position = (uint32_t)pending_launches(0, i) + 1;
+        uint32_t length = spacing->position ? position - spacing->position : 0;
+        if (length > 0 && lengths_are_alike(length, spacing->length)) {
+            spacing->first = spacing->even_pieces++ ? spacing->first : (uint16_t)i;
+            spacing->last = (uint16_t)i;
+            spacing->even_launches += length;
+        }
+        spacing->length = length > 0 ? length : spacing->length;
+        spacing->position = position;
+    }
+}
+
+struct candidate {
+    struct spacing spacing;
+    uint16_t token;
+};
+
+/* Most of a loop's kernels cut it into the same pieces, and one of them will do. */
+static bool cut_alike(const struct spacing *a, const struct spacing *b) {
+    return is_within_a_tenth(a->even_pieces, b->even_pieces) &&
+           is_within_a_tenth(a->even_launches, b->even_launches) &&
+           a->first <= b->last + a->length && b->first <= a->last + a->length;
+}
+
+static size_t choose_candidates(size_t count, struct candidate chosen[REPEAT_LIMIT]) {
+    size_t used = 0;
+    measure_spacings(count);
+    for (size_t i = 0; i < count; i++) {
+        uint16_t token = pending.entries[i].token;
+        struct spacing *spacing = &scratch->spacings[token];
+        if (spacing->even_pieces > 0) {
+            size_t place = 0;
+            size_t least = 0;
+            for (; place < used && !cut_alike(&chosen[place].spacing, spacing); place++) {
+                bool is_less =
+                    chosen[place].spacing.even_launches < chosen[least].spacing.even_launches;
+                least = is_less ? place : least;
+            }
+            place = place == REPEAT_LIMIT ? least : place;
+            if (place == used || spacing->even_launches > chosen[place].spacing.even_launches) {
+                chosen[place] = (struct candidate){*spacing, token};
+                used += place == used;
+            }
+        }
+        *spacing = (struct spacing){0};
+    }
+    return used;
+}
+
+/* The piece of median length among the first few of the longest run of pieces that are each like
+ * the one before. */
+static bool find_typical(uint16_t anchor, size_t count, struct piece *typical) {
+    struct piece best = {0};
+    struct piece run = {0};
+    struct piece before = {0};
+    for (struct piece piece = {0}; piece_next(&piece, anchor, count); before = piece) {
+        bool goes_on = before.to > 0 && pieces_are_alike(before, piece);
+        run = (struct piece){goes_on ? run.from : piece.from, piece.to};
+        best = goes_on && length_of(run) > length_of(best) ? run : best;
+    }
+    struct piece sorted[TYPICAL_AMONG];
+    size_t used = 0;
+    for (struct piece piece = {0, best.from};
+         used < TYPICAL_AMONG && piece.to < best.to && piece_next(&piece, anchor, count);) {
+        size_t at = used++;
+        for (; at > 0 && length_of(sorted[at - 1]) > length_of(piece); at--) {
+            sorted[at] = sorted[at - 1];
+        }
+        sorted[at] = piece;
+    }
+    if (used > 0) {
+        *typical = sorted[used / 2];
+    }
+    return used > 0;
+}
+
+static uint64_t time_of(uint32_t index) {
+    return greater(pending.entries[index].called_ns, pending.entries[index].work_end_ns);
+}
+
+bool piece_holds_transfer(struct piece piece) {
+    uint8_t flags = 0;
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        flags |= pending.entries[i].flags;
+    }
+    return flags & ENTRY_TRANSFER;
+}
+
+bool piece_holds_upload(struct piece piece) {
+    bool holds = false;
+    for (uint32_t i = piece.from; i < piece.to && !holds; i++) {
+        holds = token_copy_kind(pending.entries[i].token) == COPY_HTOD;
+    }
+    return holds;
+}
+
+static bool has_layers(struct piece piece) {
+    uint64_t distinct = 0;
+    uint64_t visible = 0;
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        bool is_launch = entry_is_launch(&pending.entries[i]);
+        distinct += is_launch && scratch->counts[pending.entries[i].token]++ == 0;
+        visible += is_launch;
+    }
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        scratch->counts[pending.entries[i].token] = 0;
+    }
+    distinct += visible < length_of(piece) ? pending.folded.count : 0;
+    return length_of(piece) >= greater(MODEL_LAUNCHES, MODEL_REPEATS * distinct);
+}
+
+static struct repeat measure_repeat(uint16_t anchor, size_t count) {
+    struct repeat repeat = {.anchor = anchor};
+    if (!find_typical(anchor, count, &repeat.typical)) {
+        return repeat;
+    }
+    uint32_t run = 0;
+    uint32_t with_transfer = 0;
+    uint64_t longest_ns = 0;
+    for (struct piece piece = {0}; piece_next(&piece, anchor, count);) {
+        run = pieces_are_alike(repeat.typical, piece) ? run + 1 : 0;
+        if (run > 0) {
+            uint64_t ns = excess(time_of(piece.to), time_of(piece.from));
+            repeat.span = (struct piece){repeat.count++ ? repeat.span.from : piece.from, piece.to};
+            repeat.longest_run = (uint32_t)greater(repeat.longest_run, run);
+            repeat.launches += length_of(piece);
+            repeat.ns += ns;
+            longest_ns = greater(longest_ns, ns);
+            with_transfer += piece_holds_transfer(piece);
+        }
+    }
+    repeat.length = length_of(repeat.typical);
+    repeat.ns =
+        repeat.count > 1 ? scaled(repeat.ns - longest_ns, repeat.count, repeat.count - 1) : 0;
+    repeat.has_uploads = piece_holds_upload(repeat.typical);
+    repeat.has_layers = has_layers(repeat.typical);
+    repeat.has_transfers = 2 * with_transfer > repeat.count;
+    return repeat;
+}
+
+size_t repeats_find(size_t count, struct repeat repeats[REPEAT_LIMIT]) {
+    if (!scratch && !(scratch = arena_alloc(&steps_memory, sizeof *scratch))) {
+        return 0;
+    }
+    struct candidate candidates[REPEAT_LIMIT];
+    size_t used = choose_candidates(count, candidates);
+    for (size_t i = 0; i < used; i++) {
+        repeats[i] = measure_repeat(candidates[i].token, count);
+    }
+    return used;
+}
+
+static void reset_after_fork(void) {
+    scratch = NULL;
+}
+AFTER_FORK(reset_after_fork);
