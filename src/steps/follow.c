@@ -5,6 +5,7 @@
 #define LEAST_LENGTH_PERCENT 60
 #define LEAST_SHARED_PERCENT 50
 #define LEAST_ROUNDS 3
+#define SHORT_STEP 2
 
 struct likeness {
     uint32_t counted;
@@ -69,8 +70,15 @@ static bool close_step(struct pattern *pattern, struct cursor *cursor, size_t co
     for (uint32_t i = 0; i < pattern->leading && from > 0 && !entries[from - 1].launches; i++) {
         from--;
     }
+    /* Without its last landmark, it must have another kernel in that place. */
+    bool is_cut_short = cursor->passed != pattern->landmarks &&
+                        10 * pending_launches(from, to) < 9 * pattern->length;
+    /* A kernel or two are soon matched by chance, so they must come with their wait or copy. */
+    bool lacks_transfer =
+        pattern->length <= SHORT_STEP && pattern->always_transfers && !(last && to == count) &&
+        !piece_holds_transfer((struct piece){pattern->trailing ? (uint32_t)from : 0, (uint32_t)to});
     cursor->passed = NULL;
-    cursor->found = is_step(pattern, from, to);
+    cursor->found = !is_cut_short && !lacks_transfer && is_step(pattern, from, to);
     cursor->step = (struct piece){(uint32_t)from, (uint32_t)to};
     return true;
 }

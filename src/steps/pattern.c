@@ -131,7 +131,10 @@ static void choose_landmarks(struct pattern *pattern, const struct repeat *repea
         const struct entry *entry = &pending.entries[piece.from + offset];
         to_end += entry->launches;
         anchor.to_end = offset == 0 ? (uint32_t)to_end : anchor.to_end;
-        if (pattern->counts[entry->token] == 1 && comes_once_in_each(entry->token, repeat)) {
+        bool is_late =
+            pattern->landmark_count == 0 || to_end <= greater(pattern->length / 2, LANDMARK_LIMIT);
+        if (is_late && pattern->counts[entry->token] == 1 &&
+            comes_once_in_each(entry->token, repeat)) {
             pattern->landmarks[pattern->landmark_count++] =
                 (struct landmark){entry->token, (uint32_t)to_end};
         }
@@ -185,6 +188,7 @@ static uint32_t count_inner_repeats(const struct pattern *pattern, struct piece 
 void pattern_learn(struct pattern *pattern, const struct repeat *repeat) {
     memset(pattern, 0, sizeof *pattern);
     pattern->length = repeat->length;
+    pattern->always_transfers = repeat->always_transfers;
     pattern->has_transfers = repeat->has_transfers;
     count_kernels(pattern, repeat->typical);
     uint32_t first_launch = find_first_launch(pattern, repeat);
@@ -207,6 +211,10 @@ bool pattern_is_part_of(const struct pattern *part, const struct pattern *whole)
 
 bool patterns_are_alike(const struct pattern *a, const struct pattern *b) {
     uint64_t shared = shared_launches(a, b);
+    if (a->single > 1 && a->landmarks[0].token == b->landmarks[0].token &&
+        a->distinct == b->distinct) {
+        return true;
+    }
     return 4 * lesser(a->length, b->length) >= 3 * greater(a->length, b->length) &&
            3 * shared >= lesser(a->counted, b->counted) && shared > 0;
 }

@@ -23,6 +23,7 @@ struct pattern {
     uint64_t lead_ns; /* from the end of the step before to the first call */
     uint32_t inner_repeats;
     bool has_transfers;
+    bool always_transfers;
     bool has_edge; /* a wait or a copy with the host comes between steps, and nowhere else */
     uint16_t edge;
     size_t landmark_count;

@@ -4,6 +4,7 @@
 
 #define SHARED_PERCENT 60
 #define TYPICAL_AMONG 5
+#define LENGTH_RATIO 8
 /* A whole model runs this many launches, and each of its kernels this often. A layer doesn't. */
 #define MODEL_LAUNCHES 128
 #define MODEL_REPEATS 8
@@ -20,7 +21,8 @@ struct spacing {
 
 static struct scratch {
     struct spacing spacings[TOKEN_COUNT];
-    uint16_t counts[TOKEN_COUNT]; /* both are all 0 between uses */
+    uint16_t counts[TOKEN_COUNT]; /* all three are 0 between uses */
+    uint16_t other_counts[TOKEN_COUNT];
 } * scratch;
 
 static bool lengths_are_alike(uint64_t a, uint64_t b) {
@@ -44,10 +46,38 @@ bool piece_next(struct piece *piece, uint16_t anchor, size_t count) {
     return to < count;
 }
 
+/* A step over a longer sequence runs the same kernels, those at its ends still once, and copies and
+ * waits as often. */
+static bool differ_only_in_length(struct piece a, struct piece b) {
+    if (lesser(length_of(a), length_of(b)) * LENGTH_RATIO < greater(length_of(a), length_of(b))) {
+        return false;
+    }
+    const struct entry *entries = pending.entries;
+    for (uint32_t i = a.from; i < a.to; i++) {
+        scratch->counts[entries[i].token]++;
+    }
+    for (uint32_t i = b.from; i < b.to; i++) {
+        scratch->other_counts[entries[i].token]++;
+    }
+    bool same = true;
+    uint32_t single = 0;
+    for (const struct piece *piece = &a; piece; piece = piece == &a ? &b : NULL) {
+        for (uint32_t i = piece->from; i < piece->to; i++) {
+            uint16_t token = entries[i].token;
+            uint64_t many = token_is_kernel(token) ? 2 : UINT64_MAX;
+            same = same && lesser(scratch->counts[token], many) ==
+                               lesser(scratch->other_counts[token], many);
+            single += token_is_kernel(token) && scratch->counts[token] == 1;
+            scratch->counts[token] = scratch->other_counts[token] = 0;
+        }
+    }
+    return same && single > 1;
+}
+
 /* Order doesn't count: threads interleave differently each time. */
 bool pieces_are_alike(struct piece a, struct piece b) {
     if (!lengths_are_alike(length_of(a), length_of(b))) {
-        return false;
+        return differ_only_in_length(a, b);
     }
     const struct entry *entries = pending.entries;
     uint32_t in_a = 0;
@@ -210,6 +240,7 @@ static struct repeat measure_repeat(uint16_t anchor, size_t count) {
     repeat.length = length_of(repeat.typical);
     repeat.ns =
         repeat.count > 1 ? scaled(repeat.ns - longest_ns, repeat.count, repeat.count - 1) : 0;
+    repeat.always_transfers = with_transfer == repeat.count;
     repeat.has_uploads = piece_holds_upload(repeat.typical);
     repeat.has_layers = has_layers(repeat.typical);
     repeat.has_transfers = 2 * with_transfer > repeat.count;

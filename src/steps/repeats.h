@@ -10,6 +10,7 @@
 struct repeat {
     uint16_t anchor;
     bool has_transfers; /* most of them have */
+    bool always_transfers;
     bool has_uploads;
     bool has_layers; /* its pieces repeat a few kernels many times, so they are no layers */
     uint32_t count;

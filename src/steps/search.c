@@ -98,8 +98,11 @@ static bool waits_only_now_and_then(const struct repeat *inner, const struct rep
 /* A mixture of experts waits in each layer. But only the outer loop uploads a batch, and it has
  * kernels of its own before and after the layers. */
 static bool is_layers_that_wait(const struct repeat *inner, const struct repeat *outer) {
-    return !inner->has_uploads && outer->has_uploads && inner->longest_run < MANY_PIECES &&
-           surroundings_of(inner, outer).own_single > 1;
+    if (inner->has_uploads || !outer->has_uploads) {
+        return false;
+    }
+    struct surroundings around = surroundings_of(inner, outer);
+    return around.repeats < MANY_PIECES && around.own_single > 1;
 }
 
 static bool inner_has_the_steps(const struct repeat *inner, const struct repeat *outer) {
@@ -145,8 +148,10 @@ static bool comes_first(const struct repeat *a, const struct repeat *b) {
 
 /* A first epoch may be too short to stand out, next to the validation that follows it. */
 static bool trains_before(const struct repeat *repeat, const struct repeat *later) {
-    return is_a_loop(repeat) && repeat->has_transfers && repeat->longest_run >= 2 * LONG_RUN &&
-           repeat->span.to <= later->span.from && repeat->length >= later->length;
+    return repeat->has_transfers && repeat->longest_run >= 2 * LONG_RUN &&
+           repeat->length >= later->length && !contains(repeat, later) &&
+           pending_launches(0, repeat->span.from) + repeat->length * 2 * LONG_RUN <=
+               pending_launches(0, later->span.from) + repeat->length;
 }
 
 bool search_for_loop(size_t count, enum search_need need, struct repeat *found) {

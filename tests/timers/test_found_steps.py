@@ -217,9 +217,10 @@ def test_gradient_accumulation_gives_one_count_and_says_the_other(
     [
         (train(), 10 * MS, VALIDATE, 3 * MS),
         (train(), 10 * MS, kernel("eval", 3) + "item", 3 * MS),
+        (train(), 10 * MS, kernel("forward", 3) + kernel("metric", 1) + "item", 4 * MS),
         (MODEL, MODEL_NS, "upload" + forward(24) + "item", 9_900_000),
     ],
-    ids=["shared kernel", "own kernel", "model"],
+    ids=["shared kernel", "own kernel", "both", "model"],
 )
 @pytest.mark.parametrize(("steps", "batches"), [(50, 10), (60, 200), (10, 4), (20, 100)])
 def test_validation_is_no_part_of_a_step(script, step, step_ns, batch, batch_ns, steps, batches):
