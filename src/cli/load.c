@@ -157,8 +157,41 @@ static void list_jobs(struct job *const *jobs, size_t count, size_t chosen) {
     }
 }
 
+static void **place_of(struct lookup *lookup, struct pool *pool, const char *host, uint64_t pid) {
+    return lookup_place(lookup, pool, (const void *)(uintptr_t)pid, NULL, host);
+}
+
+/* A script that only spawns its ranks is no job of its own, but belongs to any of theirs. Takes
+ * those off the list of sightings, and returns their files by host and pid. */
+static struct lookup set_spawners_aside(struct loader *loader) {
+    struct lookup children = {0};
+    struct lookup spawners = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < loader->sighting_count; i++) {
+        struct profile_process *child = &loader->sightings[i].process;
+        if (child->worker && child->ranked && !child->rank_inherited &&
+            loader->sightings[i].launched) {
+            *place_of(&children, &loader->pool, child->host, child->parent_pid) = child;
+        }
+    }
+    for (size_t i = 0; i < loader->sighting_count; i++) {
+        struct sighting sighting = loader->sightings[i];
+        const char *host = sighting.process.host;
+        unsigned pid = (unsigned)sighting.process.pid;
+        if (!sighting.launched && !sighting.in_merged_file &&
+            *place_of(&children, &loader->pool, host, pid)) {
+            *place_of(&spawners, &loader->pool, host, pid) = &loader->list->files[sighting.file];
+        } else {
+            loader->sightings[kept++] = sighting;
+        }
+    }
+    loader->sighting_count = kept;
+    return spawners;
+}
+
 /* Returns whether any file is left out. A merged file goes whole or not at all. */
 static bool choose_files(struct loader *loader, size_t wanted) {
+    struct lookup spawners = set_spawners_aside(loader);
     size_t job_count = 0;
     struct job **jobs =
         jobs_find(loader->sightings, loader->sighting_count, &job_count, &loader->pool);
@@ -170,7 +203,13 @@ static bool choose_files(struct loader *loader, size_t wanted) {
     bool *repeats = pool_alloc(&loader->pool, loader->list->count, sizeof *repeats);
     for (size_t i = 0; i < loader->sighting_count; i++) {
         const struct sighting *sighting = &loader->sightings[i];
-        in_job[sighting->file] |= wanted == JOB_ALL || sighting->job + 1 == chosen;
+        const struct file *spawner = *place_of(&spawners, &loader->pool, sighting->process.host,
+                                               sighting->process.parent_pid);
+        bool wanted_here = wanted == JOB_ALL || sighting->job + 1 == chosen;
+        in_job[sighting->file] |= wanted_here;
+        if (spawner) {
+            in_job[spawner - loader->list->files] |= wanted_here;
+        }
         repeats[sighting->file] |= sighting->repeated;
     }
     bool any = false;

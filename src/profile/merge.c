@@ -394,6 +394,8 @@ struct profile *merge_finish(struct merge *merge) {
     profile->process.pid = first->pid;
     profile->process.host = first->host;
     profile->process.command = first->command;
+    profile->process.job = first->job;
+    profile->process.master = first->master;
     profile->process.parent_pid = first->parent_pid;
     profile->process.place = first->place;
     profile->process.start_ticks = first->start_ticks;

@@ -61,13 +61,24 @@ static void number_spawned_ranks(struct profile *profile, struct lookup *by_pid,
         sort_pointers(families[i]->members, families[i]->count, started_before);
         for (size_t j = 0; j < families[i]->count; j++) {
             struct profile_member *member = families[i]->members[j];
-            struct profile_member *parent = parent_of(member, by_pid, pool);
             member->process.rank = member->process.rank * each + j;
             member->process.world_size *= each;
             member->process.rank_inherited = false;
-            if (parent && j == 0) {
-                parent->process.rank = member->process.rank;
-            }
+        }
+    }
+}
+
+/* The script that spawned the ranks works for the lowest of them. */
+static void place_spawners(struct profile *profile, struct lookup *by_pid, struct pool *pool) {
+    bool *placed = pool_alloc(pool, profile->member_count, sizeof *placed);
+    for (size_t i = 0; i < profile->member_count; i++) {
+        const struct profile_member *child = &profile->members[i];
+        struct profile_member *parent = parent_of(child, by_pid, pool);
+        if (parent && parent->launches.calls == 0 && child->launches.calls > 0 &&
+            child->process.worker && child->process.ranked &&
+            (!placed[parent - profile->members] || child->process.rank < parent->process.rank)) {
+            placed[parent - profile->members] = parent->process.ranked = true;
+            parent->process.rank = child->process.rank;
         }
     }
 }
@@ -136,6 +147,7 @@ void workers_fold(struct builder *builder) {
             &members[i];
     }
     number_spawned_ranks(profile, &by_pid, &pool);
+    place_spawners(profile, &by_pid, &pool);
     for (size_t i = 0; i < profile->member_count; i++) {
         void **chief = chief_of(&members[i], &chiefs, &pool);
         *chief = !*chief || does_more(&members[i], *chief) ? &members[i] : *chief;

@@ -325,6 +325,21 @@ def test_spawned_workers_that_inherit_one_rank_each_get_their_own(tmp_path):
     assert found.roles == {6: "straggler"}
 
 
+@pytest.mark.parametrize("task", [None, 0])
+def test_the_script_that_spawned_the_ranks_is_no_job_of_its_own(tmp_path, task):
+    times = {"started_unix_ms": 1, "written_unix_ms": 9}
+    script = minimal(task, calls=0)
+    script["process"] |= times | {"pid": 10}
+    save(tmp_path / "script.json", script)
+    for rank in range(2):
+        profile = minimal(rank)
+        spawned = {"pid": 11 + rank, "parent_pid": 10, "worker": True, "world_size": 2, "job": "1"}
+        profile["process"] |= times | spawned
+        save(tmp_path / f"{rank}.json", profile)
+    assert gputime("report", tmp_path).stderr == ""
+    assert [rank["workers"] for rank in as_json(tmp_path)["ranks"]] == [1, 0]
+
+
 def test_a_job_has_the_samples_per_second_of_all_its_ranks(tmp_path):
     for rank in range(3):
         steps = {"count": 100, "samples": 3200, "wall_count": 100, "wall_ns": 300 * MS}
