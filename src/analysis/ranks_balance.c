@@ -13,6 +13,7 @@
 /* Jitter alone makes ranks wait a little, so what is spread over all of them counts from here. */
 #define SPREAD_PART 0.1
 #define STALL_LEAST_PART_OF_RUN 0.01
+#define STALL_FEWEST_STEPS 10 /* for each stall */
 #define HOUR_NS 3600e9
 
 static bool is_one_healthy_job(const struct profile *profile, const struct rank_set *set) {
@@ -117,22 +118,37 @@ static bool stalled_longer(const void *left, const void *right) {
                                                 : a->member < b->member;
 }
 
-/* The history has no waits on the CPU, but one call of a region can account for a rank's excess. */
-static bool take_stall_in_region(const struct straggler *slow, const struct group *group) {
+/* In the longest call of its slow region, or at the line where its GPU idles most. */
+static struct stalls stalls_on_cpu(const struct straggler *slow, const struct group *group) {
+    const struct profile_member *member = slow->peer->member;
+    if (slow->region) {
+        for (size_t i = 0; i < group->count; i++) {
+            group->values[i] =
+                (double)member_region_of(group->peers[i]->member, slow->region).longest_ns;
+        }
+        double stall_ns = (double)member_region_of(member, slow->region).longest_ns -
+                          median_of(group->values, group->count);
+        return (struct stalls){.count = 1, .sum_ns = stall_ns};
+    }
+    const struct profile_finding *finding = member->findings;
+    return member->finding_count > 0 && finding->kind != FINDING_WAIT &&
+                   finding->count <= greater(1, member->steps / STALL_FEWEST_STEPS)
+               ? (struct stalls){.count = greater(1, finding->count),
+                                 .sum_ns = (double)finding->idle_ns}
+               : (struct stalls){0};
+}
+
+/* The history has no waits on the CPU, so there a stall first looks like a slow rank. */
+static bool take_stall_on_cpu(const struct straggler *slow, const struct group *group) {
     struct peer *peer = (struct peer *)slow->peer;
-    if (!slow->region || slow->cause == MEASURE_GPU || peer->member->steps == 0 ||
-        peer->late_part > 0) {
+    if (slow->cause == MEASURE_GPU || peer->member->steps == 0 || peer->late_part > 0) {
         return false;
     }
-    for (size_t i = 0; i < group->count; i++) {
-        group->values[i] =
-            (double)member_region_of(group->peers[i]->member, slow->region).longest_ns;
-    }
-    double stall_ns = (double)member_region_of(peer->member, slow->region).longest_ns -
-                      median_of(group->values, group->count);
-    bool stalled = slow->late_ns - stall_ns * peer->scale < RANKS_LEAST_PART * group->step_ns &&
-                   stall_ns * peer->scale > slow->late_ns / 2;
-    peer->stalls = stalled ? (struct stalls){1, stall_ns, stall_ns, 0, 0} : peer->stalls;
+    struct stalls stalls = stalls_on_cpu(slow, group);
+    double each_ns = stalls.sum_ns * peer->scale;
+    bool stalled =
+        slow->late_ns - each_ns < RANKS_LEAST_PART * group->step_ns && each_ns > slow->late_ns / 2;
+    peer->stalls = stalled ? stalls : peer->stalls;
     return stalled;
 }
 
@@ -146,7 +162,7 @@ static void sort_out_stragglers(struct balance *balance) {
         if (!found->slow->region_alone) {
             straggler_explain(found->slow, group);
         }
-        if (!take_stall_in_region(found->slow, group)) {
+        if (!take_stall_on_cpu(found->slow, group)) {
             break;
         }
     }

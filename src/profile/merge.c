@@ -99,7 +99,7 @@ static void copy_field(struct addition *add, const struct field *field, void *in
 static void add_field(struct addition *add, const struct field *field, void *into, const void *from,
                       bool first) {
     size_t at = field->offset;
-    if (field->type == FIELD_NUMBER && !first && strcmp(field->key, "bytes") == 0) {
+    if (field->merge == MERGE_SUM && !first && strcmp(field->key, "bytes") == 0) {
         add_bytes(add, &FIELD_AT(uint64_t, into, at), FIELD_AT(uint64_t, from, at));
     } else if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL ||
                field->type == FIELD_COUNTS) {

@@ -68,7 +68,8 @@ static void number_spawned_ranks(struct profile *profile, struct lookup *by_pid,
     }
 }
 
-/* The script that spawned the ranks works for the lowest of them. */
+/* The script that spawned the ranks counts as a worker of the lowest. Its regions are no one
+ * rank's, so they are only in the sums. */
 static void place_spawners(struct profile *profile, struct lookup *by_pid, struct pool *pool) {
     bool *placed = pool_alloc(pool, profile->member_count, sizeof *placed);
     for (size_t i = 0; i < profile->member_count; i++) {
@@ -79,6 +80,7 @@ static void place_spawners(struct profile *profile, struct lookup *by_pid, struc
             (!placed[parent - profile->members] || child->process.rank < parent->process.rank)) {
             placed[parent - profile->members] = parent->process.ranked = true;
             parent->process.rank = child->process.rank;
+            parent->region_count = 0;
         }
     }
 }

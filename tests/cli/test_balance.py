@@ -240,6 +240,20 @@ def test_one_stall_of_a_loader_where_the_others_wait_on_the_cpu(tmp_path):
     assert conclusion(play(tmp_path, scripts)).roles == {3: "stalled"}
 
 
+@pytest.mark.parametrize(("gaps", "role"), [(1, "stalled"), (3, "stalled"), (100, "straggler")])
+def test_stacks_tell_a_stall_from_a_slow_loader_under_gloo(tmp_path, gaps, role):
+    for rank, activity in enumerate(["backward", "data_loader"]):
+        profile = minimal(rank) | {
+            "steps": {"count": 100, "wall_count": 100, "wall_ns": 300 * MS},
+            "regions": [],
+            "judged": {"span_ns": 300 * MS, "activities": {activity: 200 * MS}},
+            "findings": [{"file": "train.py", "line": 10 + rank, "kind": "cpu", "wait": "stream",
+                          "activity": activity, "count": gaps, "idle_ns": 200 * MS}],
+        }  # fmt: skip
+        save(tmp_path / f"job/{rank}.json", profile)
+    assert conclusion(tmp_path / "job").roles == {1: role}
+
+
 def test_a_rank_whose_steps_are_cut_otherwise_is_still_compared(tmp_path):
     scripts = lockstep(lambda rank, _: (0, model(1.4 if rank == 2 else 1)), steps=48)
     batches = scripts[0].split(" mark ")[1:-1]

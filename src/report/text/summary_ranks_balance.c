@@ -146,8 +146,8 @@ static void say_stalls(struct sentence *sentence) {
     if (stalls->count == 1) {
         say(sentence, "once, for %s", TIME(stalls->sum_ns));
     } else {
-        say(sentence, "%s times, for %s in all, and longest", figure_count(stalls->count).text,
-            TIME(stalls->sum_ns));
+        say(sentence, "%s times, for %s in all%s", figure_count(stalls->count).text,
+            TIME(stalls->sum_ns), stalls->steps > 0 ? ", and longest" : "");
     }
     if (stalls->steps == 1) {
         say(sentence, " at step %s", figure_count(stalls->first_step).text);

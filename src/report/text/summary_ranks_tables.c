@@ -78,9 +78,12 @@ static void write_regions(const struct profile *profile, const struct rank_set *
             table.hidden++;
             continue;
         }
-        table.rows[table.count++] = (struct spread_row){
-            pool_text(pool, summary_path(regions[i]).text),
-            ranks_region_spread(set, regions[i], offset, ranks_have_steps(set))};
+        struct rank_spread spread =
+            ranks_region_spread(set, regions[i], offset, ranks_have_steps(set));
+        if (spread.max_ns > 0) {
+            table.rows[table.count++] =
+                (struct spread_row){pool_text(pool, summary_path(regions[i]).text), spread};
+        }
     }
     write_table(set, page, gpu ? "Region's GPU time" : "Region's wall time", &table);
 }
