@@ -23,6 +23,7 @@ static SHAPE(totals_shape,
           UNLESS(idle_rest_unknown)),
     SAME(overhead_cpu_ns, NUMBER, SUM, UNLESS(overhead_cpu_unknown)),
     SAME(overhead_gpu_ns, NUMBER, SUM, UNLESS(overhead_gpu_unknown)),
+    SAME(timed_by_cupti, NUMBER, SUM),
     SAME(slowdown_ppm, NUMBER, MAX, UNLESS(slowdown_unknown)),
     SAME(unassigned_gpu_ns, NUMBER, SUM),
     SAME(dispatch_removed, FLAG, ALL));

@@ -31,6 +31,7 @@ struct profile {
     uint64_t budget_ppm;        /* 0 without one */
     uint64_t overhead_cpu_ns;   /* the library's time on the threads that launch */
     uint64_t overhead_gpu_ns;   /* its events' time on the GPU */
+    uint64_t timed_by_cupti;    /* of the timed launches; events timed the rest */
     uint64_t slowdown_ppm;      /* how much longer the run took for both, by usage/slowdown.h */
     uint64_t unassigned_gpu_ns; /* GPU time that only a wait revealed, shared out among kernels */
     bool dispatch_removed;      /* the GPU's time to start each kernel was taken off its length */

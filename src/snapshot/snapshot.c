@@ -29,6 +29,7 @@ static void take_counts(const struct snapshot *snapshot) {
     profile->slowdown_ppm = (uint64_t)((unsigned __int128)slower_ns * 1000000 /
                                        greater(excess(profile->wall_ns, slower_ns), 1));
     profile->unassigned_gpu_ns = snapshot->collected ? LOAD(unassigned_gpu_ns) : 0;
+    profile->timed_by_cupti = snapshot->collected ? LOAD(collected_by_cupti) : 0;
     profile->overhead_cpu_ns = threads_overhead_ns();
     profile->overhead_gpu_ns = snapshot->collected ? LOAD(collected_event_ns) : 0;
 }

@@ -6,6 +6,7 @@
 
 _Atomic uint32_t collected_epoch;
 counter collected_event_ns;
+counter collected_by_cupti;
 
 void spans_follow_reset(void) {
     uint32_t epoch = LOAD(control.epoch);
@@ -16,6 +17,7 @@ void spans_follow_reset(void) {
         usage_clear();
         observers_reset();
         STORE(collected_event_ns, 0);
+        STORE(collected_by_cupti, 0);
         STORE(collected_epoch, epoch);
     }
 }
@@ -23,5 +25,6 @@ void spans_follow_reset(void) {
 static void reset_after_fork(void) {
     STORE(collected_epoch, 0);
     STORE(collected_event_ns, 0);
+    STORE(collected_by_cupti, 0);
 }
 AFTER_FORK(reset_after_fork);

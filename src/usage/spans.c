@@ -193,6 +193,8 @@ void span_add(const struct finished_work *finished, const struct span *span) {
     spans_follow_reset();
     if (work->epoch == LOAD(collected_epoch)) {
         trace_work(work->trace_id, finished->device, work->stream, span->start_ns, span->length_ns);
+        counter_add_own(&collected_by_cupti,
+                        work->source == SOURCE_CUPTI && !kernel_is_copy(work->account.kernel));
         counter_add_own(&collected_event_ns, 2 * span->event_ns);
         counter_add_own(&work->account.kernel->too_short, span->quality != SPAN_MEASURED);
         account_add_gpu_time(&work->account, span->length_ns);

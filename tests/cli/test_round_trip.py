@@ -60,7 +60,9 @@ def test_every_field_survives_reading_and_writing(tmp_path, seed, labels):
 def test_the_random_profiles_have_every_field_that_is_not_derived(tmp_path, labels):
     (profile,), (path,) = job(tmp_path, 0, labels, size=1)
     unset = dict(leaves(as_json(path))).keys() - dict(leaves(profile)).keys()
-    derived = re.compile(r"^copies/\d+/\w+$|_(mean|p50|p99)_ns$|/collective$|^summary/region$")
+    derived = re.compile(
+        r"^copies/\d+/\w+$|_(mean|p50|p99)_ns$|^summary/region$|^region_totals|^balance$"
+    )
     assert [p for p in unset if not derived.search("/".join(map(str, p)))] == []
 
 
@@ -127,7 +129,9 @@ def test_a_merge_is_the_sum_of_its_profiles(tmp_path, seed, labels):
     assert merged["complete"] == all(profile["complete"] for profile in profiles)
     totals, steps = ([profile[key] for profile in profiles] for key in ("totals", "steps"))
     check_launches(merged["totals"], totals, "launches")
-    check_sums(merged["totals"], totals, totals[0].keys() - {"gpu_margin_ns", "resets"})
+    not_summed = {"gpu_margin_ns", "resets", "slowdown_ppm", "dispatch_removed"}
+    check_sums(merged["totals"], totals, totals[0].keys() - not_summed)
+    assert merged["totals"]["slowdown_ppm"] == max(row["slowdown_ppm"] for row in totals)
     check_sums(merged["steps"], steps, ["count", "data_ns", "samples", "wall_count", "wall_ns"])
     check_spread(merged["steps"], steps, "wall")
     for key in ("untimed", "notes"):
@@ -194,7 +198,7 @@ def test_a_merged_profile_is_a_profile(tmp_path, seed, labels):
 
 
 def test_sums_too_large_for_the_format_are_refused(tmp_path):
-    for rank in range(3):
+    for rank in range(5):
         save(tmp_path / f"{rank}.json", minimal(rank, load_ns=2**62, calls=1))
     result = gputime("report", tmp_path, status=2)
     assert "too large to add up" in result.stderr

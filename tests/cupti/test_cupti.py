@@ -292,7 +292,9 @@ def test_a_hang_names_the_stuck_kernel_and_not_those_held_back_with_it(traced):
 
 def test_the_budget_applies_only_once_events_take_over(traced):
     command = scenario("cupti/regions", 10_000)
-    assert not untimed(traced(command, GPUTIME_BUDGET="1%"))
+    by_cupti = traced(command, GPUTIME_BUDGET="1%")
+    assert not untimed(by_cupti)
+    assert by_cupti.totals["timed_by_cupti"] == by_cupti.totals["launches"]
     assert untimed(traced(command, GPUTIME_BUDGET="1%", GPUSIM_CUPTI_BUSY=1))["budget"] > 5000
 
 
