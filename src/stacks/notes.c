@@ -40,7 +40,7 @@ static struct watched_thread *watch_self(void) {
 static const struct stack *own_stack(struct watched_thread *self) {
     uintptr_t thread = python_thread();
     STORE(self->python, thread);
-    const struct stack *stack = thread ? python_own_stack(thread) : NULL;
+    const struct stack *stack = thread ? python_own_stack(thread, &self->recent) : NULL;
     return stack || python_runs() ? stack : native_own_stack(&self->blocks);
 }
 

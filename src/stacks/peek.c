@@ -14,8 +14,12 @@ bool peek_is_readable(uintptr_t address) {
 }
 
 static const char *block_at(struct peek_copies *copies, uintptr_t start) {
-    size_t slot = start / PEEK_BLOCK_BYTES % PEEK_BLOCKS;
-    if (copies->starts[slot] != start) {
+    size_t slot = 0;
+    while (slot < PEEK_BLOCKS && copies->starts[slot] != start) {
+        slot++;
+    }
+    if (slot == PEEK_BLOCKS) {
+        slot = copies->copied++ % PEEK_BLOCKS;
         struct iovec to = {copies->blocks[slot], PEEK_BLOCK_BYTES};
         struct iovec from = {(void *)start, PEEK_BLOCK_BYTES};
         long copied = syscall(SYS_process_vm_readv, copies->reader, &to, 1, &from, 1, 0);

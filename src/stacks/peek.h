@@ -8,12 +8,13 @@
 #include <string.h>
 
 #define PEEK_BLOCK_BYTES 4096
-#define PEEK_BLOCKS 16
+#define PEEK_BLOCKS 24
 
 /* Copies of the blocks that were read last. One copy keeps neighbouring frames of one moment. */
 struct peek_copies {
-    int reader; /* the calling thread's id */
-    int error;  /* errno, once the kernel has refused to copy at all */
+    int reader;    /* the calling thread's id */
+    int error;     /* errno, once the kernel has refused to copy at all */
+    size_t copied; /* the oldest block gives way */
     uintptr_t starts[PEEK_BLOCKS];
     char blocks[PEEK_BLOCKS][PEEK_BLOCK_BYTES];
 };
@@ -45,6 +46,7 @@ static HOT_PATH uintptr_t peek_word(struct peek how, uintptr_t from) {
 
 /* Makes the next reads see the memory as it is then. */
 static inline void peek_afresh(struct peek_copies *copies) {
+    copies->copied = 0;
     memset(copies->starts, 0, sizeof copies->starts);
 }
 

@@ -123,17 +123,15 @@ static size_t walk(struct peek how, uintptr_t thread, struct python_frame *frame
     return count;
 }
 
-const struct stack *python_own_stack(uintptr_t thread) {
+static const struct stack *look_up_own_stack(uintptr_t thread) {
     struct peek how = {.probes = LOAD(stage) == UNTRIED};
     struct place *frames[STACK_DEPTH_LIMIT + 1];
     size_t count = 0;
     struct python_frame frame = {0};
     uintptr_t address = innermost_frame(how, thread);
     for (size_t steps = 0; address && count < STACK_DEPTH_LIMIT && steps < LONGEST_CHAIN; steps++) {
-        struct python_frame callee = frame;
         if (read_frame(how, address, &frame)) {
-            bool recurs = count > 0 && frame.code == callee.code && frame.offset == callee.offset;
-            if (!recurs && !python_code_identify(how, &frame)) {
+            if (!python_code_identify(how, &frame)) {
                 STORE(stage, UNREADABLE);
                 LOG_ONCE("this build of Python lays out its frames in an unknown way, so no lines "
                          "are named");
@@ -142,8 +140,6 @@ const struct stack *python_own_stack(uintptr_t thread) {
             frame.place = frame.place ? frame.place : python_code_learn(how, &frame);
             frames[count] = frame.place;
             count += frame.place != &hidden_place;
-        } else {
-            frame = callee;
         }
         address = peek_word(how, address + python.at.frame_previous);
     }
@@ -152,6 +148,33 @@ const struct stack *python_own_stack(uintptr_t thread) {
     }
     frames[count] = NULL;
     return stack_of(frames, count + (address != 0));
+}
+
+/* 0 if a frame is not as expected. */
+static uint64_t hash_own_stack(uintptr_t thread) {
+    const struct peek how = {0};
+    struct stack_mark mark = {0};
+    uintptr_t address = innermost_frame(how, thread);
+    for (size_t count = 0; address && count < STACK_DEPTH_LIMIT;) {
+        struct python_frame frame;
+        if (read_frame(how, address, &frame)) {
+            if (!python_code_add_to_mark(&mark, &frame)) {
+                return 0;
+            }
+            count++;
+        }
+        address = peek_word(how, address + python.at.frame_previous);
+    }
+    return mark.hash;
+}
+
+const struct stack *python_own_stack(uintptr_t thread, struct recent_stacks *recent) {
+    uint64_t hash = LOAD(stage) == TRUSTED ? hash_own_stack(thread) : 0;
+    struct recent_stack *known = &recent->by_hash[hash % LENGTH(recent->by_hash)];
+    if (hash == 0 || known->hash != hash) {
+        *known = (struct recent_stack){hash, look_up_own_stack(thread)};
+    }
+    return known->stack;
 }
 
 /* A frame that has returned stays in memory as it was, under whatever its caller runs next. */
@@ -171,8 +194,9 @@ static bool is_generator(struct peek how, const struct python_frame *frame) {
 }
 
 /* How many of the first reading's outer `kept` frames a new one has too. The last of them may have
- * moved on to another instruction. */
-static size_t confirm(struct python_reader *reader, uintptr_t thread, size_t count, size_t kept) {
+ * moved on to another instruction. The last reading also checks that their code is the same. */
+static size_t confirm(struct python_reader *reader, uintptr_t thread, size_t count, size_t kept,
+                      bool is_last) {
     struct peek how = {.copies = &reader->copies};
     peek_afresh(how.copies);
     size_t count_again = walk(how, thread, reader->again);
@@ -184,7 +208,8 @@ static size_t confirm(struct python_reader *reader, uintptr_t thread, size_t cou
         bool is_library = first->place && first->place->key.first &&
                           function_standing(first->place->key.first) < STANDING_PACKAGE;
         if (again.address != first->address || again.code != first->code ||
-            (!is_library && (!python_code_identify(how, &again) || again.mark != first->mark))) {
+            (is_last && !is_library &&
+             (!python_code_identify(how, &again) || again.mark != first->mark))) {
             return depth;
         }
         if (moved) {
@@ -211,7 +236,7 @@ const struct stack *python_sample(struct python_reader *reader, uintptr_t thread
         }
     }
     for (int reading = 1; reading < READINGS && kept > 0; reading++) {
-        kept = confirm(reader, thread, count, kept);
+        kept = confirm(reader, thread, count, kept, reading == READINGS - 1);
     }
     struct place *frames[STACK_DEPTH_LIMIT + 1];
     size_t shown = 0;

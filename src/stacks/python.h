@@ -5,6 +5,14 @@
 
 #include "stacks/python_code.h"
 
+/* A thread waits at the same few lines over and over. */
+struct recent_stacks {
+    struct recent_stack {
+        uint64_t hash;
+        const struct stack *stack;
+    } by_hash[16];
+};
+
 /* The calling thread's PyThreadState, or 0. The first call looks for the interpreter. */
 uintptr_t python_thread(void);
 
@@ -12,7 +20,7 @@ uintptr_t python_thread(void);
 bool python_runs(void);
 
 /* The calling thread's stack, or NULL. Its frames stand still while it is in our code. */
-const struct stack *python_own_stack(uintptr_t thread);
+const struct stack *python_own_stack(uintptr_t thread, struct recent_stacks *recent);
 
 /* The memory of one thread that reads others' stacks. */
 struct python_reader {

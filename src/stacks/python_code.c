@@ -115,6 +115,22 @@ bool python_code_identify(struct peek how, struct python_frame *frame) {
     return how.copies || how.probes ? identify(how, frame) : identify((struct peek){0}, frame);
 }
 
+/* Besides the addresses it holds what differs when they are reused: the names, and the line table's
+ * length and start. */
+bool python_code_add_to_mark(struct stack_mark *mark, const struct python_frame *frame) {
+    const struct peek how = {0};
+    struct code code;
+    if (!read_code(how, frame->code, &code)) {
+        return false;
+    }
+    uint64_t file = code.file != mark->file ? text_mark(how, code.file) : 0;
+    uint64_t length = peek_word(how, code.lines + OBJECT_LENGTH);
+    uint64_t lines = length >= sizeof lines ? peek_word(how, code.lines + BYTES_DATA) : 0;
+    uint64_t texts = mix(file + 3 * text_mark(how, code.name), lines + 5 * length);
+    *mark = (struct stack_mark){mix(mark->hash, address_mark(frame, &code) + texts), code.file};
+    return true;
+}
+
 static size_t put_utf8(char *to, uint32_t code) {
     bool is_escaped_byte = code >= 0xdc80 && code <= 0xdcff; /* of a path that is not UTF-8 */
     if (code < 0x80 || is_escaped_byte) {

@@ -20,6 +20,14 @@ extern struct place hidden_place;
 /* Fills in `mark` and `place`. False if that is no code object. */
 bool python_code_identify(struct peek how, struct python_frame *frame);
 
+/* A hash of a whole stack of the calling thread, which takes no look-up. Start from zeros. */
+struct stack_mark {
+    uint64_t hash;
+    uintptr_t file; /* of the last frame that was added */
+};
+/* False if that is no code object. */
+bool python_code_add_to_mark(struct stack_mark *mark, const struct python_frame *frame);
+
 /* For a frame with a new mark. NULL if the code has changed since, or if there is no room. */
 struct place *python_code_learn(struct peek how, const struct python_frame *frame);
 

@@ -21,7 +21,7 @@
 #define CALM_AFTER_NS (2 * SECOND_NS)
 #define LONGEST_PERIOD_NS (500 * MS_NS)
 /* The period is at least this many times a sample's cost. */
-#define PERIODS_PER_COST 130
+#define PERIODS_PER_COST 150
 /* A silence is sampled ever more thinly, to this part of its length so far. */
 #define SILENCE_PARTS 8
 

@@ -3,6 +3,7 @@
 #define STACKS_WATCHED_H
 
 #include "stacks/native.h"
+#include "stacks/python.h"
 #include "state/thread.h"
 
 struct watched_thread {
@@ -18,6 +19,7 @@ struct watched_thread {
     uint32_t counted_from; /* launch_rhythm.until_pause when the present burst was last counted */
     uint32_t launches;     /* of that burst, until then */
     struct stack_blocks blocks;
+    struct recent_stacks recent;
     /* The sampler's: its last sample. */
     bool asleep;
     uint64_t sampled_cpu_ns;
