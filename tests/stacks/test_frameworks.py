@@ -5,17 +5,19 @@ import sys
 
 import pytest
 
-from harness import ROOT, unsanitized
+from harness import MS, ROOT, unsanitized
 from stacks.support import LIBRARY_PATH, line_of, place, program
 
 TRAINERS = ROOT / ".deps/trainers/bin/python"
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("tinygrad"), reason="tinygrad is absent")
-@pytest.mark.parametrize("fault", ["loader", "collect"])
+@pytest.mark.parametrize("fault", ["loader", "item", "save", "collect"])
 def test_tinygrad_gets_the_right_line_first(run, fault):
     command = [sys.executable, *program("tinygrad_train.py", fault)[1:]]
-    result = run(command, virtual_clock=False, DEV="CUDA:PTX", PARALLEL=0, CACHELEVEL=0)
+    settings = {"DEV": "CUDA:PTX", "PARALLEL": 0, "CACHELEVEL": 0}
+    lengths = f"_={10 * MS}" if fault == "item" else None
+    result = run(command, virtual_clock=False, GPUSIM_KERNELS=lengths, **settings)
     assert place(result.profile["findings"][0]) == line_of("tinygrad_train.py", fault)
 
 

@@ -9,6 +9,7 @@ from tinygrad import Tensor, TinyJit, nn
 layer = nn.Linear(32, 4)
 optimizer = nn.optim.SGD(nn.state.get_parameters(layer), lr=0.01)
 inputs = Tensor.ones(16, 32).contiguous().realize()
+table = Tensor.empty(20_000_000).realize()
 litter = [[index] for index in range(500_000 * (sys.argv[1] == "collect"))]
 
 
@@ -25,7 +26,13 @@ def next_batch():
 
 
 with Tensor.train():
-    for _ in range(20):
-        train(next_batch() if sys.argv[1] == "loader" else inputs).item()
+    for step in range(24):
+        loss = train(next_batch() if sys.argv[1] == "loader" else inputs)
+        if sys.argv[1] == "item":
+            print(loss.item())  # item
+            time.sleep(0.004)
+            time.sleep(0.004)
         if sys.argv[1] == "collect":
             gc.collect()  # collect
+        if sys.argv[1] == "save" and step % 4 == 3:
+            nn.state.safe_save({"table": table}, "model.safetensors")  # save
