@@ -185,6 +185,16 @@ static uint32_t count_inner_repeats(const struct pattern *pattern, struct piece 
     return 0;
 }
 
+/* Any kernel of the loop may come in any step. */
+static void count_loosely(struct pattern *pattern, const struct repeat *repeat) {
+    for (uint32_t i = repeat->span.from; i < repeat->span.to; i++) {
+        if (entry_is_launch(&pending.entries[i])) {
+            pattern->counts[pending.entries[i].token] = UINT16_MAX;
+        }
+    }
+    pattern->single = pattern->inner_repeats = 0;
+}
+
 void pattern_learn(struct pattern *pattern, const struct repeat *repeat) {
     memset(pattern, 0, sizeof *pattern);
     pattern->length = repeat->length;
@@ -195,6 +205,9 @@ void pattern_learn(struct pattern *pattern, const struct repeat *repeat) {
     choose_landmarks(pattern, repeat, place_edge(pattern, first_launch));
     find_edge_token(pattern, repeat->typical, first_launch);
     pattern->inner_repeats = count_inner_repeats(pattern, repeat->typical);
+    if (repeat->is_loose) {
+        count_loosely(pattern, repeat);
+    }
 }
 
 static uint64_t shared_launches(const struct pattern *a, const struct pattern *b) {

@@ -5,6 +5,9 @@
 #define SHARED_PERCENT 60
 #define TYPICAL_AMONG 5
 #define LENGTH_RATIO 8
+#define LEAST_LOOSE_PIECES 16
+/* Of a loose repeat: in how many pieces its mean kernel runs. */
+#define LEAST_RETURNS 4
 /* A whole model runs this many launches, and each of its kernels this often. A layer doesn't. */
 #define MODEL_LAUNCHES 128
 #define MODEL_REPEATS 8
@@ -257,6 +260,62 @@ size_t repeats_find(size_t count, struct repeat repeats[REPEAT_LIMIT]) {
         repeats[i] = measure_repeat(candidates[i].token, count);
     }
     return used;
+}
+
+static struct repeat measure_loosely(uint16_t anchor, size_t count) {
+    struct repeat run = {0};
+    struct repeat best = {0};
+    for (struct piece piece = {0}; piece_next(&piece, anchor, count);) {
+        if (run.count == 0 || !lengths_are_alike(run.length, length_of(piece)) ||
+            !piece_holds_transfer(piece)) {
+            run = (struct repeat){.anchor = anchor,
+                                  .has_transfers = true,
+                                  .has_uploads = piece_holds_upload(piece),
+                                  .is_loose = true,
+                                  .typical = piece,
+                                  .span = piece,
+                                  .length = length_of(piece)};
+        }
+        run.longest_run = ++run.count;
+        run.span.to = piece.to;
+        run.launches = length_of(run.span);
+        run.ns = excess(time_of(piece.to), time_of(run.span.from));
+        best = run.count > best.count ? run : best;
+    }
+    return best;
+}
+
+static bool kernels_return(const struct repeat *repeat) {
+    uint64_t distinct = 0;
+    uint64_t appearances = 0;
+    uint16_t number = 0;
+    for (struct piece piece = {0, repeat->span.from};
+         piece_next(&piece, repeat->anchor, repeat->span.to + 1);) {
+        number++;
+        for (uint32_t i = piece.from; i < piece.to; i++) {
+            uint16_t *latest = &scratch->counts[pending.entries[i].token];
+            distinct += entry_is_launch(&pending.entries[i]) && *latest == 0;
+            appearances += entry_is_launch(&pending.entries[i]) && *latest != number;
+            *latest = number;
+        }
+    }
+    memset(scratch->counts, 0, sizeof scratch->counts);
+    return appearances >= LEAST_RETURNS * distinct;
+}
+
+bool repeats_find_loose(size_t count, struct repeat *found) {
+    struct candidate candidates[REPEAT_LIMIT];
+    size_t used =
+        scratch && pending.folded_launches == 0 ? choose_candidates(count, candidates) : 0;
+    *found = (struct repeat){0};
+    for (size_t i = 0; i < used; i++) {
+        struct repeat repeat = measure_loosely(candidates[i].token, count);
+        if (repeat.count >= greater(LEAST_LOOSE_PIECES, found->count + 1) &&
+            kernels_return(&repeat)) {
+            *found = repeat;
+        }
+    }
+    return found->count > 0;
 }
 
 static void reset_after_fork(void) {

@@ -12,6 +12,7 @@ struct repeat {
     bool has_transfers; /* most of them have */
     bool always_transfers;
     bool has_uploads;
+    bool is_loose;   /* see repeats_find_loose */
     bool has_layers; /* its pieces repeat a few kernels many times, so they are no layers */
     uint32_t count;
     uint32_t longest_run; /* of consecutive pieces */
@@ -24,6 +25,10 @@ struct repeat {
 
 /* The largest among the first `count` entries. Returns how many there are. */
 size_t repeats_find(size_t count, struct repeat repeats[REPEAT_LIMIT]);
+
+/* For a loop in which most kernels change from step to step, as graphs do with the batch's size:
+ * pieces of equal length, each with a wait or a copy, that draw on one small set of kernels. */
+bool repeats_find_loose(size_t count, struct repeat *found);
 
 /* A piece runs from one occurrence of the anchor up to the next. This moves to the following one
  * among the first `count` entries. Start from {0, 0}. */

@@ -154,10 +154,28 @@ static bool trains_before(const struct repeat *repeat, const struct repeat *late
                pending_launches(0, later->span.from) + repeat->length;
 }
 
+/* Whether a loop with the same kernels in each step accounts for most of that one. */
+static bool is_explained(const struct repeat *loose, const struct repeat *repeats, size_t used) {
+    for (const struct repeat *repeat = repeats; repeat < repeats + used; repeat++) {
+        bool overlaps = loose->span.from < repeat->span.to && repeat->span.from < loose->span.to;
+        if (overlaps &&
+            (repeat->longest_run >= 4 * LONG_RUN ||
+             5 * repeat->launches >= 4 * length_of(repeat->span)) &&
+            4 * repeat->launches >= loose->launches) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool search_for_loop(size_t count, enum search_need need, struct repeat *found) {
     struct repeat repeats[REPEAT_LIMIT];
     size_t used = repeats_find(count, repeats);
     bool program_uploads = piece_holds_upload((struct piece){0, (uint32_t)count});
+    if (repeats_find_loose(count, found) && !is_explained(found, repeats, used) &&
+        is_sizeable(found, count) && is_plain(found, need, program_uploads)) {
+        return true;
+    }
     bool any_is_plain = false;
     for (size_t i = 0; i < used; i++) {
         any_is_plain |=

@@ -43,7 +43,7 @@ def backward(layers, ms=0.1):
 
 
 def play_script(run, folder, text, *, launches_at_a_time=4000, **settings):
-    """The Run also has `steps`, from its profile. Every launch is timed unless a budget is given."""
+    """The Run also has `steps`, from its profile. By default every launch is timed."""
     path = folder / "script.txt"
     path.write_text(text)
     command = [BUILD / "tests/timers/script", "play", path, launches_at_a_time]

@@ -54,6 +54,8 @@ def test_a_slow_first_step_is_in_no_figure_per_step(script, mark):
     first, step = (" [model" + train(ms) + "] " + mark for ms in (3000, 10))
     result = script(mark + first + times(40, step))
     assert "model 1.00 10.00 ms 10.00 ms 3.00 10.00 ms" in result.prose
+    row = result.kernel("backward_spin")
+    assert row["gpu_ns"] - row["outside_gpu_ns"] == close_to(41 * 6 * MS)
 
 
 def test_marks_win(script):
@@ -92,6 +94,11 @@ def threaded(number):
     turns = ["{ @1" + kernel("reduce", 0) + "@0 }"] * 3 + [kernel("backward", 2)] * 4
     random.Random(number).shuffle(turns)
     return "upload" + kernel("forward", 2) + " ".join(turns) + " item"
+
+
+def by_size(number, sizes, **kernels):
+    size = random.Random(number).randrange(sizes)
+    return "".join(kernel(f"{name}_{size}", ms) for name, ms in kernels.items())
 
 
 def one_kernel_changes(number):
@@ -141,6 +148,22 @@ LOOPS = {
     ),
     "shapes": (each(200, shaped), 200, 10 * MS),
     "one of three kernels changes": (each(200, one_kernel_changes), 200, 10 * MS),
+    "two of three kernels change": (
+        each(200, lambda n: by_size(n, 4, f=3, b=6) + kernel("o", 1) + "item"),
+        200,
+        10 * MS,
+    ),
+    "two sizes": (
+        each(200, lambda n: by_size(n, 2, f=3, b=6) + kernel("o", 1) + "item"),
+        200,
+        10 * MS,
+    ),
+    "a graph for each size": (each(300, lambda n: by_size(n, 5, graph_of=5) + "item"), 300, 5 * MS),
+    "two kernels take turns": (
+        times(100, kernel("a", 4) + "item" + kernel("b", 6) + "item"),
+        100,
+        10 * MS,
+    ),
     "threads and streams": (each(100, threaded), 100, 10 * MS),
     "after loading weights": (LOADING + times(100, train()), 100, 10 * MS),
     "after loops that tune": (TRIALS + times(100, train()), 100, 10 * MS),
