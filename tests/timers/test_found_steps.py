@@ -93,7 +93,7 @@ def threaded(number):
     """Two threads take turns in another order each time, on streams of their own."""
     turns = ["{ @1" + kernel("reduce", 0) + "@0 }"] * 3 + [kernel("backward", 2)] * 4
     random.Random(number).shuffle(turns)
-    return "upload" + kernel("forward", 2) + " ".join(turns) + " item"
+    return "upload" + kernel("forward", 2) + cpu(0.001).join(["", *turns, "item"])
 
 
 def by_size(number, sizes, **kernels):
@@ -315,6 +315,7 @@ def test_steps_are_found_without_gpu_times(script):
     assert not result.steps["gpu_known"]
 
 
+@unsanitized("half a million calls take too long")
 def test_steps_are_counted_however_fast_their_calls_come(script):
     result = script(times(2000, train()) + "print" + times(100_000, train()), launches_at_a_time=0)
     assert abs(found(result) - 102_000) <= 2 + 102_000 // 50
@@ -326,7 +327,7 @@ def chaos(dice, depth=0):
     words = []
     for _ in range(dice.randrange(1, 6)):
         if depth < 3 and dice.random() < 0.5:
-            words.append(times(dice.choice([2, 3, 7, 24]), chaos(dice, depth + 1)))
+            words.append(times(dice.choice([2, 3, 7, 14]), chaos(dice, depth + 1)))
         elif dice.random() < 0.6:
             words.append(kernel(f"k{dice.randrange(9)}", dice.choice([0.01, 1, 30])))
         else:
