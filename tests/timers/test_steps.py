@@ -120,3 +120,10 @@ def test_a_trackers_iterations_count_towards_the_warm_up(play):
     (tracker,) = result.profile["trackers"]
     assert (tracker["iter_count"], tracker["iter_max_ns"]) == (6, 2 * SECOND)
     assert result.said["done"] == 10
+
+
+def test_validation_inside_an_epoch_is_no_part_of_the_step_that_it_interrupts(play):
+    result = play("loops/interrupted", VAL, 10, 1)
+    steps = result.profile["steps"]
+    assert steps["wall_min_ns"] == steps["wall_max_ns"]
+    assert "320.00 samples/s. They were marked." in result.prose

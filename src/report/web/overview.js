@@ -44,14 +44,14 @@ function takeConclusion() {
 
 function tiles() {
   const { totals, steps } = profile;
-  const { gpu } = overview;
+  const { judged } = overview;
   const each = processCount > 1 ? ` per ${member}` : "";
   const figures = [
     [`Wall time${each}`, wallNs / processCount, time],
     [`Step, mean of ${count(overview.steps)} ${steps.source ?? "marked"}`, overview.step_ns, time],
     ["Step, p99", steps.wall_count >= 20 ? steps.wall_p99_ns : null, time],
-    [overview.gpu_per_step ? "GPU busy in steps" : "GPU busy",
-      onlyRegion || !gpu ? null : ratio(gpu.busy_ns, gpu.busy_ns + gpu.idle_ns), percent],
+    [judged.of_steps ? "GPU busy in steps" : "GPU busy",
+      onlyRegion ? null : ratio(judged.busy_ns, judged.busy_ns + judged.idle_ns), percent],
     [`Kernel time${each}`, ratio(totals.gpu_ns, processCount), (ns) => gpuTime(ns, totals)],
     [`Launches${each}`, totals.launches / processCount, count],
   ];

@@ -3,12 +3,33 @@
 #include "analysis/breakdown.h"
 #include "analysis/step_changes.h"
 #include "analysis/verdict.h"
+#include <string.h>
 
-/* The device and the time that the verdict is about. */
+/* The verdict's device within the steady steps. False if that is not known. */
+static bool narrow_to_steps(const struct profile *profile, struct profile_device *gpu) {
+    for (size_t i = 0; profile->steps.steady_count > 0 && i < profile->device_count; i++) {
+        const struct step_device *part = &profile->devices[i].in_steps;
+        if (profile->devices[i].index == gpu->index && part->busy_ns > 0) {
+            gpu->busy_ns = part->busy_ns;
+            gpu->idle_ns = part->idle_ns;
+            gpu->copy_only_ns = part->copy_only_ns;
+            gpu->collective_only_ns = part->collective_only_ns;
+            memcpy(gpu->idle_causes_ns, part->idle_causes_ns, sizeof part->idle_causes_ns);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void write_gpu(struct json_writer *json, const struct profile *profile) {
     struct findings findings = verdict_find(profile);
-    const struct profile_device *gpu = &findings.gpu;
-    bool per_step = findings.of_steps && profile->steps.steady_count > 0;
+    struct profile_device *gpu = &findings.gpu;
+    jw_open(json, "judged", '{');
+    jw_bool(json, "of_steps", findings.of_steps);
+    jw_number(json, "busy_ns", gpu->busy_ns);
+    jw_number(json, "idle_ns", gpu->idle_ns);
+    jw_close(json, '}');
+    bool per_step = narrow_to_steps(profile, gpu);
     uint64_t divisor = per_step ? profile->steps.steady_count : greater(profile->member_count, 1);
     jw_bool(json, "gpu_per_step", per_step);
     if (gpu->busy_ns + gpu->idle_ns == 0) {
