@@ -158,6 +158,26 @@ static void take_steady(struct snapshot *snapshot, const struct loop *loop,
     snapshot_history(snapshot, loop, record, origin_ns);
 }
 
+/* The loop guessed them from their time. But launches are counted even when their calls are lost,
+ * so a kernel that runs in each step tells better. Validation may run some, so the least counts. */
+static void count_lost_steps(struct snapshot *snapshot, const struct loop *loop) {
+    uint64_t least = UINT64_MAX;
+    for (uint32_t i = 0; loop->lost_count > 0 && i < loop->parts.count; i++) {
+        const struct part *part = &loop->parts.list[i];
+        const struct profile_kernel *kernel =
+            part->subject < snapshot->kernel_ids ? snapshot->kernels[part->subject] : NULL;
+        if (kernel && part->steps == loop->seen_count) {
+            least = lesser(least, scaled(kernel->launches.calls, part->steps, part->calls));
+        }
+    }
+    if (least < UINT64_MAX) {
+        struct profile_steps *steps = &snapshot->profile->steps;
+        uint64_t followed = loop->count - loop->lost_count;
+        steps->lost_count = excess(least, followed + steps->warmup);
+        steps->count = followed + steps->lost_count;
+    }
+}
+
 static void take_loop(struct snapshot *snapshot, const struct loop *loop) {
     struct profile_steps *steps = &snapshot->profile->steps;
     struct record *record = snapshot_allocate(snapshot, 1, sizeof *record);
@@ -175,6 +195,7 @@ static void take_loop(struct snapshot *snapshot, const struct loop *loop) {
     if (!loop->is_marked) {
         steps->source = STEPS_FOUND;
         steps->count = loop->count;
+        count_lost_steps(snapshot, loop);
         steps->wall = lengths;
         steps->warming_up = false;
     }

@@ -1,6 +1,7 @@
 """Steps in programs that mark none."""
 
 import json
+import os
 import random
 import sys
 
@@ -320,6 +321,23 @@ def test_steps_are_counted_however_fast_their_calls_come(script):
     result = script(times(2000, train()) + "print" + times(100_000, train()), launches_at_a_time=0)
     assert abs(found(result) - 102_000) <= 2 + 102_000 // 50
     assert result.steps["wall_max_ns"] <= 20 * MS
+
+
+@unsanitized("a million calls take too long")
+def test_steps_whose_calls_are_lost_are_still_counted(script):
+    """In real time, and on one core, the collector falls behind."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        result = script(
+            times(300_000, train(0, end="wait")),
+            launches_at_a_time=0,
+            virtual_clock=False,
+            GPUTIME_BUDGET=None,
+        )
+    finally:
+        os.sched_setaffinity(0, cores)
+    assert found(result) == pytest.approx(300_000, abs=2)
 
 
 def chaos(dice, depth=0):

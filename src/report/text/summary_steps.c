@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 #define CPU_CELLS 2
+/* One part in so many. */
+#define NOTABLE_DIFFERENCE 50
 /* The region table follows with the same rows, so this one is shorter unless more is asked for. */
 #define USUAL_TOP 10
 #define USUAL_ROWS 5
@@ -52,10 +54,11 @@ static void write_lengths(const struct profile_steps *steps, struct page *page) 
         figure_time(sum_ns / count, page->unit).text, percentile(steps->wall, 50, page->unit).text,
         percentile(steps->wall, 99, page->unit).text, data, figure_rate(count, sum_ns).text,
         samples, steps_were_found(steps) ? "They were found." : "They were marked.");
-    if (!steps_were_found(steps) && steps->steady_count > 0 &&
-        steps->steady_count + steps->lost_count < count) {
+    uint64_t steady_ns = steps->steady_count ? steps->steady.wall_ns / steps->steady_count : 0;
+    if (steady_ns > 0 && steps->steady_count + steps->lost_count < count &&
+        steady_ns + steady_ns / NOTABLE_DIFFERENCE < sum_ns / count) {
         page_sentence(page, "Without those of start-up, their mean is %s.",
-                      figure_time(steps->steady.wall_ns / steps->steady_count, page->unit).text);
+                      figure_time(steady_ns, page->unit).text);
     }
     if (steps->inner_repeats > 0) {
         page_sentence(page,
@@ -63,10 +66,9 @@ static void write_lengths(const struct profile_steps *steps, struct page *page) 
                       figure_count(steps->inner_repeats).text);
     }
     if (steps->lost_count > 0 && steps_were_found(steps)) {
-        page_sentence(
-            page,
-            "About %s of them are counted by their time: their calls came too fast to follow.",
-            figure_count(steps->lost_count).text);
+        page_sentence(page,
+                      "About %s of them are only counted: their calls came too fast to follow.",
+                      figure_count(steps->lost_count).text);
     }
 }
 
