@@ -15,10 +15,6 @@ foreach folder : ['base', 'profile', 'profile/parts', 'analysis', 'report', 'rep
   subdir(folder)
 endforeach
 
-foreach folder : ['host', 'graphs', 'steps', 'stacks', 'ranks', 'sensors', 'live']
-  subdir('sources' / folder)
-endforeach
-
 core = static_library('core', core_sources, include_directories: public_include,
   c_args: source_args, dependencies: [cuda_headers, threads, libdl], pic: true,
   gnu_symbol_visibility: 'hidden')

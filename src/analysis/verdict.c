@@ -160,17 +160,17 @@ static uint64_t split_graphs(const struct profile *profile, struct profile_devic
     return scaled(alone_ns, mixed_ns, counted_ns);
 }
 
-static bool has_a_say(const struct profile_device *gpu, const struct findings *findings) {
-    return gpu->measured && reaches(gpu->busy_ns, USED_PERCENT, findings->gpu.busy_ns);
+static bool has_a_say(const struct profile_device *gpu, const struct judgement *judgement) {
+    return gpu->measured && reaches(gpu->busy_ns, USED_PERCENT, judgement->gpu.busy_ns);
 }
 
-enum verdict verdict_of_device(const struct profile *profile, const struct findings *findings,
+enum verdict verdict_of_device(const struct profile *profile, const struct judgement *judgement,
                                const struct profile_device *device,
                                struct profile_device *figures) {
     *figures = in_judged_time(profile, device);
     count_short_gaps_as_launching(figures, profile->judged.short_gaps_ns, profile->judged.cpu_ns);
     uint64_t mixed_ns = split_graphs(profile, figures);
-    if (!findings->can_judge || !has_a_say(figures, findings)) {
+    if (!judgement->can_judge || !has_a_say(figures, judgement)) {
         return VERDICT_NONE;
     }
     if (reaches(profile->judged.no_work_ns, IDLE_PERCENT, profile->judged.span_ns)) {
@@ -181,15 +181,15 @@ enum verdict verdict_of_device(const struct profile *profile, const struct findi
     bool waits =
         reaches(figures->idle_ns, IDLE_PERCENT, figures->busy_ns + figures->idle_ns) &&
         reaches(causes_ns[IDLE_STALL] + causes_ns[IDLE_QUEUED], CAUSE_PERCENT, figures->idle_ns);
-    return findings->in_stages && waits ? VERDICT_OTHER_STAGE : verdict;
+    return judgement->in_stages && waits ? VERDICT_OTHER_STAGE : verdict;
 }
 
 /* Steps may or may not hold the silences, so the CPU's other idle time is taken in proportion to
  * the busy time. */
 static void judge_working_time(const struct profile *profile, const struct profile_device *device,
-                               struct findings *findings) {
+                               struct judgement *judgement) {
     const struct profile_judged *judged = &profile->judged;
-    struct profile_device *gpu = &findings->working;
+    struct profile_device *gpu = &judgement->working;
     *gpu = in_judged_time(profile, device);
     uint64_t other_ns = excess(judged->cpu_ns, judged->no_work_ns);
     uint64_t cpu_ns = scaled(other_ns, gpu->busy_ns, excess(judged->span_ns, judged->idle_ns));
@@ -197,17 +197,17 @@ static void judge_working_time(const struct profile *profile, const struct profi
     gpu->idle_causes_ns[IDLE_CPU] = cpu_ns;
     count_short_gaps_as_launching(gpu, judged->short_gaps_ns, other_ns);
     uint64_t mixed_ns = split_graphs(profile, gpu);
-    findings->working_verdict = judge(gpu, mixed_ns);
+    judgement->working_verdict = judge(gpu, mixed_ns);
 }
 
 /* Devices take turns if their work, laid end to end, would fill the time. */
-static void judge_devices(const struct profile *profile, struct findings *findings) {
+static void judge_devices(const struct profile *profile, struct judgement *judgement) {
     const struct profile_device *busiest = NULL;
     for (size_t i = 0; i < profile->device_count; i++) {
         struct profile_device gpu = in_judged_time(profile, &profile->devices[i]);
-        if (gpu.measured && (!busiest || gpu.busy_ns > findings->gpu.busy_ns)) {
+        if (gpu.measured && (!busiest || gpu.busy_ns > judgement->gpu.busy_ns)) {
             busiest = &profile->devices[i];
-            findings->gpu = gpu;
+            judgement->gpu = gpu;
         }
     }
     if (!busiest) {
@@ -216,17 +216,17 @@ static void judge_devices(const struct profile *profile, struct findings *findin
     uint64_t work_ns = 0;
     for (size_t i = 0; i < profile->device_count; i++) {
         struct profile_device gpu = in_judged_time(profile, &profile->devices[i]);
-        findings->used_count += has_a_say(&gpu, findings);
-        work_ns += has_a_say(&gpu, findings) ? gpu.busy_ns : 0;
+        judgement->used_count += has_a_say(&gpu, judgement);
+        work_ns += has_a_say(&gpu, judgement) ? gpu.busy_ns : 0;
     }
-    findings->in_stages =
-        findings->used_count > 1 &&
-        reaches(work_ns, GPU_BOUND_PERCENT, findings->gpu.busy_ns + findings->gpu.idle_ns);
+    judgement->in_stages =
+        judgement->used_count > 1 &&
+        reaches(work_ns, GPU_BOUND_PERCENT, judgement->gpu.busy_ns + judgement->gpu.idle_ns);
     struct profile_device figures;
-    findings->verdict = verdict_of_device(profile, findings, busiest, &figures);
-    findings->gpu = figures;
-    if (findings->verdict == VERDICT_NO_WORK) {
-        judge_working_time(profile, busiest, findings);
+    judgement->verdict = verdict_of_device(profile, judgement, busiest, &figures);
+    judgement->gpu = figures;
+    if (judgement->verdict == VERDICT_NO_WORK) {
+        judge_working_time(profile, busiest, judgement);
     }
 }
 
@@ -243,25 +243,25 @@ static const struct profile_region *idlest_child(const struct profile_region *pa
 }
 
 static const struct profile_region *find_idle_region(const struct profile *profile,
-                                                     const struct findings *findings) {
+                                                     const struct judgement *judgement) {
     const struct profile_region *found = NULL;
-    for (const struct profile_region *region = idlest_child(&profile->root, findings->of_steps);
-         region && reaches(region->idle_ns, REGION_PERCENT, findings->gpu.idle_ns) &&
+    for (const struct profile_region *region = idlest_child(&profile->root, judgement->of_steps);
+         region && reaches(region->idle_ns, REGION_PERCENT, judgement->gpu.idle_ns) &&
          (!found || reaches(region->idle_ns, EXPOSED_PERCENT, found->idle_ns));
-         region = idlest_child(region, findings->of_steps)) {
+         region = idlest_child(region, judgement->of_steps)) {
         found = region;
     }
     return found;
 }
 
-static void find_main_wait(const struct profile *profile, struct findings *findings) {
+static void find_main_wait(const struct profile *profile, struct judgement *judgement) {
     uint64_t by_kind_ns[WAIT_KIND_COUNT] = {0};
     for (size_t i = 0; i < profile->wait_count; i++) {
         enum wait_kind kind = profile->waits[i]->kind;
         by_kind_ns[kind] += profile->waits[i]->wait_ns;
-        if (wait_is_for_gpu(kind) && by_kind_ns[kind] > findings->main_wait_ns) {
-            findings->main_wait = kind;
-            findings->main_wait_ns = by_kind_ns[kind];
+        if (wait_is_for_gpu(kind) && by_kind_ns[kind] > judgement->main_wait_ns) {
+            judgement->main_wait = kind;
+            judgement->main_wait_ns = by_kind_ns[kind];
         }
     }
 }
@@ -275,43 +275,43 @@ static uint64_t longest_unfinished_wait_ns(const struct profile *profile) {
     return longest_ns;
 }
 
-struct findings verdict_find(const struct profile *profile) {
-    struct findings findings = {.verdict = VERDICT_NONE};
+struct judgement verdict_find(const struct profile *profile) {
+    struct judgement judgement = {.verdict = VERDICT_NONE};
     uint64_t span_ns = 0;
     for (size_t i = 0; i < profile->device_count; i++) {
         const struct profile_device *device = &profile->devices[i];
         uint64_t own_ns = device->busy_ns + device->idle_ns;
         if (device->measured && own_ns > 0) {
             span_ns = own_ns > span_ns ? own_ns : span_ns;
-            add_device(&findings.devices, device);
-            findings.device_count++;
+            add_device(&judgement.devices, device);
+            judgement.device_count++;
         }
     }
     for (size_t i = 0; i < profile->kernel_count; i++) {
         const struct profile_kernel *kernel = profile->kernels[i];
         struct time_split split = kernel_time_split(kernel, kernel->launches.gpu_ns);
-        findings.collective_ns += split.collective_ns;
-        findings.mixed_ns += split.mixed_ns;
+        judgement.collective_ns += split.collective_ns;
+        judgement.mixed_ns += split.mixed_ns;
     }
-    find_main_wait(profile, &findings);
+    find_main_wait(profile, &judgement);
     uint64_t gpu_ns =
-        profile->overhead_gpu_ns / (findings.device_count ? findings.device_count : 1);
-    findings.overhead_ns = profile->overhead_cpu_ns > gpu_ns ? profile->overhead_cpu_ns : gpu_ns;
+        profile->overhead_gpu_ns / (judgement.device_count ? judgement.device_count : 1);
+    judgement.overhead_ns = profile->overhead_cpu_ns > gpu_ns ? profile->overhead_cpu_ns : gpu_ns;
     /* Work that never ended is in no figure, and may be the whole story. */
     bool cut_short = profile->hang.work_count > 0 || longest_unfinished_wait_ns(profile) > span_ns;
-    bool is_sliver = !reaches(findings.devices.busy_ns + findings.devices.idle_ns,
+    bool is_sliver = !reaches(judgement.devices.busy_ns + judgement.devices.idle_ns,
                               LEAST_RUN_PERCENT, profile->wall_ns);
     bool is_whole = !cut_short && !is_sliver;
-    findings.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
+    judgement.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
     /* A launch that blocks hides where its call ends and its kernel begins. */
-    findings.of_steps = has_steady_steps(profile) || has_only_a_start(profile);
-    findings.can_judge = !cut_short && (!is_sliver || profile->steps.steady_count > 1) &&
-                         profile->notes[NOTE_BLOCKING] == 0;
-    judge_devices(profile, &findings);
+    judgement.of_steps = has_steady_steps(profile) || has_only_a_start(profile);
+    judgement.can_judge = !cut_short && (!is_sliver || profile->steps.steady_count > 1) &&
+                          profile->notes[NOTE_BLOCKING] == 0;
+    judge_devices(profile, &judgement);
     if (profile_idle_known(profile)) {
-        findings.idle_region = find_idle_region(profile, &findings);
+        judgement.idle_region = find_idle_region(profile, &judgement);
     }
-    return findings;
+    return judgement;
 }
 
 bool verdict_too_short(const struct profile *profile, const struct profile_kernel *kernel) {

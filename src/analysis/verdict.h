@@ -19,7 +19,7 @@ enum verdict {
 /* Such as "Starved by CPU work"; empty for VERDICT_NONE. */
 const char *verdict_name(enum verdict verdict);
 
-struct findings {
+struct judgement {
     enum verdict verdict;      /* on the busiest device */
     struct profile_device gpu; /* that device, within the steady steps if `of_steps` */
     bool of_steps;
@@ -41,11 +41,11 @@ struct findings {
     uint64_t overhead_ns; /* the larger of the CPU's and the GPU's */
 };
 
-struct findings verdict_find(const struct profile *profile);
+struct judgement verdict_find(const struct profile *profile);
 
 /* The verdict on any one of the devices, and the figures that it rests on. A device that was
  * barely used gets VERDICT_NONE. */
-enum verdict verdict_of_device(const struct profile *profile, const struct findings *findings,
+enum verdict verdict_of_device(const struct profile *profile, const struct judgement *judgement,
                                const struct profile_device *device, struct profile_device *figures);
 
 /* Whether the events' own cost is a large part of that kernel's time. */

@@ -13,11 +13,11 @@ foreach part : get_option('bindir').split('/')
 endforeach
 
 cli_reader_sources = files('json_file.c', 'read_fields.c', 'read_profile.c')
-cli_sources = [cli_reader_sources, files('diff.c', 'files.c', 'formats.c', 'jobs.c', 'load.c',
-                                         'main.c', 'options.c', 'output.c', 'report.c', 'run.c'),
-               files('ask.c', 'processes.c', 'running.c', 'top.c')]
+cli_sources = [cli_reader_sources, files(
+  'ask.c', 'debug_lines.c', 'diff.c', 'files.c', 'formats.c', 'jobs.c', 'load.c', 'main.c',
+  'options.c', 'output.c', 'processes.c', 'report.c', 'run.c', 'running.c', 'top.c')]
 cli_args = [release_argument,
             '-DGPUTIME_LIBDIR="@0@"'.format(libdir),
             '-DGPUTIME_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)]
-cli_dependencies = [declare_dependency(link_with: [web, core]), jansson, threads,
+cli_dependencies = [declare_dependency(link_with: [web, core]), jansson, threads, libdl,
                     cc.find_library('m')]

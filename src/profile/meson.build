@@ -1,9 +1,12 @@
 core_sources += files(
   'builder.c',
+  'collectives.c',
   'fields.c',
   'histogram.c',
   'labels.c',
+  'liveness.c',
   'member.c',
   'merge.c',
   'profile.c',
+  'workers.c',
 )

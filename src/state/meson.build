@@ -1,10 +1,12 @@
 library_sources += files(
+  'admission.c',
   'backlog.c',
   'budget.c',
   'call_log.c',
   'control.c',
   'doorbell.c',
   'estimate.c',
+  'graph.c',
   'handles.c',
   'kernel.c',
   'region_history.c',

@@ -1,5 +1,6 @@
 library_sources += files(
   'intervals.c',
+  'pace.c',
   'rows.c',
   'stream.c',
   'timers.c',

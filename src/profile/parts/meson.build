@@ -3,6 +3,8 @@ core_sources += files(
   'kernels.c',
   'members.c',
   'process.c',
+  'sensors.c',
+  'stacks.c',
   'steps.c',
   'timers.c',
   'waits.c',

@@ -3,5 +3,6 @@ core_sources += files(
   'folded.c',
   'profile_json.c',
   'prometheus.c',
+  'ranks_json.c',
   'trace_json.c',
 )

@@ -25,7 +25,7 @@ static const char *const advice[] = {
 struct draft {
     struct conclusion *conclusion;
     const struct profile *profile;
-    struct findings findings;
+    struct judgement judgement;
     enum time_unit unit;
     struct arena *scratch;
 };
@@ -68,8 +68,8 @@ static void say_exposed(struct draft *draft, enum verdict verdict,
 /* The gaps are those of the whole run, so one that only start-up had must not be named. */
 static const struct profile_gap *main_gap(const struct draft *draft) {
     const struct profile *profile = draft->profile;
-    uint64_t idle_ns = draft->findings.gpu.idle_ns;
-    bool mostly_judged = draft->findings.devices.idle_ns <= idle_ns + idle_ns / 5;
+    uint64_t idle_ns = draft->judgement.gpu.idle_ns;
+    bool mostly_judged = draft->judgement.devices.idle_ns <= idle_ns + idle_ns / 5;
     return profile->gap_count > 0 && mostly_judged && profile->gaps[0]->idle_ns > idle_ns / 5
                ? profile->gaps[0]
                : NULL;
@@ -77,13 +77,13 @@ static const struct profile_gap *main_gap(const struct draft *draft) {
 
 /* A finding that names the line says it better than the kernels on either side. */
 static void say_where(struct draft *draft) {
-    const struct findings *findings = &draft->findings;
+    const struct judgement *judgement = &draft->judgement;
     const struct profile_gap *gap = main_gap(draft);
     bool has_line =
         draft->profile->finding_count > 0 && draft->profile->findings[0]->kind != FINDING_BEFORE;
-    if (findings->idle_region) {
-        say(draft, " %s of the idle time fell in %s.", TIME(findings->idle_region->idle_ns),
-            summary_path(findings->idle_region).text);
+    if (judgement->idle_region) {
+        say(draft, " %s of the idle time fell in %s.", TIME(judgement->idle_region->idle_ns),
+            summary_path(judgement->idle_region).text);
     } else if (gap && !has_line) {
         say(draft, " %s of the idle time fell between %s and %s.", TIME(gap->idle_ns),
             summary_work(gap->before, 40, draft->scratch).text,
@@ -92,14 +92,14 @@ static void say_where(struct draft *draft) {
 }
 
 static void say_busy(struct draft *draft) {
-    const struct findings *findings = &draft->findings;
-    const struct profile_device *gpu = &findings->gpu;
-    enum verdict verdict = findings->verdict;
+    const struct judgement *judgement = &draft->judgement;
+    const struct profile_device *gpu = &judgement->gpu;
+    enum verdict verdict = judgement->verdict;
     uint64_t span_ns = gpu->busy_ns + gpu->idle_ns;
-    bool leaves_out = findings->run_ns > span_ns + span_ns / 100;
+    bool leaves_out = judgement->run_ns > span_ns + span_ns / 100;
     say_verdict(draft, verdict, gpu);
-    say(draft, " of %s%s", TIME(span_ns), findings->of_steps && leaves_out ? " in steps" : "");
-    if (findings->device_count > 1 && draft->profile->member_count == 0) {
+    say(draft, " of %s%s", TIME(span_ns), judgement->of_steps && leaves_out ? " in steps" : "");
+    if (judgement->device_count > 1 && draft->profile->member_count == 0) {
         say(draft, " on device %d", gpu->index);
     }
     say(draft, gpu->estimated ? " (estimated)." : ".");
@@ -118,7 +118,7 @@ static void say_busy(struct draft *draft) {
 }
 
 static void say_no_work(struct draft *draft) {
-    const struct findings *findings = &draft->findings;
+    const struct judgement *judgement = &draft->judgement;
     const struct profile_judged *judged = &draft->profile->judged;
     struct profile_device gpu = {.busy_ns = excess(judged->span_ns, judged->idle_ns),
                                  .idle_ns = judged->idle_ns};
@@ -127,21 +127,21 @@ static void say_no_work(struct draft *draft) {
         TIME(judged->no_work_ns));
     end_line(draft);
     say(draft, "While it works: ");
-    say_verdict(draft, findings->working_verdict, &findings->working);
+    say_verdict(draft, judgement->working_verdict, &judgement->working);
     say(draft, ".");
-    say_exposed(draft, findings->working_verdict, &findings->working);
-    say(draft, "%s", advice[findings->working_verdict]);
+    say_exposed(draft, judgement->working_verdict, &judgement->working);
+    say(draft, "%s", advice[judgement->working_verdict]);
 }
 
 /* Those that differ from the busiest get their own verdict. */
 static void say_other_devices(struct draft *draft) {
-    const struct findings *findings = &draft->findings;
+    const struct judgement *judgement = &draft->judgement;
     size_t said = 0;
     for (size_t i = 0; i < draft->profile->device_count && said < OTHER_DEVICES_SHOWN; i++) {
         struct profile_device gpu;
         enum verdict verdict =
-            verdict_of_device(draft->profile, findings, &draft->profile->devices[i], &gpu);
-        if (verdict != VERDICT_NONE && verdict != findings->verdict) {
+            verdict_of_device(draft->profile, judgement, &draft->profile->devices[i], &gpu);
+        if (verdict != VERDICT_NONE && verdict != judgement->verdict) {
             say(draft, "%sDevice %d: ", said++ ? " " : "", gpu.index);
             say_verdict(draft, verdict, &gpu);
             say(draft, ".");
@@ -182,27 +182,27 @@ static void say_totals(struct draft *draft) {
     }
     say(draft, " The CPU spent %s in launch calls and %s waiting", TIME(launches->launch_ns),
         TIME(profile->sync_ns));
-    bool in_copies = draft->findings.main_wait == WAIT_COPY &&
-                     draft->findings.main_wait_ns > profile->sync_ns / 2;
+    bool in_copies = draft->judgement.main_wait == WAIT_COPY &&
+                     draft->judgement.main_wait_ns > profile->sync_ns / 2;
     say(draft, in_copies ? ", mostly in blocking copies." : ".");
 }
 
 static void say_collectives(struct draft *draft) {
-    const struct findings *findings = &draft->findings;
-    if (findings->collective_ns > 0) {
-        say(draft, "Collectives took %s", TIME(findings->collective_ns));
-        if (findings->devices.measured && profile_overlap_known(draft->profile) &&
-            findings->mixed_ns == 0) {
+    const struct judgement *judgement = &draft->judgement;
+    if (judgement->collective_ns > 0) {
+        say(draft, "Collectives took %s", TIME(judgement->collective_ns));
+        if (judgement->devices.measured && profile_overlap_known(draft->profile) &&
+            judgement->mixed_ns == 0) {
             say(draft, "; for %s no other kernel overlapped them",
-                TIME(lesser(findings->devices.collective_only_ns, findings->collective_ns)));
+                TIME(lesser(judgement->devices.collective_only_ns, judgement->collective_ns)));
         }
-        say(draft, findings->mixed_ns > 0 ? ". " : ".");
+        say(draft, judgement->mixed_ns > 0 ? ". " : ".");
     }
-    if (findings->mixed_ns > 0) {
+    if (judgement->mixed_ns > 0) {
         say(draft,
             "Graphs that hold collectives took %s; gputime can't tell how much of that is "
             "communication without GPUTIME_BACKEND=cupti.",
-            TIME(findings->mixed_ns));
+            TIME(judgement->mixed_ns));
     }
 }
 
@@ -210,8 +210,8 @@ void conclusion_draw(struct conclusion *conclusion, const struct profile *profil
                      enum time_unit unit, struct arena *scratch) {
     *conclusion = (struct conclusion){.count = 0};
     struct draft draft = {conclusion, profile, verdict_find(profile), unit, scratch};
-    bool no_work = draft.findings.verdict == VERDICT_NO_WORK;
-    const struct profile_device *gpu = no_work ? &draft.findings.working : &draft.findings.gpu;
+    bool no_work = draft.judgement.verdict == VERDICT_NO_WORK;
+    const struct profile_device *gpu = no_work ? &draft.judgement.working : &draft.judgement.gpu;
     if (no_work) {
         say_no_work(&draft);
     } else if (gpu->busy_ns + gpu->idle_ns > 0) {
@@ -220,7 +220,7 @@ void conclusion_draw(struct conclusion *conclusion, const struct profile *profil
     end_line(&draft);
     say_other_devices(&draft);
     end_line(&draft);
-    if (idle_matters(gpu) && draft.findings.verdict != VERDICT_OTHER_STAGE) {
+    if (idle_matters(gpu) && draft.judgement.verdict != VERDICT_OTHER_STAGE) {
         say_causes(&draft, gpu);
         end_line(&draft);
     }

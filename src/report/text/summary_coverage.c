@@ -30,13 +30,13 @@ static void write_launch_counts(const struct profile *profile, struct page *page
                   figure_count(profile->launches.timed).text, reasons, reasons[0] ? "." : "");
 }
 
-static void write_cost(const struct profile *profile, const struct findings *findings,
+static void write_cost(const struct profile *profile, const struct judgement *judgement,
                        struct page *page) {
     /* A file without the slowdown has only its two parts, of which the larger stands in. */
     uint64_t ppm = !profile->slowdown_unknown
                        ? profile->slowdown_ppm
-                       : (uint64_t)((unsigned __int128)findings->overhead_ns * 1000000 /
-                                    greater(findings->run_ns, 1));
+                       : (uint64_t)((unsigned __int128)judgement->overhead_ns * 1000000 /
+                                    greater(judgement->run_ns, 1));
     bool advises =
         profile->backend == BACKEND_EVENTS && profile->budget_ppm == 0 && ppm > ADVISED_PPM;
     page_sentence(page, "Profiler's own cost: %s of the run (CPU %s, GPU %s).%s",
@@ -74,11 +74,11 @@ static void write_doubts(const struct profile *profile, struct page *page) {
 }
 
 void summary_coverage(const struct profile *profile, struct page *page) {
-    struct findings findings = verdict_find(profile);
+    struct judgement judgement = verdict_find(profile);
     out_text(page->out, "\n");
     write_launch_counts(profile, page);
     write_doubts(profile, page);
-    if (profile->unattributed_idle_ns > findings.devices.idle_ns / 20) {
+    if (profile->unattributed_idle_ns > judgement.devices.idle_ns / 20) {
         page_sentence(page,
                       "%s of the idle time is unattributed: the clocks' alignment was too loose, "
                       "or the regions' history too short.",
@@ -92,6 +92,6 @@ void summary_coverage(const struct profile *profile, struct page *page) {
     }
     if (!profile->overhead_cpu_unknown &&
         (profile->launches.calls > 0 || profile->overhead_cpu_ns > 0)) {
-        write_cost(profile, &findings, page);
+        write_cost(profile, &judgement, page);
     }
 }

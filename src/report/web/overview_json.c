@@ -22,10 +22,10 @@ static bool narrow_to_steps(const struct profile *profile, struct profile_device
 }
 
 static void write_gpu(struct json_writer *json, const struct profile *profile) {
-    struct findings findings = verdict_find(profile);
-    struct profile_device *gpu = &findings.gpu;
+    struct judgement judgement = verdict_find(profile);
+    struct profile_device *gpu = &judgement.gpu;
     jw_open(json, "judged", '{');
-    jw_bool(json, "of_steps", findings.of_steps);
+    jw_bool(json, "of_steps", judgement.of_steps);
     jw_number(json, "busy_ns", gpu->busy_ns);
     jw_number(json, "idle_ns", gpu->idle_ns);
     jw_close(json, '}');
