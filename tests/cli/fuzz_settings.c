@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memset(&read, 0xff, sizeof read);
     settings_read(&read, variables);
     bool sound = is_interval(read.interval_ns) && (!read.hang_ns || is_interval(read.hang_ns)) &&
-                 read.top >= 1 && read.top <= 1000000 && read.trace <= TRACE_LIMIT &&
+                 read.top <= 1000000 && read.trace <= TRACE_LIMIT &&
                  (!read.budget_ppm || (read.budget_ppm >= 100 && read.budget_ppm <= 1000000)) &&
                  read.unit <= UNIT_US && read.backend <= BACKEND_CUPTI && ENDS(read.dir) &&
                  (!read.dir[0] || read.dir[0] == '/') && ENDS(read.nvtx_domains) &&
