@@ -106,7 +106,7 @@ char *arena_copy_text(struct arena *arena, const char *text, size_t length) {
 }
 
 void arena_release(struct arena *arena) {
-    for (size_t i = 0; i < LENGTH(arena->chunks); i++) {
+    for (size_t i = 0; i * ARENA_CHUNK_BYTES < LOAD(arena->used_bytes); i++) {
         char *chunk = atomic_exchange(&arena->chunks[i], NULL);
         if (chunk) {
             pool_unmap(pool_of(arena), chunk, ARENA_CHUNK_BYTES);

@@ -20,8 +20,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* A summary up to this size leaves in one write, so that ranks sharing a pipe don't mix. */
-#define BUFFER_BYTES (MIB / 4)
+/* What a pipe holds. A summary up to this size leaves in one write, so that ranks don't mix. */
+#define BUFFER_BYTES (MIB / 16)
 
 static struct arena snapshot_memory = {.quota_bytes = 14 * MIB, .for_reports = true};
 static struct arena page_memory = {.quota_bytes = 2 * MIB, .for_reports = true};

@@ -65,8 +65,9 @@ def test_the_launching_thread_never_waits_for_the_gpu(run, count):
 
 
 def test_events_are_pooled(run):
-    result = run([MEASURE, "lengths", *[10 * US] * 50_000])
-    assert result.totals["launches"] == 50_000
+    """Far more launches than the backlog holds, so that a late collector can't fail it."""
+    result = run([MEASURE, "lengths", *[10 * US] * 100_000])
+    assert result.totals["launches"] == 100_000
     calls = result.ledger["calls"]
     assert calls["cuEventRecord"] >= 2 * result.totals["timed"]
-    assert calls["cuEventCreate"] < 50_000
+    assert calls["cuEventCreate"] < 100_000
