@@ -1,4 +1,4 @@
-/* Chooses the launches to time under GPUTIME_BUDGET. docs/overhead.md gives the rules.
+/* Chooses the launches to time under GPUTIME_BUDGET. docs/accuracy.md gives the rules.
  *
  * All launches are timed while that fits. Otherwise short windows of consecutive launches are, at
  * random places, and single launches that the estimate of the others needs. */

@@ -1,5 +1,5 @@
 /* Running means of what timed launches took, from which the untimed ones are estimated. For the
- * collector. docs/overhead.md gives the method. */
+ * collector. docs/accuracy.md gives the method. */
 #ifndef STATE_ESTIMATE_H
 #define STATE_ESTIMATE_H
 

@@ -24,7 +24,7 @@ struct trace_entry {
     counter work_length_ns;
     counter work_stream;
 };
-_Static_assert(sizeof(struct trace_entry) == 80, "docs/timeline.md states this size");
+_Static_assert(sizeof(struct trace_entry) == 80, "docs/outputs.md states this size");
 
 _Atomic(struct trace_entry *) trace_ring;
 

@@ -1,8 +1,12 @@
 """The manual against the tables that it describes."""
 
+import importlib.util
 import re
+import sys
 
-from harness import ROOT
+import pytest
+
+from harness import ROOT, unsanitized
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -31,7 +35,7 @@ def anchors(path):
 
 def test_links_lead_somewhere():
     broken = []
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
@@ -42,3 +46,14 @@ def test_links_lead_somewhere():
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("tinygrad"), reason="tinygrad is absent")
+@unsanitized("the example's 200 steps of Python take minutes under a sanitizer")
+def test_the_readmes_example_gets_the_first_finding_that_it_shows(run):
+    shown = re.search(r"^What to fix.*\n(\S+):(\d+) in (\w+)", PAGES[0].read_text(), re.M)
+    settings = {"DEV": "CUDA:PTX", "PARALLEL": 0, "CACHELEVEL": 0}
+    command = [sys.executable, ROOT / "docs/examples" / shown[1]]
+    result = run(command, virtual_clock=False, timeout=300, **settings)
+    first = result.profile["findings"][0]
+    assert (first["line"], first["function"]) == (int(shown[2]), shown[3])

@@ -1,4 +1,4 @@
-/* A profile as one table for a spreadsheet; docs/command.md lists the columns. For the command. */
+/* A profile as one table for a spreadsheet; docs/outputs.md lists the columns. For the command. */
 #ifndef REPORT_FILES_CSV_H
 #define REPORT_FILES_CSV_H
 
