@@ -7,7 +7,7 @@ from tinygrad import nn
 from tinygrad.engine.jit import TinyJit
 from tinygrad.tensor import Tensor
 
-STEPS, BATCH, WIDTH = 200, 256, 1024
+STEPS, BATCH, WIDTH = 100, 256, 1024
 
 layers = [nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)]
 optimizer = nn.optim.SGD(nn.state.get_parameters(layers), lr=0.01)

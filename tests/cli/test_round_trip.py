@@ -70,6 +70,7 @@ def test_the_manual_names_every_key(tmp_path, labels):
     job(tmp_path, 0, labels)
     manual = (harness.ROOT / "docs/profile-format.md").read_text()
     keys = {key for place, _ in leaves(as_json(tmp_path)) for key in place if isinstance(key, str)}
+    keys = {key for key in keys if not key.isdigit()}  # indexes into steps.parts
     spread = re.compile(r"^(wall|gpu|cpu|data|step|iter|epoch)(?=_)")
     assert {
         k for k in keys if f"`{k}`" not in manual and f"`{spread.sub('X', k)}`" not in manual

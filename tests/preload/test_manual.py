@@ -49,7 +49,7 @@ def test_readme_lists_every_page():
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("tinygrad"), reason="tinygrad is absent")
-@unsanitized("the example's 200 steps of Python take minutes under a sanitizer")
+@unsanitized("the example spends its time in Python, which is not instrumented")
 def test_the_readmes_example_gets_the_first_finding_that_it_shows(run):
     shown = re.search(r"^What to fix.*\n(\S+):(\d+) in (\w+)", PAGES[0].read_text(), re.M)
     settings = {"DEV": "CUDA:PTX", "PARALLEL": 0, "CACHELEVEL": 0}
