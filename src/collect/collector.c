@@ -28,16 +28,21 @@ static void *collect(void *unused) {
     for (;;) {
         uint32_t request = atomic_load(&collector_requests);
         bool last = LOAD(last_pass_wanted);
+        bool flushing = LOAD(flushers) > 0;
         bool active = false;
         if (last) {
             pass_run_last();
         } else {
-            active = pass_run(LOAD(flushers) > 0);
+            active = pass_run(flushing);
             if (LOAD(collector_client)) {
-                LOAD(collector_client)->collect(LOAD(flushers) > 0);
+                LOAD(collector_client)->collect(flushing);
             }
         }
-        demangle_new_kernels(last);
+        /* Demangling may block for ever on the program's malloc. The first pass begins in the
+         * middle of the first launch, so it would get there before any work has been read. */
+        if (last || flushing || LOAD(passes) > 0) {
+            demangle_new_kernels(last);
+        }
         STORE(requests_served, request);
         wait_bump(&passes);
         uint64_t period_ns = active ? BUSY_PERIOD_NS : IDLE_PERIOD_NS;
