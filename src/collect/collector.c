@@ -77,8 +77,7 @@ void collector_refuse(void) {
     atomic_compare_exchange_strong(&collector_state, &expected, COLLECTOR_FAILED);
 }
 
-/* Waits for a whole pass that began after this call. */
-static bool run_pass(uint64_t deadline) {
+bool collector_run_pass(uint64_t deadline) {
     uint32_t request = atomic_fetch_add(&collector_requests, 1) + 1;
     collector_wake();
     for (;;) {
@@ -100,7 +99,7 @@ static bool has_pending(const struct context *context) {
 bool collector_flush(const struct context *context, uint64_t deadline) {
     atomic_fetch_add(&flushers, 1);
     bool flushed = false;
-    while (LOAD(running) && run_pass(deadline) && !(flushed = !has_pending(context)) &&
+    while (LOAD(running) && collector_run_pass(deadline) && !(flushed = !has_pending(context)) &&
            !deadline_passed(deadline) && !collector_has_left_driver()) {
         wait_until(deadline_in(FLUSH_PAUSE_NS));
     }
@@ -123,7 +122,7 @@ void collector_close(uint64_t work_deadline, uint64_t deadline) {
     } else if (visit_is_announced(NULL)) {
         return; /* it has been stuck in the driver since an earlier call's deadline */
     }
-    run_pass(deadline);
+    collector_run_pass(deadline);
 }
 
 bool collector_has_left_driver(void) {

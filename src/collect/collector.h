@@ -25,6 +25,9 @@ struct collector_client {
 };
 extern _Atomic(const struct collector_client *) collector_client;
 
+/* Waits for a whole pass that begins after this call. False at the deadline. */
+bool collector_run_pass(uint64_t deadline);
+
 /* Waits until that context's pending work (NULL: all) has been read. False at the deadline. */
 bool collector_flush(const struct context *context, uint64_t deadline);
 

@@ -1,15 +1,17 @@
 #include "live/totals.h"
 
 #include "calls/marked_steps.h"
+#include "collect/collector.h"
 #include "device/context.h"
 #include "state/control.h"
-#include "state/doorbell.h"
 #include "usage/observers.h"
 
-/* A caller who comes more rarely than the first of these gives the collector the second to catch
- * up, which costs it under 0.5% of its time. The collector never waits for the GPU in a pass. */
-#define RARE_READ_NS (100 * MS_NS)
+/* A read gives the collector CATCH_UP_NS to count the latest calls; it never waits for the GPU in a
+ * pass. Sums younger than FRESH_NS will do, so that a tight loop isn't slowed by that. */
 #define CATCH_UP_NS (400 * US_NS)
+#define FRESH_NS (5 * MS_NS)
+/* A collector that has only just started needs longer, and the read would have no figure at all. */
+#define FIRST_PASS_NS (20 * MS_NS)
 
 _Static_assert(DEVICE_LIMIT <= GPUTIME_DEVICES_, "each device has a place");
 
@@ -29,10 +31,9 @@ static struct published {
     counter wait_ns;
     counter known_ns;
     counter busy_ns[DEVICE_LIMIT];
-    counter read_at; /* as a deadline */
-    wait_word passes;
-    _Atomic int waiters;
 } published;
+
+static counter caught_up_at_ns;
 
 static void see_call(const struct call *call) {
     if (call->kernel) {
@@ -72,9 +73,6 @@ static void publish(bool last) {
         }
         counter_raise(&published.known_ns, excess(known_until_ns(), progress.origin_ns));
     }
-    if (LOAD(published.waiters) > 0) {
-        wait_bump(&published.passes);
-    }
 }
 
 static const struct observer keeper = {.call = see_call, .work = see_work, .pass_ended = publish};
@@ -93,14 +91,11 @@ void totals_read(struct gputime_totals_ *totals) {
 }
 
 void totals_read_fresh(struct gputime_totals_ *totals) {
-    uint64_t now = deadline_in(0);
-    bool is_rare = excess(now, atomic_exchange(&published.read_at, now)) >= RARE_READ_NS;
-    if (is_rare && LOAD(collector_state) == COLLECTOR_RUNNING) {
-        atomic_fetch_add(&published.waiters, 1);
-        uint32_t passes = LOAD(published.passes);
-        collector_wake();
-        wait_while_equal(&published.passes, passes, now + CATCH_UP_NS);
-        atomic_fetch_sub(&published.waiters, 1);
+    uint64_t now_ns = clock_now_ns();
+    if (LOAD(collector_state) == COLLECTOR_RUNNING &&
+        excess(now_ns, LOAD(caught_up_at_ns)) >= FRESH_NS) {
+        bool is_first = atomic_exchange(&caught_up_at_ns, now_ns) == 0 && !LOAD(published.launches);
+        collector_run_pass(deadline_in(is_first ? FIRST_PASS_NS : CATCH_UP_NS));
     }
     totals_read(totals);
 }
@@ -108,5 +103,6 @@ void totals_read_fresh(struct gputime_totals_ *totals) {
 static void reset_after_fork(void) {
     progress = (struct progress){0};
     published = (struct published){0};
+    STORE(caught_up_at_ns, 0);
 }
 AFTER_FORK(reset_after_fork);

@@ -53,6 +53,20 @@ def test_metrics_cover_the_time_since_the_previous_call(python):
     assert {type(value) for value in first.values()} == {float}
 
 
+def test_metrics_of_short_steps_are_each_steps_own(python):
+    code = """
+    gpu = Gpu()
+    for _ in range(100):
+        spend(6), gpu.spin(4), gpu.sync()
+        say(gputime.metrics())
+    """
+    # Left to itself, the collector would look once or twice in this time. On a busy machine it is
+    # late for some calls, and the next one makes up for that.
+    fresh = [said for said in python(code, preload=True).said[1:] if said.get("launches")]
+    assert len(fresh) >= 5
+    assert all(said["gpu_busy"] == pytest.approx(0.4, abs=0.05) for said in fresh[1:])
+
+
 def test_metrics_leave_out_a_pause_and_never_wait_for_the_gpu(python):
     (paused,) = python(
         LOOP
