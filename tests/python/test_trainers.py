@@ -20,7 +20,9 @@ MODEL = """
                 gpu.spin(1)
                 loss = (self.layer(x)[:, 0] - labels).square().mean()
                 if loss.requires_grad:
-                    loss.register_hook(lambda _: gpu.spin(2))
+                    loss.register_hook(lambda _: gpu.spin(2) or gpu.sync())
+                else:
+                    gpu.sync()
                 return {"loss": loss}
         class Optimizer(torch.optim.SGD):
             def step(self, closure=None):
@@ -52,7 +54,7 @@ LIGHTNING = """
             def log_metrics(self, metrics, step):
                 logged.append({**metrics, "step": step})
         lightning.Trainer(
-            accelerator="cpu", max_epochs=2, accumulate_grad_batches=3, val_check_interval=6,
+            accelerator="cpu", max_epochs=2, accumulate_grad_batches=3, val_check_interval=5,
             log_every_n_steps=2, num_sanity_val_steps=1, logger=Logger(), enable_progress_bar=False,
             enable_model_summary=False, callbacks=[GputimeCallback()],
         ).fit(Module(), *(torch.utils.data.DataLoader(data(count)) for count in (12, 5)))
@@ -93,7 +95,7 @@ def train(python):
         # Each has three forward and backward passes and the optimiser, and no validation.
         steps = result.profile["steps"]
         assert (steps["count"], steps["source"]) == (8, "marked")
-        assert steps["wall_max_ns"] == pytest.approx(12e6, rel=0.5)
+        assert [steps["wall_min_ns"], steps["wall_max_ns"]] == pytest.approx([12e6] * 2, rel=0.05)
         (logged,) = result.said
         ours = [entry for entry in logged if "gputime/steps" in entry]
         assert [entry["step"] for entry in ours] == [e["step"] for e in logged if "loss" in e]
@@ -104,7 +106,7 @@ def train(python):
     return train
 
 
-def test_lightning_with_accumulation_and_validation(train):
+def test_lightning_with_validation_between_accumulated_batches(train):
     result = train(LIGHTNING)
     expected = {"forward": 24, "backward": 24, "optimizer": 8, "validation": 21}
     assert result.launches == expected | {"between batches": 0}

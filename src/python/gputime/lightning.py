@@ -26,18 +26,10 @@ class GputimeCallback(Callback):
         self._phases = Phases()
         self._meter = Meter()
         self._tracker = Tracker()
+        # Its loop is taken out of the step that it interrupts, as between accumulated batches.
+        self._validation = Tracker(mode="val")
         self._in_epoch = False
         self._global_step = 0
-
-    def _enter_steps(self) -> None:
-        self._tracker.begin_epoch()
-        self._tracker.mark_iter()
-        self._phases.switch("between batches")
-
-    def _leave_steps(self, phase: str | None) -> None:
-        self._phases.switch(None)
-        self._tracker.end_epoch()
-        self._phases.switch(phase)
 
     def on_train_start(self, trainer: Any, *_: Any) -> None:
         self._global_step = trainer.global_step
@@ -45,7 +37,9 @@ class GputimeCallback(Callback):
 
     def on_train_epoch_start(self, *_: Any) -> None:
         self._in_epoch = True
-        self._enter_steps()
+        self._tracker.begin_epoch()
+        self._tracker.mark_iter()
+        self._phases.switch("between batches")
 
     def on_train_batch_start(self, trainer: Any, module: Any, *_: Any) -> None:
         # A run that resumes in the middle of an epoch has no call for that epoch's start.
@@ -81,20 +75,28 @@ class GputimeCallback(Callback):
 
     def on_train_epoch_end(self, *_: Any) -> None:
         self._in_epoch = False
-        self._leave_steps(None)
+        self._phases.switch(None)
+        self._tracker.end_epoch()
 
     def on_validation_start(self, *_: Any) -> None:
-        self._leave_steps("validation")
+        self._phases.switch(None)
+        self._validation.begin_epoch()
+        self._validation.mark_iter()
+        self._phases.switch("validation")
+
+    def on_validation_batch_end(self, *_: Any) -> None:
+        self._validation.mark_iter()
 
     def on_validation_end(self, *_: Any) -> None:
         self._phases.switch(None)
+        self._validation.end_epoch()
         if self._in_epoch:
-            self._enter_steps()
+            self._phases.switch("between batches")
 
     def on_test_start(self, *_: Any) -> None:
-        self._leave_steps("test")
+        self._phases.switch("test")
 
     def on_predict_start(self, *_: Any) -> None:
-        self._leave_steps("predict")
+        self._phases.switch("predict")
 
     on_test_end = on_predict_end = on_train_end = on_exception = on_train_epoch_end
