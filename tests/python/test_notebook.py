@@ -66,6 +66,9 @@ def test_the_summary_and_a_cells_report_appear_in_the_cell(tmp_path, package):
         assert re.search(r"^spin +1 +[23]\d\d\.\d\d ms", shown, re.M), shown
         assert cell("kept") == "6"
 
+        loop = "import time\nfor _ in range(10):\n    time.sleep(0.05)\n    gpu.spin(1), gpu.sync()"
+        assert ".py:3 is in a cell: time.sleep(0.05)\n" in cell("%%gputime\n" + loop)
+
         shown = cell("%%gputime\n" + work("failing") + "1 / 0", status="error")
         assert "failing " in shown.partition("gputime:")[2]
         assert shown.count("division by zero") == 1

@@ -1,6 +1,9 @@
 """Prints the summary, on a terminal or into a notebook's cell."""
 
 import contextlib
+import linecache
+import os
+import re
 import sys
 from typing import Any
 
@@ -16,11 +19,22 @@ def _in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
+def _print_in_cell(summary: str) -> None:
+    """A kernel names each cell's file by a hash, so the lines in such files are spelled out."""
+    print(summary, end="")
+    cells = {os.path.basename(path): path for path in list(linecache.cache)}
+    for file, line in dict.fromkeys(re.findall(r"\b(\d+\.py):(\d+)", summary)):
+        if file in cells:
+            print(
+                f"{file}:{line} is in a cell: {linecache.getline(cells[file], int(line)).strip()}"
+            )
+
+
 def print_summary() -> bool:
     """Write the summary and the profile now. False if that was not done in time."""
     if _in_notebook():
         try:
-            print(_core.report(_core.SUMMARY_AND_FILES, PENDING_WORK_SECONDS) or "", end="")
+            _print_in_cell(_core.report(_core.SUMMARY_AND_FILES, PENDING_WORK_SECONDS) or "")
         except TimeoutError:
             return False
         return True
@@ -41,7 +55,7 @@ def load_ipython_extension(shell: Any) -> None:
         _core.reset()
         outcome = shell.run_cell(cell)
         text = _core.report(_core.SUMMARY, _CELL_WORK_SECONDS if outcome.success else 0.0)
-        print(text or "gputime: there is no profile, since GPUTIME_ENABLE is 0\n", end="")
+        _print_in_cell(text or "gputime: there is no profile, since GPUTIME_ENABLE is 0\n")
         # The traceback has been shown. This stops "Run all", as the cell would have by itself.
         error = outcome.error_before_exec or outcome.error_in_exec
         if error:

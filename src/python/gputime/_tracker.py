@@ -43,6 +43,9 @@ class _Epoch(Generator[T, None, None]):
     def __len__(self) -> int:
         return self._length
 
+    def __repr__(self) -> str:
+        return f"<gputime epoch of {self._length} batches>"
+
     def __next__(self) -> T:
         return next(self._batches)
 
