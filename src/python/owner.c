@@ -1,4 +1,4 @@
-/* Finds the generator or coroutine whose suspension would leave a region open. */
+/* Finds the generator, coroutine or greenlet whose suspension would leave a region open. */
 #include "python/binding.h"
 
 /* inspect.CO_GENERATOR and its relatives. */
@@ -14,10 +14,12 @@ struct code_facts {
 };
 
 static PyObject *back_name;
+static PyObject *greenlet_name;
 
 int owners_prepare(void) {
     back_name = PyUnicode_InternFromString("f_back");
-    return back_name ? 0 : -1;
+    greenlet_name = PyUnicode_InternFromString("greenlet");
+    return back_name && greenlet_name ? 0 : -1;
 }
 
 static struct code_facts examine(PyObject *code) {
@@ -62,7 +64,7 @@ static PyObject *caller_of(PyObject *frame) {
     return caller;
 }
 
-enum owner_kind owner_find(PyObject **frame) {
+static enum owner_kind find_among_frames(PyObject **frame) {
     *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
     while (*frame) {
         struct code_facts facts = facts_of(*frame);
@@ -83,4 +85,27 @@ enum owner_kind owner_find(PyObject **frame) {
         *frame = caller;
     }
     return OWNER_NONE;
+}
+
+/* Other than the thread's main one, which has no parent. */
+static bool is_in_greenlet(void) {
+    PyObject *module = PyImport_GetModule(greenlet_name);
+    PyObject *current = module ? PyObject_CallMethod(module, "getcurrent", NULL) : NULL;
+    PyObject *parent = current ? PyObject_GetAttrString(current, "parent") : NULL;
+    bool has_parent = parent && parent != Py_None;
+    Py_XDECREF(module);
+    Py_XDECREF(current);
+    Py_XDECREF(parent);
+    PyErr_Clear();
+    return has_parent;
+}
+
+enum owner_kind owner_find(PyObject **frame) {
+    enum owner_kind kind = find_among_frames(frame);
+    /* Under gevent any call may be suspended. Like a task, a greenlet has a context of its own. */
+    if (kind == OWNER_NONE && is_in_greenlet()) {
+        *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
+        return OWNER_COROUTINE;
+    }
+    return kind;
 }

@@ -121,6 +121,24 @@ def test_a_generator_that_yields_in_a_region_gets_only_its_own_kernels(python, i
     }
 
 
+def test_a_suspended_greenlet_gets_no_other_greenlets_kernels(python):
+    code = """
+        import greenlet
+        hub = greenlet.getcurrent()
+        def request(name):
+            with region(name):
+                launch(1), hub.switch()
+                with region("part"):
+                    launch(2), hub.switch()
+        requests = [greenlet.greenlet(request) for _ in "ab"]
+        for _ in range(3):
+            for name, each in zip("ab", requests):
+                each.switch(name), launch(10)
+    """
+    result = python(LAUNCH + code, preload=True)
+    assert own_launches(result) == {"": 60, "a": 1, "a/part": 2, "b": 1, "b/part": 2}
+
+
 @EVERY_PYTHON
 def test_a_helper_thread_borrows_only_a_region_that_is_running(python, interpreter):
     code = """
