@@ -17,7 +17,8 @@ static pid_t loaded_in;
  * destructor runs before the driver shuts down. */
 extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *data, void *library);
 
-/* A process in which we saw no GPU work may have no report to say it in. */
+/* A process in which we saw no GPU work may have no report to say it in. The driver answers this
+ * call only once the program has initialised it. */
 static void warn_if_driver_used(void *unused) {
     (void)unused;
     int saved_errno = errno;
@@ -48,10 +49,12 @@ __attribute__((constructor)) static void find_rival(void) {
     errno = saved_errno;
 }
 
+bool bypass_is_possible(void) {
+    return rival[0];
+}
+
 void bypass_warn(void) {
-    if (rival[0]) {
-        LOG_ONCE("bypassed: no launch reached gputime, since %s is preloaded before it. Put "
-                 "libgputime.so first in LD_PRELOAD, or use `gputime run`.",
-                 rival);
-    }
+    LOG_ONCE("bypassed: launches did not reach gputime, since %s is preloaded before it. Put "
+             "libgputime.so first in LD_PRELOAD, or use `gputime run`.",
+             rival);
 }

@@ -3,8 +3,12 @@
 #ifndef PROCESS_BYPASS_H
 #define PROCESS_BYPASS_H
 
-/* For a process that used the GPU although no launch reached our wrappers of the driver. Prints one
- * line, if there is such a library. */
+#include <stdbool.h>
+
+/* Whether there is such a library. */
+bool bypass_is_possible(void);
+
+/* Says so in one line, once. */
 void bypass_warn(void);
 
 #endif

@@ -158,14 +158,20 @@ static bool used_gpu(const struct profile *profile) {
     return used;
 }
 
-static bool saw_no_driver_launch(const struct profile *profile) {
-    return used_gpu(profile) &&
-           profile->launches.calls == profile->untimed[UNTIMED_NO_DRIVER_CALL] &&
-           profile->resets == 0 && profile->paused_ns == 0;
+/* Launches of the runtime never arrived at the driver, or the GPU was used without any launch. */
+static bool was_bypassed(const struct profile *profile) {
+    bool saw_none = used_gpu(profile) && profile->launches.calls == 0 && profile->resets == 0 &&
+                    profile->paused_ns == 0;
+    return bypass_is_possible() && (saw_none || profile->untimed[UNTIMED_NO_DRIVER_CALL] > 0);
 }
 
-/* Each rank, or each of a data loader's workers, would bury the one summary that matters. */
 static bool prints_at_exit(const struct profile *profile) {
+    /* All that it could tell of is the odd wait or copy, as if that were the whole run. */
+    if (was_bypassed(profile) && profile->launches.calls == 0 && profile->region_count == 0 &&
+        profile->timer_count == 0 && profile->steps.count == 0) {
+        return false;
+    }
+    /* Each rank, or each of a data loader's workers, would bury the one summary that matters. */
     return settings.summary.chosen ||
            (profile->process.rank == 0 && (!profile->process.worker || used_gpu(profile)));
 }
@@ -178,7 +184,7 @@ static void report(const char *ended, bool summary_asked) {
         if (summary_asked || (ended && prints_at_exit(&profile))) {
             deliver_summary(&profile);
         }
-        if (ended && saw_no_driver_launch(&profile)) {
+        if (ended && was_bypassed(&profile)) {
             bypass_warn();
         }
         if (ended) {

@@ -54,6 +54,13 @@ def test_one_line_says_that_the_library_was_bypassed(native, command):
     assert "liblimiter.so" in line and "LD_PRELOAD" in line
 
 
+def test_a_bypassed_process_with_nothing_else_to_tell_prints_that_line_alone(native):
+    command = ("driver_linked", "linked", "legacy", "cuLaunchKernel", "cuCtxSynchronize")
+    result = native.run(*command, before=[native.path("liblimiter.so")])
+    assert result.totals["syncs"] > 0
+    assert result.stderr.startswith("gputime: bypassed") and result.stderr.count("\n") == 1
+
+
 def test_a_process_that_never_starts_cuda_gets_no_such_line(native):
     result = native.probe(("local", "libcuda.so.1"), before=[native.path("liblimiter.so")])
     assert result.stderr == ""
