@@ -12,9 +12,9 @@ DECLARE_NEXT(execve, int, const char *, char *const *, char *const *)
 DECLARE_NEXT(execv, int, const char *, char *const *)
 DECLARE_NEXT(execvp, int, const char *, char *const *)
 DECLARE_NEXT(execvpe, int, const char *, char *const *, char *const *)
+DECLARE_NEXT(fexecve, int, int, char *const *, char *const *)
 
-/* Python tries each folder of PATH in turn, and only the try that will succeed deserves a report.
- */
+/* Python tries each folder of PATH in turn, and only the try that will succeed gets a report. */
 static void before_exec(const char *path, bool searches) {
     int saved_errno = errno;
     if (life_owes_report() && ((searches && !strchr(path, '/')) || access(path, X_OK) == 0)) {
@@ -41,6 +41,13 @@ EXPORTED int execvp(const char *file, char *const argv[]) {
 EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[]) {
     before_exec(file, true);
     return next_execvpe()(file, argv, envp);
+}
+
+EXPORTED int fexecve(int fd, char *const argv[], char *const envp[]) {
+    if (life_owes_report()) {
+        ending_by_exec();
+    }
+    return next_fexecve()(fd, argv, envp);
 }
 
 enum list_form {

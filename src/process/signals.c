@@ -15,12 +15,12 @@
 /* SIGQUIT and SIGALRM are left out. They are what ends a stuck process, and a handler can't run on
  * a thread that is stuck in the kernel. */
 static const struct {
-    int number;
     const char *name;
+    int number;
     bool only_if_hidden; /* libraries claim these if they find them free */
-} fatal[] = {{SIGTERM, "SIGTERM", false}, {SIGINT, "SIGINT", false},  {SIGABRT, "SIGABRT", false},
-             {SIGHUP, "SIGHUP", false},   {SIGUSR1, "SIGUSR1", true}, {SIGUSR2, "SIGUSR2", true},
-             {SIGPIPE, "SIGPIPE", true}};
+} fatal[] = {{"SIGTERM", SIGTERM, false}, {"SIGINT", SIGINT, false},  {"SIGABRT", SIGABRT, false},
+             {"SIGHUP", SIGHUP, false},   {"SIGUSR1", SIGUSR1, true}, {"SIGUSR2", SIGUSR2, true},
+             {"SIGPIPE", SIGPIPE, true},  {"SIGXCPU", SIGXCPU, true}};
 
 #define WATCH_PERIOD_NS (250 * MS_NS)
 

@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -269,6 +270,8 @@ SCENARIO(exec) {
         execle(path, path, "dispositions", (char *)NULL, environ);
     } else if (argument_is(1, "execvpe")) {
         execvpe(path, (char *[]){path, "dispositions", NULL}, environ);
+    } else if (argument_is(1, "fexecve")) {
+        fexecve(open(path, O_RDONLY), (char *[]){path, "dispositions", NULL}, environ);
     } else {
         execl(path, path, "dispositions", (char *)NULL);
     }

@@ -4,7 +4,7 @@ import random
 import shutil
 import subprocess
 import time
-from signal import SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGUSR1, SIGUSR2
+from signal import SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU
 
 import pytest
 
@@ -19,7 +19,7 @@ SELF_ENDINGS = [
 ]
 
 # These get a handler only where the program can't see it.
-WHERE_HIDDEN = [] if SANITIZER == "tsan" else [SIGUSR1, SIGUSR2, SIGPIPE]
+WHERE_HIDDEN = [] if SANITIZER == "tsan" else [SIGUSR1, SIGUSR2, SIGPIPE, SIGXCPU]
 
 
 def assert_reported(result, status, ended):
@@ -240,7 +240,7 @@ def test_signal_let_in_only_during_a_poll_still_ends_the_program(start):
 
 def test_handlers_go_in_at_the_first_launch(start):
     result = start(hazard("endings/dispositions")).end()
-    watched = [SIGHUP, SIGINT, SIGABRT, *WHERE_HIDDEN, SIGTERM]
+    watched = sorted([SIGHUP, SIGINT, SIGABRT, SIGTERM, *WHERE_HIDDEN])
     assert result.stdout == f"before:\nafter: {' '.join(str(int(n)) for n in watched)}\n"
 
 
@@ -296,7 +296,7 @@ def test_work_in_a_later_exit_handler_is_counted(live):
     assert result.region("cleanup")["launches"] == 1
 
 
-@pytest.mark.parametrize("call", ["execl", "execlp", "execle", "execvpe"])
+@pytest.mark.parametrize("call", ["execl", "execlp", "execle", "execvpe", "fexecve"])
 def test_exec_gives_a_report_and_starts_another(live, call):
     result = live(hazard("endings/exec", PROGRAMS / "endings", call))
     assert result.stdout.splitlines()[1] == "before:"

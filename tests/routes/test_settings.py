@@ -60,7 +60,7 @@ def test_every_time_is_in_the_unit_asked_for(run, value):
     assert set(re.findall(TIME, run(TRAINING, GPUTIME_UNIT=value).prose)) == {value.strip().lower()}
 
 
-@pytest.mark.parametrize(("value", "shown"), [(None, 10), (" 3 ", 3), ("12", 12)])
+@pytest.mark.parametrize(("value", "shown"), [(None, 5), (" 3 ", 3), ("12", 12)])
 def test_rows_beyond_the_top_are_summed(run, value, shown):
     names = [f"spin_{letter}" for letter in "abcdefghijkl"]
     result = run([PROGRAMS / "measure", "named", *names], GPUTIME_TOP=value)
