@@ -58,7 +58,7 @@ class Maker:
             "symbol": f"_Z{name}",
             "name": f"k{name}(int)",
             **self.launches("calls"),
-            **self.numbers("too_short", "split_ns", "split_collective_ns"),
+            **self.numbers("too_short", "split_ns", "split_collective_ns", "step_deviation_ns"),
             "twin": 2,
             "collective": self.flag(),
             "holds_collective": self.flag(),
@@ -86,6 +86,7 @@ class Maker:
             "self_ns": self.chance.randint(0, sum(values)),
             **self.launches("launches"),
             **self.numbers("open", "syncs", "sync_ns", "idle_ns", "in_graph_calls", "in_graph_ns"),
+            "step_deviation_ns": self.number(),
             "outside_steps": self.numbers("calls", "wall_ns", "sync_ns"),
             **self.spread("wall", values),
             "kernels": [{"kernel": kernel, **self.launches("calls")} for kernel in shares],
@@ -136,9 +137,11 @@ class Maker:
             **self.series("wall"), **figures("steady", "deviation"),
             **self.numbers("count", "warmup", "data_ns", "samples", "steady_count", "startup_ns",
                            "other_ns", "lost_count", "inner_repeats"),
-            "parts": numbered({"name": name, "is_region": self.flag()} for name in self.some(NAMES, 1)),
+            "parts": numbered(
+                {"name": name, "is_region": self.flag()} for name in self.some(NAMES, 1)),
             "events": numbered([event | {"kernel": "a kernel", "region": "a region"}]),
-            "history": numbered([bucket | figures("mean") | {"parts_ns": self.numbers(*"01234567")}]),
+            "history": numbered(
+                [bucket | figures("mean") | {"parts_ns": self.numbers(*"01234567")}]),
         }  # fmt: skip
 
     def frame(self):

@@ -33,7 +33,8 @@ struct profile_kernel {
      * only collectives ran. */
     uint64_t split_ns;
     uint64_t split_collective_ns;
-    size_t index; /* in the profile's list */
+    uint64_t step_deviation_ns; /* of its GPU time, between the steady steps */
+    size_t index;               /* in the profile's list */
 };
 
 bool kernel_is_graph(const struct profile_kernel *kernel);
@@ -79,6 +80,8 @@ struct profile_region {
     uint64_t syncs;
     uint64_t sync_ns;
     struct region_part outside_steps;
+    uint64_t
+        step_deviation_ns; /* of its GPU time without its children's, between the steady steps */
     /* Runs of kernels that were captured in it or its children, from CUPTI. They are in no total,
      * since their graphs are. */
     uint64_t in_graph_calls;
