@@ -46,6 +46,8 @@ struct gputime_binding_ {
      * NULL for the calling one. It copies that call's handle, or zeros for none, and returns true;
      * false means the one opened last. */
     void (*follow)(bool (*running)(const void *thread, uint64_t *call));
+    /* The interpreter is shutting down after Ctrl-C. */
+    void (*interrupted)(void);
 };
 
 #endif

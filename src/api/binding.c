@@ -6,6 +6,7 @@
 #include "live/render.h"
 #include "live/totals.h"
 #include "process/life.h"
+#include "process/signals.h"
 
 #define REPORTER_NS (10 * SECOND_NS)
 
@@ -29,4 +30,5 @@ const struct gputime_binding_ api_binding = {
     .await_work = await_work,
     .report = report,
     .follow = follow,
+    .interrupted = signals_before_interrupted_python_dies,
 };

@@ -127,6 +127,12 @@ void signals_before_self_signal(int number) {
     errno = saved_errno;
 }
 
+void signals_before_interrupted_python_dies(void) {
+    if (LOAD(needs_watching)) {
+        ending_by_signal(name_of(SIGINT));
+    }
+}
+
 void signals_before_abort(void) {
     if (!actions_is_watched(SIGABRT) || !life_owes_report()) {
         return;

@@ -16,6 +16,10 @@ uint64_t signals_watch_again(void);
 /* The program is about to send itself this signal. */
 void signals_before_self_signal(int number);
 
+/* Python is about to put SIGINT's default action back and die of it. Where the library was opened
+ * with dlopen, we would see neither. */
+void signals_before_interrupted_python_dies(void);
+
 /* abort ends the process even if the program ignores SIGABRT, or its handler returns. */
 void signals_before_abort(void);
 

@@ -60,9 +60,18 @@ static PyObject *totals(PyObject *module, PyObject *unused) {
                          sums.known_ns, busy);
 }
 
+static PyObject *interrupted(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    api->binding->interrupted();
+    Py_RETURN_NONE;
+}
+
 int add_reports(PyObject *module) {
-    static PyMethodDef functions[] = {
-        {"report", report, METH_VARARGS, NULL}, {"totals", totals, METH_NOARGS, NULL}, {0}};
+    static PyMethodDef functions[] = {{"report", report, METH_VARARGS, NULL},
+                                      {"totals", totals, METH_NOARGS, NULL},
+                                      {"interrupted", interrupted, METH_NOARGS, NULL},
+                                      {0}};
     bool added =
         PyModule_AddStringConstant(module, "RELEASE", api->binding->release) == 0 &&
         PyModule_AddIntConstant(module, "JSON", GPUTIME_FORM_JSON_) == 0 &&

@@ -21,9 +21,11 @@ LOOP = """
 
 
 def test_a_snapshot_is_the_profile_in_the_files_form(python):
-    result = python(LOOP + "    train(5, 1, 2); say(gputime.snapshot())", preload=True)
-    (snapshot,) = result.said
+    code = "    train(5, 1, 2); say(gputime.snapshot(), list(gputime.Profile.__annotations__))"
+    result = python(LOOP + code, preload=True)
+    ((snapshot, typed_keys),) = result.said
     assert snapshot.keys() == result.profile.keys()
+    assert set(snapshot) - set(typed_keys) == set()
     assert snapshot["kernels"] == result.profile["kernels"]
     assert snapshot["totals"]["gpu_ns"] == pytest.approx(10 * MS, rel=0.02)
     assert (snapshot["complete"], result.profile["complete"]) == (False, True)
@@ -94,6 +96,19 @@ def test_metrics_leave_out_a_pause_and_never_wait_for_the_gpu(python):
 def test_without_the_preload_metrics_claim_nothing_of_the_gpu(python):
     (figures,) = python(LOOP + "    gputime.step(), train(4, 1, 2), say(gputime.metrics())").said
     assert figures == pytest.approx({"steps": 4, "step_seconds": 0.003}, rel=0.03)
+
+
+@pytest.mark.parametrize("preload", [False, True])
+def test_ctrl_c_gives_one_last_report_and_the_status_of_sigint(python, preload):
+    code = """
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with gputime.region("interrupted"):
+            signal.raise_signal(signal.SIGINT)
+    """
+    result = python(code, preload=preload, status=-2)
+    assert (result.profile["ended"], result.region("interrupted")["calls"]) == ("SIGINT", 1)
+    assert result.stderr.partition("KeyboardInterrupt")[2].count("gputime:") == 1
 
 
 def test_turned_off_there_is_no_snapshot(python):

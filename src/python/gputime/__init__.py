@@ -6,7 +6,7 @@ from gputime import _core
 from gputime._core import TimerError, begin, end, inside, pause, region, reset, resume, step
 from gputime._metrics import metrics
 from gputime._profiles import ProfileError, load, snapshot
-from gputime._summary import load_ipython_extension, print_summary
+from gputime._summary import load_ipython_extension, print_summary, report_if_interrupted
 from gputime._timers import GroupTimer, Timer, Timers, format_time
 from gputime._tracker import Stats, Tracker
 from gputime._types import Profile
@@ -39,3 +39,4 @@ __all__ = [
 ]
 
 atexit.register(_core.stop_following)
+atexit.register(report_if_interrupted)

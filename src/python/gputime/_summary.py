@@ -45,6 +45,13 @@ def print_summary() -> bool:
     return _core.print()
 
 
+def report_if_interrupted() -> None:
+    """For atexit. After Ctrl-C Python kills itself, and so runs none of C's exit handlers."""
+    interactive = hasattr(sys, "ps1")
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not interactive:
+        _core.interrupted()
+
+
 def load_ipython_extension(shell: Any) -> None:
     """`%load_ext gputime` calls this, and adds `%%gputime`."""
 

@@ -34,6 +34,9 @@ class Steps(TypedDict, total=False):
     count: int
     source: str | None
     samples: int
+    startup_ns: int | None
+    history: list[dict[str, Any]]
+    events: list[dict[str, Any]]
     data_ns: int | None
     wall_ns: int | None
     wall_mean_ns: int | None
@@ -89,12 +92,15 @@ class Device(TypedDict, total=False):
     busy_ns: int | None
     idle_ns: int | None
     idle_causes: dict[str, Any] | None
+    sensors: dict[str, Any] | None
 
 
 class Finding(TypedDict, total=False):
     file: str | None
     line: int | None
     function: str | None
+    kind: str
+    activity: str
     idle_ns: int
     gain_ppm: int
 
@@ -112,8 +118,14 @@ class _ProfileRequired(TypedDict):
 class Profile(_ProfileRequired, total=False):
     ended: str | None
     backend: str
+    budget_ppm: int | None
+    summary: dict[str, Any]
     steps: Steps | None
     findings: list[Finding]
+    idle_stacks: list[dict[str, Any]]
+    judged: dict[str, Any] | None
+    region_totals: list[dict[str, Any]]
+    graph_kernels: list[Kernel]
     devices: list[Device]
     copies: list[Copies]
     waits: list[Wait]
@@ -121,4 +133,7 @@ class Profile(_ProfileRequired, total=False):
     timers: list[dict[str, Any]]
     trackers: list[dict[str, Any]]
     ranks: list[dict[str, Any]] | None
+    balance: dict[str, Any] | None
     hang: dict[str, Any] | None
+    untimed: dict[str, int]
+    notes: dict[str, int]
