@@ -10,18 +10,20 @@ static const struct {
     const char *scope;
     const char *names;
 } collectives[] = {
-    /* vLLM and SGLang: custom_all_reduce.cuh. SGLang: mscclpp_allreduce.cuh. */
-    {"", "cross_device_reduce_, allreduce_LL_"},
+    /* vLLM and SGLang: custom_all_reduce.cuh. SGLang: mscclpp_allreduce.cuh, and its JIT kernels.
+     */
+    {"", "cross_device_reduce_, allreduce_LL_, all_reduce_one_shot, all_reduce_two_shot"},
     /* TensorRT-LLM, whose kernels FlashInfer and SGLang also ship: communicationKernels/,
      * customAllReduceKernels.cu, and the userbuffers that it shares with Transformer Engine. */
-    {"", "allreduce_fusion_kernel, oneShotAllReduce, twoShotAllReduce, moeA2ADispatch, "
-         "moeA2ACombine, userbuffers_fp16_sum"},
+    {"", "allreduce_fusion_kernel, oneShotAllReduce, twoShotAllReduce, shot_allreduce_, "
+         "_shot_all_reduce_norm, moeAllToAllKernel, moeA2ADispatch, moeA2ACombine, "
+         "userbuffers_fp16_sum"},
     /* DeepEP: the namespaces intranode, internode, internode_ll and elastic. */
-    {"deep_ep", "dispatch, combine, barrier"},
+    {"deep_ep", "dispatch, combine, barrier, cached_notify"},
     /* NVSHMEM's operations on a stream. */
-    {"", "_on_stream_kernel, nvshmemi_proxy_, nvshmemi_reduce_kernel"},
+    {"", "_on_stream_kernel, nvshmemi_proxy_, nvshmemi_reduce_kernel, nvshmemi_signal_op"},
     /* PyTorch's symmetric memory: torch/csrc/distributed/c10d/symm_mem/. */
-    {"", "multimem_all_, _shot_all_reduce_kernel, allToAllV"},
+    {"", "multimem_all_, multimem_one_shot_, _shot_all_reduce_kernel, allToAllV"},
     {"symmetric_memory", "barrier_kernel, put_signal_kernel, wait_signal_kernel"},
 };
 
