@@ -1,9 +1,11 @@
 #include "calls/graph_content.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/hooks.h"
 #include "base/sort.h"
 #include "calls/region.h"
+#include "state/admission.h"
 #include "state/handles.h"
 #include <errno.h>
 
@@ -85,24 +87,22 @@ static uint64_t mix(uint64_t value) {
     return value ^ value >> 32;
 }
 
-/* The same in every process, so that runs and ranks agree on their graphs. */
-static uint64_t hash_text(uint64_t hash, const char *text) {
-    for (; *text; text++) {
-        hash = (hash + (unsigned char)*text) * 0x100000001b3;
-    }
-    return mix(hash + 1);
-}
-
-static struct graph_part *part_for(struct graph *graph, struct kernel *kernel) {
-    for (uint32_t i = 0; i < graph->part_count; i++) {
-        if (graph->parts[i].kernel == kernel) {
-            return &graph->parts[i];
+/* NULL past the limit. */
+static struct graph_part *part_for(struct graph *graph, const char *symbol) {
+    struct kernel *kernel = kernel_in_graphs(symbol);
+    bool is_folded = kernel_is_folded_in_graphs(kernel);
+    graph->holds_collective |= LOAD(kernel->is_collective);
+    for (struct graph_part *part = graph->parts; part < graph->parts + graph->part_count; part++) {
+        if (part->kernel == kernel && (!is_folded || strcmp(part->symbol, symbol) == 0)) {
+            return part;
         }
     }
     if (graph->part_count == GRAPH_PART_LIMIT) {
         return NULL;
     }
-    graph->parts[graph->part_count].kernel = kernel;
+    graph->family += admission_family(symbol);
+    graph->parts[graph->part_count] =
+        (struct graph_part){.kernel = kernel, .symbol = is_folded ? symbol : NULL};
     return &graph->parts[graph->part_count++];
 }
 
@@ -115,10 +115,8 @@ static void read_kernel_node(struct reading *reading, CUgraphNode handle) {
     struct known_function *known = &reading->functions[mix((uintptr_t)function) % FUNCTION_CACHE];
     if (known->handle != function) {
         const char *symbol = handle_symbol(function);
-        struct kernel *kernel = kernel_in_graphs(symbol);
-        reading->graph.holds_collective |= LOAD(kernel->is_collective);
-        *known = (struct known_function){function, part_for(&reading->graph, kernel),
-                                         hash_text(0, symbol)};
+        *known = (struct known_function){function, part_for(&reading->graph, symbol),
+                                         mix(hash_text(HASH_START, symbol))};
     }
     reading->graph.content += known->hash;
     reading->graph.kernel_nodes++;
@@ -214,7 +212,7 @@ static struct region *common_region(struct region *a, struct region *b) {
 }
 
 static uint64_t hash_path(const struct region *region) {
-    return region ? hash_text(hash_path(region->key.first), region->key.text) : 0;
+    return region ? mix(hash_text(hash_path(region->key.first), region->key.text)) : 0;
 }
 
 static void read_regions(struct reading *reading) {

@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include <stdio.h>
 
-#define NAMED_PARTS 3
+/* Without CUPTI or a warm-up, any kernel may be the main one, so the name lists all that fit. */
+#define NAMED_PARTS 48
+#define NAME_BYTES 768
 #define MAIN_NAME_BYTES 400
 #define OTHER_NAME_BYTES 60
 
@@ -39,6 +41,11 @@ static uint64_t weight_of(const struct graph_part *part, enum evidence evidence)
                                     : usual_ns(part) * part->nodes;
 }
 
+static const char *name_of(const struct graph_part *part) {
+    const char *demangled = LOAD(part->kernel->name);
+    return part->symbol ? part->symbol : demangled ? demangled : part->kernel->key.text;
+}
+
 struct ranked {
     const char *name;
     uint64_t weight;
@@ -47,9 +54,7 @@ struct ranked {
 static void rank_parts(const struct graph *graph, struct ranked top[NAMED_PARTS + 1]) {
     enum evidence evidence = evidence_for(graph);
     for (uint32_t i = 0; i < graph->part_count; i++) {
-        const struct kernel *kernel = graph->parts[i].kernel;
-        struct ranked part = {LOAD(kernel->name) ? LOAD(kernel->name) : kernel->key.text,
-                              weight_of(&graph->parts[i], evidence)};
+        struct ranked part = {name_of(&graph->parts[i]), weight_of(&graph->parts[i], evidence)};
         size_t at = lesser(i, NAMED_PARTS);
         for (; at > 0 && top[at - 1].weight < part.weight; at--) {
             top[at] = top[at - 1];
@@ -70,11 +75,11 @@ static int length_within(const char *name, size_t most_bytes) {
 const char *snapshot_graph_name(struct snapshot *snapshot, const struct graph *graph) {
     struct ranked top[NAMED_PARTS + 1] = {{"no kernels", 0}};
     rank_parts(graph, top);
-    char name[MAIN_NAME_BYTES + NAMED_PARTS * (OTHER_NAME_BYTES + 16)];
+    char name[NAME_BYTES + OTHER_NAME_BYTES + sizeof GRAPH_NAME_JOINT GRAPH_NAME_JOINT "999 more"];
     size_t length = (size_t)snprintf(name, sizeof name, GRAPH_NAME_START "%.*s",
                                      length_within(top[0].name, MAIN_NAME_BYTES), top[0].name);
     uint32_t named = 1;
-    for (; named < lesser(graph->part_count, NAMED_PARTS); named++) {
+    for (; named < lesser(graph->part_count, NAMED_PARTS) && length < NAME_BYTES; named++) {
         length +=
             (size_t)snprintf(name + length, sizeof name - length, GRAPH_NAME_JOINT "%.*s",
                              length_within(top[named].name, OTHER_NAME_BYTES), top[named].name);

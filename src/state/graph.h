@@ -11,6 +11,7 @@
 /* All nodes of a graph that run one kernel. */
 struct graph_part {
     struct kernel *kernel; /* its row among the kernels inside graphs */
+    const char *symbol;    /* for the graph's name, where that row is a folded one; else NULL */
     const void *function;  /* the handle in one of its nodes */
     uint32_t nodes;
     uint32_t first;   /* its place in `regions` */
@@ -20,6 +21,7 @@ struct graph_part {
 
 struct graph {
     uint64_t content; /* a hash of its kernels, its other nodes, and the regions of its capture */
+    uint32_t family;  /* see admission.h */
     uint32_t nodes;
     uint32_t kernel_nodes;
     uint32_t part_count;

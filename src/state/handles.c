@@ -69,7 +69,8 @@ static struct kernel *name_graph(const struct handle *entry) {
         return &folded_rows[FOLDED_GRAPHS];
     }
     for (uint32_t i = 0; i < waiting->graph.part_count; i++) {
-        waiting->parts[i].kernel = kernel_in_graphs(handle_symbol(waiting->parts[i].function));
+        struct graph_part *part = &waiting->parts[i];
+        part->symbol = part->symbol ? handle_symbol(part->function) : NULL;
     }
     struct kernel *row = graph_row(&waiting->graph, true);
     return row ? row : &folded_rows[FOLDED_GRAPHS + waiting->graph.holds_collective];

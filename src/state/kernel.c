@@ -29,21 +29,31 @@ struct arena kernel_bucket_memory = {.quota_bytes = 4 * MIB};
 static struct admission latecomers;
 static _Atomic uint32_t kernel_rows, graph_rows, rows_in_graphs;
 
-static bool has_open_room(void) {
-    return LOAD(kernels.ids_used) < KERNEL_LIMIT - RESERVED_ROWS &&
-           LOAD(kernels.memory.used_bytes) < OPEN_BYTES;
-}
-
-/* `rows` counts those of its kind. Past their limit, only a use can earn a row. */
-static struct kernel *add_row(struct key key, _Atomic uint32_t *rows, uint32_t limit, bool used) {
-    bool welcome = (has_open_room() && LOAD(*rows) < limit) ||
-                   (used && admission_grants(&latecomers, key_hash(&key), RESERVED_ROWS));
-    atomic_fetch_add(rows, welcome);
-    return welcome ? table_add(&kernels, key) : NULL;
+/* `rows` counts those of its kind. */
+static bool take_open_row(_Atomic uint32_t *rows, uint32_t limit) {
+    bool is_open = LOAD(*rows) < limit && LOAD(kernels.ids_used) < KERNEL_LIMIT - RESERVED_ROWS &&
+                   LOAD(kernels.memory.used_bytes) < OPEN_BYTES;
+    atomic_fetch_add(rows, is_open);
+    return is_open;
 }
 
 static bool is_collective(const char *symbol) {
     return symbol_is_collective(symbol) || symbol_contains_any(symbol, settings.collectives);
+}
+
+/* NULL if there is no room for it. */
+static struct kernel *find_or_add(struct key key, _Atomic uint32_t *rows, uint32_t limit) {
+    struct kernel *kernel = table_find(&kernels, key);
+    if (kernel) {
+        return kernel;
+    }
+    bool welcome = take_open_row(rows, limit) ||
+                   admission_grants(&latecomers, &key, admission_family(key.text), RESERVED_ROWS);
+    kernel = welcome ? table_add(&kernels, key) : NULL;
+    if (kernel) {
+        STORE(kernel->is_collective, is_collective(kernel->key.text));
+    }
+    return kernel;
 }
 
 static struct key key_of(const char *symbol) {
@@ -64,10 +74,7 @@ struct kernel *kernel_named(const char *symbol, uint32_t image) {
     }
     for (uintptr_t twins = 0; twins < TWIN_LIMIT; twins++) {
         key.second = (const void *)twins;
-        struct kernel *kernel = table_find(&kernels, key);
-        if (!kernel && (kernel = add_row(key, &kernel_rows, KERNEL_NAMES_LIMIT, true))) {
-            STORE(kernel->is_collective, is_collective(kernel->key.text));
-        }
+        struct kernel *kernel = find_or_add(key, &kernel_rows, KERNEL_NAMES_LIMIT);
         if (!kernel) {
             break;
         }
@@ -81,18 +88,22 @@ struct kernel *kernel_named(const char *symbol, uint32_t image) {
 struct kernel *kernel_in_graphs(const char *symbol) {
     struct key key = key_of(symbol);
     key.first = &kernels;
-    struct kernel *kernel = table_find(&kernels, key);
-    if (!kernel && (kernel = add_row(key, &rows_in_graphs, GRAPH_LIMIT, true))) {
-        STORE(kernel->is_collective, is_collective(kernel->key.text));
-    }
+    struct kernel *kernel = find_or_add(key, &rows_in_graphs, GRAPH_LIMIT);
     return kernel ? kernel : &other_kernels_in_graphs[is_collective(symbol)];
 }
 
-struct kernel *kernel_of_graph(uint64_t content, bool launched) {
+struct kernel *kernel_of_graph(uint64_t content, uint32_t family, bool launched) {
     char symbol[32];
     snprintf(symbol, sizeof symbol, "graph %016" PRIx64, content);
-    struct kernel *kernel = table_find(&kernels, key_of(symbol));
-    if (!kernel && (kernel = add_row(key_of(symbol), &graph_rows, GRAPH_LIMIT, launched))) {
+    struct key key = key_of(symbol);
+    struct kernel *kernel = table_find(&kernels, key);
+    if (kernel) {
+        return kernel;
+    }
+    bool welcome = take_open_row(&graph_rows, GRAPH_LIMIT) ||
+                   (launched && admission_grants(&latecomers, &key, family, RESERVED_ROWS));
+    kernel = welcome ? table_add(&kernels, key) : NULL;
+    if (kernel) {
         STORE(kernel->is_graph, true);
     }
     return kernel;

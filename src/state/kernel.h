@@ -6,7 +6,7 @@
 
 /* Rows of all kinds. */
 #define KERNEL_LIMIT 16384
-/* After so many kernels, a new one must be launched again to get a row. */
+/* After so many kernels, admission.h decides who gets a row. */
 #define KERNEL_NAMES_LIMIT 8192
 #define KERNEL_NAME_LIMIT 32768
 
@@ -53,6 +53,10 @@ static inline bool kernel_is_folded(const struct kernel *kernel) {
     return (uintptr_t)kernel - (uintptr_t)folded_rows < sizeof folded_rows;
 }
 
+static inline bool kernel_is_folded_in_graphs(const struct kernel *kernel) {
+    return (uintptr_t)kernel - (uintptr_t)other_kernels_in_graphs < sizeof other_kernels_in_graphs;
+}
+
 static inline enum copy_kind kernel_copy_kind(const struct kernel *kernel) {
     return kernel_is_copy(kernel) ? (enum copy_kind)((kernel - copy_rows) / 2) : COPY_KIND_COUNT;
 }
@@ -63,8 +67,8 @@ struct kernel *kernel_named(const char *symbol, uint32_t image);
 /* Such a row has GPU times alone, apart from the same kernel's own launches. */
 struct kernel *kernel_in_graphs(const char *symbol);
 
-/* A graph's row. One that is new past the limit is NULL, until `launched` has been set often. */
-struct kernel *kernel_of_graph(uint64_t content, bool launched);
+/* A graph's row. Past the limit it is NULL, until admission.h grants one at a launch. */
+struct kernel *kernel_of_graph(uint64_t content, uint32_t family, bool launched);
 
 /* For the collector. */
 void kernel_add_in_graph(struct kernel *kernel, uint64_t gpu_ns);

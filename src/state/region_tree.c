@@ -23,8 +23,8 @@ static bool has_room(uint32_t rows) {
 }
 
 static struct region *add_if_welcome(struct key key, uint32_t rows) {
-    bool welcome =
-        has_room(rows) || admission_grants(&latecomers, key_hash(&key), RESERVED_REGIONS);
+    bool welcome = has_room(rows) || admission_grants(&latecomers, &key, admission_family(key.text),
+                                                      RESERVED_REGIONS);
     return welcome ? table_add(&regions, key) : NULL;
 }
 

@@ -56,7 +56,7 @@ struct wait_row *wait_row_for(const struct thread_state *state, enum wait_kind k
     struct key key = {region, awaited.kernel, (const char *)&sort, sizeof sort, 0};
     struct wait_row *row = table_find(&wait_rows, key);
     if (!row && (LOAD(wait_rows.ids_used) < WAIT_LIMIT - RESERVED_ROWS ||
-                 admission_grants(&latecomers, key_hash(&key), RESERVED_ROWS))) {
+                 admission_grants(&latecomers, &key, NO_FAMILY, RESERVED_ROWS))) {
         row = table_add(&wait_rows, key);
     }
     if (!row) {

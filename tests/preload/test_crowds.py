@@ -36,6 +36,13 @@ def test_a_heavy_kernel_and_region_get_rows_after_the_limits(timed, uses):
     assert result.totals["launches"] == result.ledger["launches"]
 
 
+def test_work_that_runs_once_gets_rows_after_a_crowd_of_numbered_names(timed):
+    result = timed(scenario("crowds/once"))
+    assert result.profile["notes"]["folded_kernel_launches"] > 0
+    assert result.kernel("spin_flush_64")["gpu_ns"] == about(SECOND)
+    assert result.region("stage 2")["gpu_ns"] == about(SECOND)
+
+
 def test_two_functions_with_one_name_are_two_rows(timed):
     result = timed(scenario("crowds/twins", "triton_spin"))
     assert [(row["name"], row["calls"], row["gpu_ns"]) for row in result.profile["kernels"]] == [

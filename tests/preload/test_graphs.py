@@ -30,18 +30,19 @@ def test_a_graph_that_is_built_again_is_one_row_in_any_run(either):
 
 
 def test_five_thousand_graphs_fit(either):
-    result = either(scenario("graphs/many", 5000))
+    result = either(scenario("graphs/many", 5000, "spin_piece_9999"))
     assert len(graphs(result)) == 5001
-    assert "spin_attention" in graphs(result)[0]["name"]
+    assert "spin_piece_9999" in graphs(result)[0]["name"]
     assert graphs(result)[0]["gpu_ns"] == about(1000 * MS)
     assert "(others)" not in result.stderr
 
 
-def test_a_heavy_graph_gets_a_row_after_the_limit(run):
-    result = run(scenario("graphs/many", 8000), GPUTIME_BUDGET="off")
+@pytest.mark.parametrize(("kernel", "least"), [("spin_attention", 100), ("spin_piece_9999", 90)])
+def test_a_heavy_graph_gets_a_row_after_the_limit(run, kernel, least):
+    result = run(scenario("graphs/many", 8000, kernel), GPUTIME_BUDGET="off")
     top = graphs(result)[0]
-    assert "spin_attention" in top["name"]
-    assert top["calls"] >= 90
+    assert kernel in top["name"]
+    assert top["calls"] >= least
     folded = result.kernel("graph (others)")["calls"]
     assert f"graph (others): {folded:,}" in result.prose
     assert result.totals["gpu_ns"] == about(result.ledger["gpu_ns"])
@@ -49,9 +50,13 @@ def test_a_heavy_graph_gets_a_row_after_the_limit(run):
 
 def test_a_warm_up_tells_the_main_kernel_and_the_summary_points_to_cupti(run):
     result = run(scenario("graphs/main_kernel", 1), GPUTIME_BUDGET="off")
-    assert graphs(result)[0]["name"] == "graph: spin_heavy + spin_a + spin_b + 2 more"
+    assert graphs(result)[0]["name"] == "graph: spin_heavy + spin_a + spin_b + spin_c + spin_d"
     assert "graph: spin_heavy" in result.stderr
     assert "GPUTIME_BACKEND=cupti shows" in result.prose
+
+
+def test_without_a_warm_up_the_name_still_has_the_main_kernel(either):
+    assert "spin_heavy" in graphs(either(scenario("graphs/main_kernel", 0)))[0]["name"]
 
 
 @pytest.mark.parametrize(

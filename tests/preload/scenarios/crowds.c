@@ -55,6 +55,20 @@ SCENARIO(late) {
     }
 }
 
+/* A crowd of numbered kernels and regions, each tuned three times, and then work that runs once. */
+SCENARIO(once) {
+    use_device(0);
+    for (unsigned i = 0; i < 10000; i++) {
+        char name[32];
+        sprintf(name, "spin_tune_%u", i);
+        CUfunction kernel = function_in("", name);
+        for (int j = 0; j < 3; j++) {
+            work_in(name, kernel, US);
+        }
+    }
+    work_in("stage 2", function_in("", "spin_flush_64"), SECOND);
+}
+
 /* Two functions with one name, of which the first is also loaded a second time. */
 SCENARIO(twins) {
     use_device(0);

@@ -63,15 +63,19 @@ SCENARIO(rebuilt) {
     }
 }
 
-/* COUNT different graphs are tried once, and then one more does the work. */
+/* COUNT different graphs are tried once, and then one with the kernel NAME does the work. */
 SCENARIO(many) {
     begin();
     for (uint64_t i = 0; i < argument(0, 0); i++) {
         char name[32];
+        begin_capture();
+        sprintf(name, "spin_norm_%lu", (unsigned long)i);
+        launch(name, 10 * US);
         sprintf(name, "spin_piece_%lu", (unsigned long)i);
-        replay(instantiate(pair(name, 10 * US)), 1);
+        launch(name, 10 * US);
+        replay(instantiate(end_capture()), 1);
     }
-    replay(instantiate(pair("spin_attention", 9990 * US)), 100);
+    replay(instantiate(pair(text_argument(1), 9990 * US)), 100);
 }
 
 /* Five kernels, of which the one that is neither first nor most frequent takes the time. With the
