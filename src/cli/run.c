@@ -90,8 +90,7 @@ static bool library_in(const char *folder, const char *then, char found[PATH_MAX
     return realpath(path, found) != NULL;
 }
 
-/* Beside the command in a build tree and in a wheel; else in the prefix, wherever that was moved.
- */
+/* Beside the command in a build tree and in a wheel; else in the prefix, even if that has moved. */
 static void find_library(char found[PATH_MAX]) {
     char self[PATH_MAX] = "";
     const char *started_as = (const char *)getauxval(AT_EXECFN);

@@ -12,9 +12,9 @@
 #define WINDOW_NS (30 * SECOND_NS)
 #define DIGESTS (WINDOW_NS / GLANCE_DIGEST_EVERY_NS + 2)
 #define FINDINGS_KEPT 32
-/* A finding is shown if the GPU was idle for it in one part in this many of the window. */
+/* A finding is shown if its idle time is over 1/50 of the window. */
 #define FINDING_PARTS 50
-/* Work that has been running for less than this is no news. */
+/* A wait that has lasted this long is shown in place of the verdict. */
 #define LONG_WORK_NS (5 * SECOND_NS)
 
 struct device_digest {
@@ -198,7 +198,7 @@ void glance_take(const struct profile *profile, struct arena *scratch, void *gla
     uint64_t launches = take_totals(&glance, start);
     const struct profile_wait *wait = longest_unfinished_wait(profile);
     if (wait && wait->max_ns > glance.span_ns) {
-        glance.span_ns = 0; /* the work that has not ended is most of the story */
+        glance.span_ns = 0; /* the busy share would leave out most of the window */
     }
     struct profile recent = *profile;
     if (wait && wait->max_ns >= LONG_WORK_NS) {

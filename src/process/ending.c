@@ -26,7 +26,7 @@
 
 /* Without us the first ending would have been over by now, so another thread's must not overtake
  * it, change the status or take the driver away. A signal goes before an exit. */
-static THREAD_LOCAL char this_ending;
+static THREAD_LOCAL char this_ending; /* its address names the thread */
 static _Atomic(const char *) first_ending;
 static counter others_wait_until;
 

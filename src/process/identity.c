@@ -80,7 +80,7 @@ void identity_become_worker(int forked_from) {
 }
 
 /* A program that clears its environment keeps the rank that it started with. */
-void identity_settle(void) {
+void identity_read_rank(void) {
     struct rank found = rank_read();
     if (found.launcher) {
         store_rank(found);
@@ -90,7 +90,7 @@ void identity_settle(void) {
 /* A process that is no worker, and sets RANK after it has begun its work, means it for a child. */
 void identity_variable_set(const char *assignment) {
     if ((is_worker || LOAD(life_stage) == LIFE_DORMANT) && rank_depends_on(assignment)) {
-        identity_settle();
+        identity_read_rank();
         if (strncmp(assignment, "RANK", strlen("RANK")) == 0) {
             STORE(rank.set_by_program, true);
         }

@@ -12,7 +12,7 @@ void identity_read_arguments(int count, char *const *arguments);
 void identity_become_worker(int forked_from);
 
 /* At first use, by when a program that gives itself a rank has usually done so. */
-void identity_settle(void);
+void identity_read_rank(void);
 
 /* The program has set this variable, given as NAME or NAME=VALUE. */
 void identity_variable_set(const char *assignment);

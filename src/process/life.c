@@ -98,7 +98,7 @@ bool life_activate(void) {
         int saved_errno = errno;
         const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
         STORE(launches_block, blocking && strtol(blocking, NULL, 10) == 1);
-        identity_settle();
+        identity_read_rank();
         voice_complaints();
         trace_start();
         if (reporter_start()) {

@@ -166,7 +166,7 @@ static bool was_bypassed(const struct profile *profile) {
 }
 
 static bool prints_at_exit(const struct profile *profile) {
-    /* All that it could tell of is the odd wait or copy, as if that were the whole run. */
+    /* A summary would show the few waits or copies that reached us as the whole run. */
     if (was_bypassed(profile) && profile->launches.calls == 0 && profile->region_count == 0 &&
         profile->timer_count == 0 && profile->steps.count == 0) {
         return false;

@@ -68,8 +68,9 @@ static void end_turn(const struct turn *turn) {
     }
 }
 
-/* Code that found this handler, by a way that we don't see, may call it from a handler of its own.
- * That code then decides what follows. */
+/* Code that found this handler by a way that we don't see may chain to it from its own, and then
+ * decides by itself whether to die. Only the kernel calls it with every signal blocked, so a
+ * blocked SIGWINCH tells the two apart. */
 static void in_place_of_default(int number) {
     sigset_t mask;
     bool from_kernel = is_hidden && pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 &&
@@ -79,14 +80,14 @@ static void in_place_of_default(int number) {
     }
 }
 
-/* libc is given this where the program said SIG_DFL. So libc and the kernel work out the flags and
- * mask that the program must be told of, and there is no moment without a handler. */
+/* libc is given this where the program said SIG_DFL, until install_ours replaces it. So libc works
+ * out the flags and mask that the program must be told of, and no moment is without a handler. */
 static void standing_in(int number) {
     block_all(NULL);
     report_and_die(number);
 }
 
-static void settle(int number);
+static void install_ours(int number);
 
 /* The kernel has just put the default action back, as SA_RESETHAND asks. */
 static void in_place_of_one_shot(int number, siginfo_t *info, void *context) {
@@ -94,7 +95,7 @@ static void in_place_of_one_shot(int number, siginfo_t *info, void *context) {
     struct turn turn;
     begin_turn(&turn);
     if (turn.taken) {
-        settle(number);
+        install_ours(number);
     }
     end_turn(&turn);
     handler(number, info, context);
@@ -107,7 +108,7 @@ static bool is_one_shot(const struct sigaction *action) {
 }
 
 /* Puts in the handler of ours that the present action calls for, if any. */
-static void settle(int number) {
+static void install_ours(int number) {
     int saved_errno = errno;
     struct watch *watch = &watches[number];
     struct sigaction action;
@@ -168,7 +169,7 @@ void actions_watch(int number) {
     struct turn turn;
     begin_turn(&turn);
     STORE(watches[number].watched, true);
-    settle(number);
+    install_ours(number);
     end_turn(&turn);
 }
 
@@ -232,7 +233,7 @@ int actions_sigaction(int number, const struct sigaction *wanted, struct sigacti
         disguise(number, old);
     }
     if (turn.taken && wanted) {
-        settle(number);
+        install_ours(number);
     }
     end_turn(&turn);
     return result;
@@ -248,7 +249,7 @@ sighandler_t actions_signal(sighandler_t (*real)(int, sighandler_t), int number,
     struct sigaction old = {.sa_handler = real(number, substitute(&turn, wanted))};
     disguise(number, &old);
     if (turn.taken) {
-        settle(number);
+        install_ours(number);
     }
     end_turn(&turn);
     return old.sa_handler;
@@ -268,7 +269,7 @@ int actions_siginterrupt(int (*real)(int, int), int number, int interrupts) {
     }
     int result = real(number, interrupts);
     if (turn.taken) {
-        settle(number);
+        install_ours(number);
     }
     end_turn(&turn);
     return result;

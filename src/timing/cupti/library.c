@@ -73,8 +73,7 @@ static void *open_installed(int major) {
     return library ? library : open_under("/usr/local/cuda", major);
 }
 
-/* Two copies in one process would both claim the driver, so one that is loaded beats the setting.
- */
+/* Two copies in one process would both claim the driver, so a loaded one beats the setting. */
 static void *open_library(void) {
     struct search search;
     if (find_loaded(&search, "/libcupti.so") || find_loaded(&search, "/libcupti-")) {

@@ -31,8 +31,8 @@ static struct {
     size_t timeless; /* the latest records in a row that had no times */
 } pass;
 
-/* A cache: a stream that is pushed out may be handed in out of order, and a loss in it seen late.
- */
+/* A cache. If a stream loses its entry, its work may be handed in out of order, and a lost record
+ * of it is noticed later. */
 static struct stream_progress {
     uint64_t serial;
     CUstream stream;
@@ -265,8 +265,8 @@ void cupti_collect(bool last) {
     end_pass();
 }
 
-/* The exit waits only so long for the collector, which may still be at work when CUPTI shuts down.
- */
+/* The exit's wait for the collector has a deadline, so the collector may still be running when
+ * CUPTI shuts down. A flush after that would crash. */
 static void keep_collector_out(void) {
     atomic_store(&shutting_down, true);
     uint64_t deadline = deadline_in(SHUTDOWN_WAIT_NS);

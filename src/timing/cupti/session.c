@@ -23,7 +23,9 @@ static const unsigned kinds[] = {PTI_KIND_KERNEL, PTI_KIND_MEMCPY, PTI_KIND_PEER
                                  PTI_KIND_MEMSET};
 static void *subscriber;
 static struct arena memory = {.quota_bytes = ARMED_WINDOW};
-static _Atomic uint8_t *armed_ids; /* each one's lap */
+/* Which correlation ids belong to our launches. Ids wrap round this table, so each entry holds the
+ * lap in which it was set. */
+static _Atomic uint8_t *armed_ids;
 static THREAD_LOCAL struct {
     bool armed;
     bool finalises;
@@ -56,8 +58,8 @@ static bool queues_work(const char *name) {
     return false;
 }
 
-/* By name, so that no table of ids has to follow CUPTI's releases. One may be retired and refuse.
- */
+/* By name, so that no table of ids has to follow CUPTI's releases. CUPTI refuses a callback that it
+ * has retired, so this fails only if it refuses all. */
 static unsigned watch_calls(void) {
     unsigned refusal = PTI_SUCCESS;
     bool any = false;
