@@ -2,6 +2,7 @@
 
 #include "analysis/diff_noise.h"
 #include "analysis/diff_rows.h"
+#include "analysis/focus.h"
 #include "analysis/ranks.h"
 #include "base/clock.h"
 #include <math.h>
@@ -35,30 +36,33 @@ const struct change *diff_overall(const struct diff *diff, enum change_kind kind
     return NULL;
 }
 
-static double ratio_apart(double a, double b) {
-    return fmax(a, b) / fmax(1, fmin(a, b));
+static bool is_apart(double ratio, double least) {
+    return ratio >= least || ratio * least <= 1;
 }
 
 static bool has_found_steps(const struct profile *profile) {
     return profile->steps.source && strcmp(profile->steps.source, STEPS_FOUND) == 0;
 }
 
-static double launches_of(const struct profile *profile) {
-    return (double)launches_in_steps(&profile->launches).calls /
-           fmax(1, (double)processes_with_steps(profile));
+static double launches_a_step(const struct profile *profile) {
+    return (double)launches_in_steps(&profile->launches).calls / (double)profile->steps.count;
 }
 
-/* Steps are found at a program's waits. With fewer waits, the same work makes fewer, longer ones.
- */
-static enum diff_basis basis_of(const struct profile *old, const struct profile *new) {
+/* Steps are found at a program's waits. So a wait in each layer makes many short steps of the same
+ * work, and they must not pass for faster ones. */
+static void choose_basis(struct diff *diff, const struct profile *old, const struct profile *new) {
     if (old->steps.count == 0 || new->steps.count == 0) {
-        return BY_RUNS_WITHOUT_STEPS;
+        diff->basis = BY_RUNS_WITHOUT_STEPS;
+        return;
     }
-    bool unlike = (has_found_steps(old) || has_found_steps(new)) &&
-                  ratio_apart((double)mean_process_steps(old), (double)mean_process_steps(new)) >=
-                      UNLIKE_STEPS_RATIO &&
-                  ratio_apart(launches_of(old), launches_of(new)) <= SAME_WORK_RATIO;
-    return unlike ? BY_RUNS_WITH_UNLIKE_STEPS : BY_STEPS;
+    double size_ratio = launches_a_step(new) / fmax(1, launches_a_step(old));
+    double count_ratio = (double)mean_process_steps(new) / fmax(1, (double)mean_process_steps(old));
+    diff->unlike_steps = (has_found_steps(old) || has_found_steps(new)) &&
+                         is_apart(size_ratio, UNLIKE_STEPS_RATIO) &&
+                         is_apart(count_ratio, SAME_WORK_RATIO);
+    bool cut_finer = diff->unlike_steps && count_ratio >= UNLIKE_STEPS_RATIO &&
+                     !is_apart(size_ratio * count_ratio, SAME_WORK_RATIO);
+    diff->basis = cut_finer ? BY_RUNS_WITH_UNLIKE_STEPS : BY_STEPS;
 }
 
 /* A few very long steps can hide any change in the mean. */
@@ -76,15 +80,8 @@ static void add_median(struct diff *diff, const struct run runs[2], struct pool 
         !noise_medians_differ(walls[0], runs[0].processes, walls[1], runs[1].processes);
 }
 
-static void add_overall(struct diff *diff, struct run runs[2], struct pool *pool) {
+static void add_overall(struct diff *diff, const struct run runs[2], struct pool *pool) {
     bool per_step = diff->basis == BY_STEPS;
-    uint64_t steps = mean_process_steps(runs[0].profile);
-    /* What start-up adds to them is then the same in both. */
-    if (per_step && !diff->region && !(runs[0].idle.present && runs[1].idle.present) &&
-        steps == mean_process_steps(runs[1].profile)) {
-        diff_measure_rest(&runs[0], (double)steps);
-        diff_measure_rest(&runs[1], (double)steps);
-    }
     if (runs[0].wall.known && runs[1].wall.known) {
         struct change *change =
             diff_add(diff, CHANGE_WALL, runs, (struct amount[]){runs[0].wall, runs[1].wall}, pool);
@@ -104,23 +101,24 @@ static void add_overall(struct diff *diff, struct run runs[2], struct pool *pool
 }
 
 static bool is_same_finding(const struct profile_finding *a, const struct profile_finding *b,
-                            bool with_line) {
-    return strcmp(finding_key(a, with_line).text, finding_key(b, with_line).text) == 0;
+                            bool by_line) {
+    return by_line ? strcmp(stack_key(&a->at, 1).text, stack_key(&b->at, 1).text) == 0
+                   : strcmp(finding_key(a, false).text, finding_key(b, false).text) == 0;
 }
 
-/* An edit moves lines, so findings that don't pair by their line pair by their function. An old run
- * without stacks says nothing about what was there. */
+/* An edit moves lines, so a finding whose line had none pairs with one of its kind in its function.
+ * An old run without stacks says nothing about what was there. */
 static void add_new_findings(struct diff *diff, const struct profile *old,
                              const struct profile *new, struct pool *pool) {
     size_t count =
         old->judged.span_ns > 0 && !diff->region ? lesser(new->finding_count, FINDINGS_SHOWN) : 0;
     bool *taken = pool_alloc(pool, old->finding_count, sizeof *taken);
     bool paired[FINDINGS_SHOWN] = {false};
-    for (int with_line = 1; with_line >= 0; with_line--) {
+    for (int by_line = 1; by_line >= 0; by_line--) {
         for (size_t i = 0; i < count; i++) {
             for (size_t j = 0; j < old->finding_count && !paired[i]; j++) {
-                paired[i] =
-                    !taken[j] && is_same_finding(new->findings[i], old->findings[j], with_line);
+                paired[i] = (by_line || !taken[j]) &&
+                            is_same_finding(new->findings[i], old->findings[j], by_line);
                 taken[j] |= paired[i];
             }
         }
@@ -151,9 +149,10 @@ static int compare_changes(const void *left, const void *right) {
 
 struct diff diff_profiles(const struct profile *old, const struct profile *new, const char *region,
                           struct pool *pool) {
-    struct diff diff = {.basis = basis_of(old, new), .region = region};
-    struct run runs[] = {diff_measure(old, diff.basis == BY_STEPS, region, pool),
-                         diff_measure(new, diff.basis == BY_STEPS, region, pool)};
+    struct diff diff = {.region = region};
+    struct run runs[] = {{.profile = old}, {.profile = new}};
+    choose_basis(&diff, old, new);
+    diff_measure(runs, diff.basis == BY_STEPS, region, pool);
     add_overall(&diff, runs, pool);
     diff_add_kernels(&diff, runs, pool);
     diff_add_regions(&diff, runs, pool);
@@ -213,7 +212,10 @@ static void mark_explanations(struct diff *diff, enum change_kind kind, double g
     /* A region says less than its child does. */
     for (struct change *row = diff->changes; row < diff->changes + diff->count; row++) {
         if (row->kind == kind && row->region && row->explains) {
-            row->explains = !*lookup_place(&above, &pool, row->region, NULL, NULL);
+            bool is_the_figure =
+                diff->region && !region_is_within(row->region->parent, diff->region);
+            row->explains =
+                !is_the_figure && !*lookup_place(&above, &pool, row->region, NULL, NULL);
         }
     }
     pool_release(&pool);

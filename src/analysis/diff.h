@@ -45,16 +45,16 @@ struct change {
 enum diff_basis {
     BY_STEPS,
     BY_RUNS_WITHOUT_STEPS,
-    BY_RUNS_WITH_UNLIKE_STEPS, /* the same work was cut into steps of different sizes */
+    BY_RUNS_WITH_UNLIKE_STEPS, /* the same work was cut into more steps */
 };
 
 struct diff {
     struct change *changes; /* by kind, and then the largest difference first */
     size_t count;
     enum diff_basis basis;
+    bool unlike_steps; /* the steps were found, and differ both in size and in number */
     const char *region;
-    const struct profile_finding
-        *new_findings[FINDINGS_SHOWN]; /* those that the old run did not have */
+    const struct profile_finding *new_findings[FINDINGS_SHOWN];
     size_t new_finding_count;
     bool has_collectives; /* they are left out of the overall and the regions' GPU time */
 };

@@ -12,6 +12,7 @@ struct amount {
     double launches;
     double deviation_ns; /* between the steps */
     double error_ns;     /* the standard error of an estimate */
+    double periodic_ns;  /* what one of each periodic long step adds; not in the deviation */
 };
 
 /* By index. */
@@ -33,11 +34,8 @@ struct run {
     struct amounts rows; /* per step; `whole` again for a whole run */
 };
 
-struct run diff_measure(const struct profile *profile, bool per_step, const char *region,
-                        struct pool *pool);
-
-/* For files without steady figures: all copies and idle time, start-up's too, over the steps. */
-void diff_measure_rest(struct run *run, double steps);
+/* Fills in the old and the new run, of which only the profiles are set. */
+void diff_measure(struct run runs[2], bool per_step, const char *region, struct pool *pool);
 
 /* Spreads add as they are, since a long step is mostly long in all of its parts. */
 void amount_add(struct amount *sum, struct amount more);

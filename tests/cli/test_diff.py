@@ -7,6 +7,7 @@ import pytest
 import harness
 from cli.command import as_json, gputime, minimal, row, save, train, train_ranks
 from harness import MS, SECOND, US
+from timers.scripts import cpu, each, kernel, times
 
 NO_STEPS = {"JOB_NO_STEPS": 1}
 NOISY = {"JOB_JITTER": 40, "JOB_STEPS": 12}
@@ -187,7 +188,8 @@ def test_validation_is_no_part_of_a_step(tmp_path):
 
 
 def test_work_outside_the_steps_is_compared_in_all(tmp_path):
-    text = compare(tmp_path, {"JOB_INIT_LAUNCHES": 20}, {"JOB_STEPS": 5}).stdout
+    text = compare(tmp_path, {"JOB_INIT_LAUNCHES": 20}, {"JOB_STEPS": 5}, "--top=10").stdout
+    assert "spin_init" not in gputime("diff", tmp_path / "old", tmp_path / "new").stdout
     assert row(text, "spin_init") == [["100.00 ms", "100.00 ms", "0.0%", "20", "20", "in no step"]]
 
 
@@ -266,12 +268,39 @@ def test_without_steps_whole_runs_are_compared(tmp_path, new, failing):
     assert "Whole runs are compared, since one or both have no steps." in result.prose
 
 
-def test_the_same_work_in_fewer_found_steps_is_compared_as_a_whole(tmp_path):
-    for name, steps in (("old", 100), ("new", 25)):
-        found = {"count": steps, "source": "found", "wall_count": steps, "wall_ns": 300 * MS}
-        save(tmp_path / f"{name}.json", minimal() | {"steps": found})
-    result = gputime("diff", "--fail-over=10%", tmp_path / "old.json", tmp_path / "new.json")
-    assert "fall into steps of different sizes" in result.prose
+def played(folder, text, **settings):
+    script = folder.with_suffix(".txt")
+    script.write_text(text)
+    command = [harness.BUILD / "tests/timers/script", "play", script]
+    harness.run_in(folder.parent, command, GPUTIME_DIR=folder, **settings)
+    return folder
+
+
+def gate(tmp_path, old, new, *options, status):
+    folders = played(tmp_path / "old", old), played(tmp_path / "new", new)
+    return gputime("diff", "--fail-over=10%", *options, *folders, status=status)
+
+
+def test_work_done_twice_fails_in_a_run_of_half_the_steps(tmp_path):
+    work = kernel("a", 1) + kernel("b", 2)
+    result = gate(tmp_path, times(60, work + "item"), times(30, 2 * work + "item"), status=1)
+    assert "GPU time" in regressions(result)
+    assert "mark its steps to compare like with like" in result.prose
+
+
+def test_a_wait_in_each_layer_does_not_pass_for_shorter_steps(tmp_path):
+    old = times(60, times(6, kernel("layer", 1)) + "item")
+    new = times(360, kernel("layer", 1) + "item" + cpu(0.5))
+    result = gate(tmp_path, old, new, status=1)
+    assert "Whole runs are compared, since the new run's launches fall into" in result.prose
+
+
+@pytest.mark.parametrize(("steps", "ms", "status"), [(60, 220, 1), (69, 20, 0), (41, 20, 0)])
+def test_steps_that_are_long_at_even_distances_are_no_noise(tmp_path, steps, ms, status):
+    def run(count, checkpoint_ms):
+        return each(count, lambda n: cpu(checkpoint_ms * (n % 10 == 0)) + kernel("a", 6) + "item")
+
+    gate(tmp_path, run(60, 20), run(steps, ms), status=status)
 
 
 def test_renumbered_kernels_are_one_row(tmp_path):

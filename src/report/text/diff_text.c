@@ -142,7 +142,11 @@ void diff_write_basis(const struct diff *diff, struct page *page) {
                       "Whole runs are compared, %s. That is fair only if they did equal work.",
                       diff->basis == BY_RUNS_WITHOUT_STEPS
                           ? "since one or both have no steps"
-                          : "since their launches fall into steps of different sizes");
+                          : "since the new run's launches fall into smaller steps");
+    } else if (diff->unlike_steps) {
+        page_sentence(page,
+                      "The steps that were found differ in size and in number. If the program "
+                      "only waits at other points, mark its steps to compare like with like.");
     }
 }
 
@@ -205,8 +209,9 @@ static void write_table(const struct diff *diff, enum change_kind first, enum ch
         if (change->kind < first || change->kind > last) {
             continue;
         }
+        bool is_same_start_up = change->outside_steps && change->noise && page->brief;
         if (first < CHANGE_REGION_WALL ||
-            taken[change->old.present][change->new.present]++ < page->top) {
+            (!is_same_start_up && taken[change->old.present][change->new.present]++ < page->top)) {
             table.rows[table.count++] = change;
         } else {
             table.hidden++;
