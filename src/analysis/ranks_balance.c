@@ -14,6 +14,7 @@
 #define SPREAD_PART 0.1
 #define STALL_LEAST_PART_OF_RUN 0.01
 #define STALL_FEWEST_STEPS 10 /* for each stall */
+#define FEWEST_TURNS 6
 #define HOUR_NS 3600e9
 
 static bool is_one_healthy_job(const struct profile *profile, const struct rank_set *set) {
@@ -159,7 +160,7 @@ static void sort_out_stragglers(struct balance *balance) {
     }
     for (; found->count > 0; found->slow++, found->count--) {
         const struct group *group = &balance->groups.each[found->slow->peer->group - 1];
-        if (!found->slow->region_alone) {
+        if (found->slow->scope == SCOPE_RANK) {
             straggler_explain(found->slow, group);
         }
         if (!take_stall_on_cpu(found->slow, group)) {
@@ -286,6 +287,44 @@ static uint64_t samples_per_hour(const struct rank_set *set) {
     return whole_ns(sum);
 }
 
+struct comparison {
+    bool has_history; /* of every group's collectives */
+    bool turns;
+};
+
+/* Finds the stragglers, and each rank's stalls. */
+static struct comparison compare_groups(struct balance *balance, const struct profile *profile,
+                                        struct pool *pool) {
+    const struct groups *groups = &balance->groups;
+    struct comparison result = {.has_history = !collectives_in_graphs(profile)};
+    bool pipeline = is_pipeline(profile);
+    for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
+        struct aligned aligned = aligned_of(group, pool);
+        aligned.count = steps_line_up(profile, group) ? aligned.count : 0;
+        double turns_ns =
+            aligned_waiting_ns(&aligned) - steady_waiting_ns(group, WORK(collective_ns));
+        result.has_history &= aligned.count > 0;
+        result.turns |= turns_ns > SPREAD_PART * group->step_ns;
+        aligned_compare(group, &aligned, pool);
+        if (group->count > 1) {
+            stragglers_find(&balance->stragglers, group, pipeline, pool);
+        } else {
+            stragglers_find_alone(&balance->stragglers, group->peers[0], &groups->all, pool);
+        }
+    }
+    return result;
+}
+
+/* Many stalls that move from rank to rank are their turns. */
+static bool stalls_go_round(const struct balance *balance) {
+    struct stalls all = {0};
+    for (size_t i = 0; i < balance->stalled_count; i++) {
+        all.count += balance->stalled[i]->stalls.count;
+        all.sum_ns += balance->stalled[i]->stalls.sum_ns;
+    }
+    return all.count >= FEWEST_TURNS && balance->stalled[0]->stalls.sum_ns < all.sum_ns * 2 / 3;
+}
+
 struct balance balance_of(const struct profile *profile, struct pool *pool) {
     struct rank_set set = ranks_of(profile, pool);
     struct balance balance = {.summary.samples_per_hour = samples_per_hour(&set),
@@ -302,36 +341,20 @@ struct balance balance_of(const struct profile *profile, struct pool *pool) {
         return balance;
     }
     measure_waiting(&balance, profile, pool);
-    bool pipeline = is_pipeline(profile);
-    bool has_history = !collectives_in_graphs(profile);
-    bool turns = false;
-    for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
-        struct aligned aligned = aligned_of(group, pool);
-        aligned.count = steps_line_up(profile, group) ? aligned.count : 0;
-        has_history &= aligned.count > 0;
-        turns |= aligned_waiting_ns(&aligned) - steady_waiting_ns(group, WORK(collective_ns)) >
-                 SPREAD_PART * group->step_ns;
-        aligned_compare(group, &aligned, pool);
-        stragglers_find(&balance.stragglers, group, pipeline, pool);
-    }
+    struct comparison comparison = compare_groups(&balance, profile, pool);
     sort_out_stragglers(&balance);
     list_stalled(&balance, pool);
     find_heavier_group(&balance, pool);
-    double stalls_ns = 0;
-    for (size_t i = 0; i < groups->all.count; i++) {
-        stalls_ns += groups->all.peers[i]->stalls.sum_ns;
-    }
-    /* Stalls that move from rank to rank are their turns. */
-    if (turns && balance.stalled_count > 2 && balance.stalled[0]->stalls.sum_ns < stalls_ns / 2) {
+    if (comparison.turns && stalls_go_round(&balance)) {
         balance.stalled_count = 0;
     }
     enum balance_verdict verdict = balance.stragglers.count > 0 ? BALANCE_STRAGGLER
                                    : balance.stalled_count > 0  ? BALANCE_STALL
-                                   : turns                      ? BALANCE_TURNS
+                                   : comparison.turns           ? BALANCE_TURNS
                                    : balance.heavier            ? BALANCE_UNEVEN
                                                                 : BALANCE_EVEN;
     if (verdict == BALANCE_EVEN) {
-        look_for_doubt(&balance, profile, &set, has_history);
+        look_for_doubt(&balance, profile, &set, comparison.has_history);
         balance.suspect = least_waiting(&groups->all);
     }
     balance.summary.verdict = balance.doubt == DOUBT_NONE ? verdict : BALANCE_UNKNOWN;

@@ -16,9 +16,13 @@ static int compare_values(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-double median_of(double *values, size_t count) {
+double quantile_of(double *values, size_t count, double part) {
     qsort(values, count, sizeof *values, compare_values);
-    return count > 0 ? values[(count - 1) / 2] : 0;
+    return count > 0 ? values[(size_t)((double)(count - 1) * part)] : 0;
+}
+
+double median_of(double *values, size_t count) {
+    return quantile_of(values, count, 0.5);
 }
 
 double group_median(const struct group *group, enum measure measure) {
@@ -165,6 +169,10 @@ static struct likeness likeness_of(const struct peer *peer, const struct peer *o
         }
     }
     return sum;
+}
+
+struct shared_work shared_work_of(const struct peer *peer, const struct peer *other) {
+    return (struct shared_work){likeness_of(peer, other).like_ns, likeness_of(other, peer).like_ns};
 }
 
 /* How much more work one is given than the other. Only the sum counts, since an autotuner picks

@@ -54,7 +54,15 @@ struct groups {
 /* Of the ranks that ran enough to go by. */
 struct groups groups_of(const struct rank_set *set, struct pool *pool);
 
-/* The lower one, so that of two ranks the slower stands out. Reorders the values. */
+/* Two ranks' times in the kernels that both launch equally often. */
+struct shared_work {
+    double own_ns;
+    double other_ns;
+};
+struct shared_work shared_work_of(const struct peer *peer, const struct peer *other);
+
+/* These take the lower of two values, so that of two ranks the slower stands out. They sort. */
+double quantile_of(double *values, size_t count, double part);
 double median_of(double *values, size_t count);
 double group_median(const struct group *group, enum measure measure);
 

@@ -1,11 +1,11 @@
 #include "analysis/ranks_steps.h"
 
+#include "profile/fields.h"
 #include <math.h>
 
-/* A stall lies this many median deviations above the rank's usual bucket. */
-#define STALL_DEVIATIONS 10
-/* In more than this part of the buckets, it is the rank's habit and no stall. */
-#define STALL_MOST_PART 0.2
+/* A stall costs a step, and so many times what the last rank costs in three buckets out of four.
+ * Lateness that comes more often than that is a habit, or the ranks' turns. */
+#define STALL_RATIO 8
 
 const struct member_bucket *aligned_bucket(const struct aligned *aligned, size_t bucket,
                                            size_t rank) {
@@ -46,7 +46,7 @@ static double value_in(const struct member_bucket *bucket, enum measure measure)
 struct series {
     const struct aligned *aligned;
     double *excess_ns;
-    double *scratch;
+    double usual_ns; /* the median of those */
     double step_ns;
 };
 
@@ -54,35 +54,30 @@ static double steps_in(const struct series *series, size_t bucket) {
     return (double)aligned_bucket(series->aligned, bucket, 0)->steps;
 }
 
+/* The time that the rank lost in that bucket, beyond what it usually does. */
+static double lost_ns(const struct series *series, size_t bucket) {
+    return (series->excess_ns[bucket] - series->usual_ns) * steps_in(series, bucket);
+}
+
 /* Replaces them in the series by the usual excess. */
-static struct stalls take_stalls(const struct series *series) {
-    size_t count = series->aligned->count;
-    double usual_ns =
-        median_of(memcpy(series->scratch, series->excess_ns, count * sizeof(double)), count);
-    for (size_t i = 0; i < count; i++) {
-        series->scratch[i] = fabs(series->excess_ns[i] - usual_ns);
-    }
-    double least_ns = STALL_DEVIATIONS * median_of(series->scratch, count);
+static struct stalls take_stalls(const struct series *series, double least_ns) {
     struct stalls stalls = {0};
-    for (size_t i = 0; i < count; i++) {
-        double over_ns = series->excess_ns[i] - usual_ns;
-        double sum_ns = over_ns * steps_in(series, i);
-        series->scratch[i] = series->excess_ns[i];
-        if (over_ns > least_ns && sum_ns >= series->step_ns) {
-            series->scratch[i] = usual_ns;
-            stalls.count++;
-            stalls.sum_ns += sum_ns;
-            if (sum_ns > stalls.longest_ns) {
-                stalls.longest_ns = sum_ns;
-                stalls.first_step = aligned_bucket(series->aligned, i, 0)->first_step;
-                stalls.steps = aligned_bucket(series->aligned, i, 0)->steps;
-            }
+    for (size_t i = 0; i < series->aligned->count; i++) {
+        const struct member_bucket *bucket = aligned_bucket(series->aligned, i, 0);
+        double ns = lost_ns(series, i);
+        /* Without a long step among them, all of the bucket's steps were a little slower. */
+        if (ns < least_ns || (double)bucket->max_ns < 2 * series->step_ns) {
+            continue;
+        }
+        series->excess_ns[i] = series->usual_ns;
+        stalls.count++;
+        stalls.sum_ns += ns;
+        if (ns > stalls.longest_ns) {
+            stalls.longest_ns = ns;
+            stalls.first_step = bucket->first_step;
+            stalls.steps = bucket->steps;
         }
     }
-    if (stalls.count > 1 && (double)stalls.count > STALL_MOST_PART * (double)count) {
-        return (struct stalls){0};
-    }
-    memcpy(series->excess_ns, series->scratch, count * sizeof(double));
     return stalls;
 }
 
@@ -107,69 +102,103 @@ static void describe_series(const struct series *series, struct peer *peer, enum
     }
 }
 
-static void compare_measure(const struct group *group, struct series *series, enum measure measure,
-                            double *medians_ns) {
-    const struct aligned *aligned = series->aligned;
+/* One for each of the group's ranks. */
+static struct series *series_of(const struct group *group, const struct aligned *aligned,
+                                enum measure measure, struct pool *pool) {
+    struct series *all = pool_alloc(pool, group->count, sizeof *all);
+    double *medians_ns = pool_alloc(pool, aligned->count, sizeof(double));
+    double *scratch = pool_alloc(pool, aligned->count, sizeof(double));
     for (size_t i = 0; i < aligned->count; i++) {
         for (size_t rank = 0; rank < group->count; rank++) {
             group->values[rank] = value_in(aligned_bucket(aligned, i, rank), measure);
         }
         medians_ns[i] = median_of(group->values, group->count);
+        scratch[i] = (double)aligned_bucket(aligned, i, 0)->wall_ns;
     }
-    bool estimated = false;
+    double step_ns = fmax(1, median_of(scratch, aligned->count));
     for (size_t rank = 0; rank < group->count; rank++) {
-        estimated |= group->peers[rank]->member->launches.estimated > 0;
+        double *excess_ns = pool_alloc(pool, aligned->count, sizeof(double));
+        for (size_t i = 0; i < aligned->count; i++) {
+            scratch[i] = excess_ns[i] =
+                value_in(aligned_bucket(aligned, i, rank), measure) - medians_ns[i];
+        }
+        all[rank] =
+            (struct series){aligned, excess_ns, median_of(scratch, aligned->count), step_ns};
+    }
+    return all;
+}
+
+static double least_stall_ns(const struct series *all, struct pool *pool) {
+    const struct aligned *aligned = all->aligned;
+    double *worst_ns = pool_alloc(pool, aligned->count, sizeof(double));
+    for (size_t i = 0; i < aligned->count; i++) {
+        for (size_t rank = 0; rank < aligned->ranks; rank++) {
+            worst_ns[i] = fmax(worst_ns[i], lost_ns(&all[rank], i));
+        }
+    }
+    return all->step_ns + STALL_RATIO * quantile_of(worst_ns, aligned->count, 0.75);
+}
+
+static void compare_measure(const struct group *group, const struct aligned *aligned,
+                            enum measure measure, struct pool *pool) {
+    struct series *all = series_of(group, aligned, measure, pool);
+    double least_ns = least_stall_ns(all, pool);
+    /* Where kernels are estimated, one step's sum may be off by as much as a stall. */
+    for (size_t rank = 0; measure == MEASURE_GPU && rank < group->count; rank++) {
+        least_ns = group->peers[rank]->member->launches.estimated > 0 ? INFINITY : least_ns;
     }
     for (size_t rank = 0; rank < group->count; rank++) {
         struct peer *peer = group->peers[rank];
-        for (size_t i = 0; i < aligned->count; i++) {
-            series->excess_ns[i] =
-                value_in(aligned_bucket(aligned, i, rank), measure) - medians_ns[i];
-        }
-        /* Where kernels are estimated, one step's sum may be off by as much as a stall. */
-        struct stalls stalls =
-            measure == MEASURE_GPU && estimated ? (struct stalls){0} : take_stalls(series);
-        describe_series(series, peer, measure);
+        struct stalls stalls = take_stalls(&all[rank], least_ns);
+        describe_series(&all[rank], peer, measure);
         peer->values_ns[measure] -= stalls.sum_ns / fmax(1, (double)peer->member->work.steps);
         peer->stalls = stalls.sum_ns > peer->stalls.sum_ns ? stalls : peer->stalls;
     }
 }
 
 void aligned_compare(const struct group *group, const struct aligned *aligned, struct pool *pool) {
-    if (aligned->count < 3) {
-        return;
+    if (aligned->count >= 3) {
+        compare_measure(group, aligned, MEASURE_GPU, pool);
+        compare_measure(group, aligned, MEASURE_LEAD, pool);
     }
-    double *medians_ns = pool_alloc(pool, aligned->count, sizeof(double));
-    struct series series = {aligned, pool_alloc(pool, aligned->count, sizeof(double)),
-                            pool_alloc(pool, aligned->count, sizeof(double)), 0};
-    for (size_t i = 0; i < aligned->count; i++) {
-        series.scratch[i] = (double)aligned_bucket(aligned, i, 0)->wall_ns;
-    }
-    series.step_ns = fmax(1, median_of(series.scratch, aligned->count));
-    compare_measure(group, &series, MEASURE_GPU, medians_ns);
-    compare_measure(group, &series, MEASURE_LEAD, medians_ns);
 }
 
-/* A wide bucket's mean evens out ranks that take turns, which its one sampled step shows. The
- * samples give the share of the collectives' time, and the means give that time. */
-double aligned_waiting_ns(const struct aligned *aligned) {
-    double steps = 0;
-    double all_ns[2] = {0};
-    double least_ns[2] = {0};
+/* Sums over the steps, of the mean rank's time in collectives and of the shortest rank's. */
+struct collective_sums {
+    double mean_ns;
+    double least_ns;
+};
+
+static struct collective_sums collective_sums(const struct aligned *aligned, size_t offset) {
+    struct collective_sums sums = {0};
     for (size_t i = 0; i < aligned->count; i++) {
-        double weight = (double)aligned_bucket(aligned, i, 0)->steps;
-        steps += weight;
-        for (size_t sampled = 0; sampled < 2; sampled++) {
-            double shortest_ns = INFINITY;
-            for (size_t rank = 0; rank < aligned->ranks; rank++) {
-                const struct member_bucket *bucket = aligned_bucket(aligned, i, rank);
-                double ns = (double)(sampled ? bucket->sample_ns : bucket->collective_ns);
-                shortest_ns = fmin(shortest_ns, ns);
-                all_ns[sampled] += weight * ns / (double)aligned->ranks;
-            }
-            least_ns[sampled] += weight * shortest_ns;
+        double steps = (double)aligned_bucket(aligned, i, 0)->steps;
+        double least_ns = INFINITY;
+        for (size_t rank = 0; rank < aligned->ranks; rank++) {
+            double ns = (double)FIELD_AT(uint64_t, aligned_bucket(aligned, i, rank), offset);
+            least_ns = fmin(least_ns, ns);
+            sums.mean_ns += steps * ns / (double)aligned->ranks;
         }
+        sums.least_ns += steps * least_ns;
     }
-    double by_samples_ns = all_ns[1] > 0 ? all_ns[0] * (1 - least_ns[1] / all_ns[1]) : 0;
-    return fmax(all_ns[0] - least_ns[0], by_samples_ns) / fmax(1, steps);
+    return sums;
+}
+
+/* The last rank to arrive spends in a collective only what the transfer takes. A wide bucket's mean
+ * evens out ranks that take turns, which its one sampled step shows. Where the sampled steps'
+ * collectives were shorter than most, their transfers are scaled up to match. */
+double aligned_waiting_ns(const struct aligned *aligned) {
+    struct collective_sums all =
+        collective_sums(aligned, offsetof(struct member_bucket, collective_ns));
+    struct collective_sums sampled =
+        collective_sums(aligned, offsetof(struct member_bucket, sample_ns));
+    double transfer_ns = all.least_ns;
+    if (sampled.mean_ns > 0) {
+        transfer_ns = fmin(transfer_ns, sampled.least_ns * fmax(1, all.mean_ns / sampled.mean_ns));
+    }
+    double steps = 0;
+    for (size_t i = 0; i < aligned->count; i++) {
+        steps += (double)aligned_bucket(aligned, i, 0)->steps;
+    }
+    return (all.mean_ns - transfer_ns) / fmax(1, steps);
 }

@@ -92,7 +92,7 @@ void straggler_explain(struct straggler *straggler, const struct group *group) {
     }
 }
 
-bool group_sees_waits(const struct group *group) {
+static bool group_sees_waits(const struct group *group) {
     return -group_median(group, MEASURE_LEAD) > SEEN_WAIT_PART * group->step_ns;
 }
 
@@ -189,9 +189,14 @@ static void find_by_region(struct stragglers *found, const struct search *search
                 -excess_of(search, peer, MEASURE_LOADER) - excess_of(search, peer, MEASURE_GPU);
             if (excess_ns >= fmax(yardstick->least_ns, worst.late_ns) && ahead_ns < excess_ns / 2 &&
                 starves_its_gpu(peer, excess_ns)) {
-                worst =
-                    (struct straggler){peer, MEASURE_CPU, excess_ns, own_ns, yardstick->median_ns,
-                                       true, region,      excess_ns, NULL,   0};
+                worst = (struct straggler){.peer = peer,
+                                           .cause = MEASURE_CPU,
+                                           .late_ns = excess_ns,
+                                           .own_ns = own_ns,
+                                           .median_ns = yardstick->median_ns,
+                                           .scope = SCOPE_REGION,
+                                           .region = region,
+                                           .region_excess_ns = excess_ns};
             }
         }
         add_straggler(found, worst, pool);
@@ -217,5 +222,38 @@ void stragglers_find(struct stragglers *found, const struct group *group, bool p
     }
     if (found->count == before && !search.sees_waits && group->count > 2) {
         find_by_region(found, &search, pool);
+    }
+}
+
+/* A stage may have no rank with the same work, yet run the same layers as others. Two of those must
+ * agree on how long the layers take, since one alone could just have smaller ones. */
+void stragglers_find_alone(struct stragglers *found, struct peer *peer, const struct group *all,
+                           struct pool *pool) {
+    struct shared_work least = {0};
+    double most_ratio = 0;
+    size_t witnesses = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        struct shared_work shared = shared_work_of(peer, all->peers[i]);
+        if (all->peers[i] == peer || shared.other_ns == 0 ||
+            shared.own_ns < peer->values_ns[MEASURE_GPU] / 2) {
+            continue;
+        }
+        double ratio = shared.own_ns / shared.other_ns;
+        least = witnesses++ == 0 || ratio < least.own_ns / least.other_ns ? shared : least;
+        most_ratio = fmax(most_ratio, ratio);
+    }
+    double late_ns = least.own_ns - least.other_ns;
+    if (witnesses >= 2 && late_ns >= RANKS_LEAST_PART * all->step_ns &&
+        late_ns > STEP_ERRORS * peer->errors_ns[MEASURE_GPU] &&
+        most_ratio - 1 < 2 * late_ns / least.other_ns) {
+        add_straggler(found,
+                      (struct straggler){.peer = peer,
+                                         .cause = MEASURE_GPU,
+                                         .late_ns = late_ns,
+                                         .own_ns = least.own_ns,
+                                         .median_ns = least.other_ns,
+                                         .scope = SCOPE_SHARED_KERNELS},
+                      pool);
+        peer->values_ns[MEASURE_GPU] -= late_ns; /* or its stage would seem heavier by that */
     }
 }

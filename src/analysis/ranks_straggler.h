@@ -4,13 +4,19 @@
 
 #include "analysis/ranks_groups.h"
 
+enum straggler_scope {
+    SCOPE_RANK,
+    SCOPE_REGION,         /* since a hidden wait evens out the totals */
+    SCOPE_SHARED_KERNELS, /* since no other rank has the same work */
+};
+
 struct straggler {
     const struct peer *peer;
     enum measure cause; /* MEASURE_LEAD if only its short waits show it */
     double late_ns;
     double own_ns; /* its figure for the cause, and the median */
     double median_ns;
-    bool region_alone; /* those are of the region, since a hidden wait evens out the totals */
+    enum straggler_scope scope; /* what those are of */
     /* Where it loses most. Either may be NULL. */
     const struct profile_region *region;
     double region_excess_ns;
@@ -27,10 +33,12 @@ struct stragglers {
 void stragglers_find(struct stragglers *found, const struct group *group, bool pipeline,
                      struct pool *pool);
 
+/* Adds a rank that is a group by itself, if it is slow in the kernels that it shares with others.
+ */
+void stragglers_find_alone(struct stragglers *found, struct peer *peer, const struct group *all,
+                           struct pool *pool);
+
 /* Sets the region and the kernel in which the peer exceeds the group's median most. */
 void straggler_explain(struct straggler *straggler, const struct group *group);
-
-/* Whether the ranks' waits for each other can be seen. */
-bool group_sees_waits(const struct group *group);
 
 #endif

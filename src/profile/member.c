@@ -160,6 +160,7 @@ static void take_history(struct profile_member *member, const struct profile_ste
             .first_step = bucket->first_step,
             .steps = bucket->steps,
             .wall_ns = bucket->mean.wall_ns,
+            .max_ns = bucket->max_ns,
             .compute_ns = excess(bucket->mean.kernel_ns, bucket->mean.collective_ns),
             .collective_ns = bucket->mean.collective_ns,
             .sample_ns = bucket->sample_collective_ns};
@@ -263,6 +264,11 @@ struct profile_member member_of(const struct profile *profile, struct pool *pool
         .device = busiest_device(profile),
         .findings = profile->finding_count > 0 ? profile->findings[0] : NULL,
         .finding_count = lesser(1, profile->finding_count)};
+    for (size_t i = 0; i < profile->wait_count; i++) {
+        const struct profile_wait *wait = profile->waits[i];
+        member.unfinished_wait_ns =
+            greater(member.unfinished_wait_ns, wait->unfinished ? wait->max_ns : 0);
+    }
     struct time_split gpu = take_kernels(&member, profile, pool);
     struct held_time held = take_regions(&member, profile, pool);
     take_history(&member, steps, pool);

@@ -133,6 +133,16 @@ def test_a_slow_gpu_in_a_light_stage_is_one(tmp_path, each):
     assert found.roles == {1: "straggler"} | dict.fromkeys(range(3 * each, 4 * each), "heavier")
 
 
+@pytest.mark.parametrize(("ms", "roles"), [(2, {}), (2.6, {0: "straggler"})])
+def test_a_slow_gpu_in_a_stage_that_is_like_no_other(tmp_path, ms, roles):
+    def work(rank, _):
+        own = [[("embedding", 3)], [], [("output_head", 8)]][rank]
+        return 0, own + [("layer", ms if rank == 0 else 2)] * 10
+
+    found = conclusion(play(tmp_path, lockstep(work, ranks=3, collective=SEND)))
+    assert found.roles == roles | {2: "heavier"}
+
+
 def test_a_stage_with_one_more_launch_of_the_same_kernel_is_heavier(tmp_path):
     def work(rank, _):
         return 0, [("gemm", 0.4)] * 100 + [("gemm", 8)] * (rank == 3)
@@ -160,6 +170,27 @@ def test_ranks_that_take_turns(tmp_path, steps, marks):
     assert found.profile["balance"]["waiting_ns"] == pytest.approx(15 * MS, rel=0.03)
 
 
+TURNS = {
+    "in blocks": lambda rank, step: (10 * (rank == step // 5 % 4), model()),
+    "now and then": lambda rank, step: (40 * (step % 20 == 5 * rank), model()),
+    "rarely": lambda rank, step: (200 * (step % 100 == 25 * rank + 20), model()),
+    "with uneven batches": lambda *key: (0, model(random.Random(str(key)).lognormvariate(0, 0.4))),
+}
+
+
+@pytest.mark.parametrize("how", TURNS)
+def test_turns_are_not_taken_for_stalls(tmp_path, how):
+    found = conclusion(play(tmp_path, lockstep(TURNS[how], steps=400)))
+    assert (found.verdict, found.roles) == ("turns", {})
+
+
+def test_a_rank_that_slows_down_late_has_no_stalls(tmp_path):
+    def work(rank, step):
+        return 0, model(1.6 if rank == 1 and step > 1250 else 1)
+
+    assert conclusion(play(tmp_path, lockstep(work, steps=1600))).roles == {1: "straggler"}
+
+
 @both_kinds_of_steps
 @pytest.mark.parametrize(("steps", "when"), [(60, "at step 41"), (900, "between steps 33 and 48")])
 def test_one_stall_is_no_straggler(tmp_path, steps, when, marks):
@@ -169,6 +200,7 @@ def test_one_stall_is_no_straggler(tmp_path, steps, when, marks):
     found = conclusion(play(tmp_path, lockstep(work, steps=steps, marks=marks)))
     assert (found.verdict, found.roles) == ("stall", {3: "stalled"})
     assert f"held the others up once, for 2.00 s {when}." in found.prose
+    assert found.profile["balance"]["waiting_ns"] == pytest.approx(1500 * MS / steps, rel=0.02)
 
 
 def test_a_stall_does_not_hide_a_rank_that_is_always_slow(tmp_path):

@@ -136,6 +136,13 @@ def test_missing_incomplete_and_killed_ranks_are_listed(tmp_path):
     assert as_json(tmp_path)["complete"] is False
 
 
+def test_a_rank_in_a_long_wait_is_named_without_any_setting(tmp_path):
+    for rank, ns in enumerate((10**6, 6 * 10**9)):
+        wait = {"kind": "stream", "unfinished": True, "calls": 1, "wait_ns": ns, "max_ns": ns}
+        save(tmp_path / f"{rank}.json", minimal(rank) | {"complete": False, "waits": [wait]})
+    assert "Still waiting for the GPU: rank 1, for 6.00 s" in gputime("report", tmp_path).prose
+
+
 def test_a_folder_with_one_rank_of_many_says_so(tmp_path):
     assert (
         "no profile from ranks 0, 2-3"

@@ -99,6 +99,7 @@ struct member_bucket {
     uint64_t first_step;
     uint64_t steps;
     uint64_t wall_ns;
+    uint64_t max_ns; /* the longest step */
     uint64_t compute_ns;
     uint64_t collective_ns;
     uint64_t sample_ns; /* the collectives in one step, which is the same step on all ranks */
@@ -126,6 +127,7 @@ struct profile_member {
     uint64_t collective_ns;
     uint64_t sync_ns;
     uint64_t own_cpu_ns;                      /* span_ns without waits */
+    uint64_t unfinished_wait_ns;              /* the longest wait for the GPU that had not ended */
     const struct profile_region *open_region; /* the deepest that had not ended, or the root */
     struct profile_hang hang;
     uint64_t workers; /* processes that were folded into it */

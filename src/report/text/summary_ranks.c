@@ -1,6 +1,10 @@
 #include "report/text/summary_ranks.h"
 
+#include "base/clock.h"
 #include <stdio.h>
+
+#define LONG_WAIT_NS (2 * SECOND_NS)
+#define LONG_WAIT_STEPS 10
 
 static void write_heading(const struct profile *profile, const struct rank_set *set,
                           struct page *page, struct pool *pool) {
@@ -43,6 +47,25 @@ static void write_shared_ranks(const struct profile *profile, struct page *page)
             "Perhaps several jobs: more than one process ran steps on the GPU as %s. Name "
             "one job's files to see it alone.",
             rank_list_text(&shared));
+    }
+}
+
+/* Without GPUTIME_HANG, this is the only sign of a hang. */
+static void write_long_waits(const struct rank_set *set, struct page *page) {
+    struct rank_list waiting = {0};
+    uint64_t least_ns = UINT64_MAX;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct profile_member *member = set->ranks[i];
+        uint64_t step_ns = member->work.steps > 0 ? member->work.wall_ns / member->work.steps : 0;
+        if (member->unfinished_wait_ns > greater(LONG_WAIT_NS, LONG_WAIT_STEPS * step_ns)) {
+            rank_list_add(&waiting, member);
+            least_ns = lesser(least_ns, member->unfinished_wait_ns);
+        }
+    }
+    if (waiting.count > 0) {
+        page_sentence(page, "Still waiting for the GPU: %s, for %s%s so far.",
+                      rank_list_text(&waiting), waiting.count > 1 ? "at least " : "",
+                      figure_time(least_ns, page->unit).text);
     }
 }
 
@@ -131,11 +154,13 @@ void summary_ranks_findings(const struct profile *profile, struct page *page) {
     struct rank_set set = ranks_of(profile, &pool);
     if (!ranks_are_one_job(&set)) {
         page_sentence(page, "Perhaps unrelated: these processes ran at the same time, but have no "
-                            "ranks or collectives. Name one file to see it alone.");
+                            "ranks or collectives, so they are summed but not compared.");
     }
     write_shared_ranks(profile, page);
     if (!profile->focus) {
-        summary_ranks_stuck(&set, page, &pool);
+        if (!summary_ranks_stuck(&set, page, &pool)) {
+            write_long_waits(&set, page);
+        }
         summary_ranks_balance(profile, page);
     }
     write_attendance(profile, &set, page, &pool);

@@ -90,15 +90,21 @@ static void say_straggler(struct sentence *sentence) {
                                          [MEASURE_LEAD] = "waits for other ranks take",
                                          [MEASURE_LOADER] = "data loader takes",
                                          [MEASURE_CPU] = "CPU work outside waits takes"};
+    static const char *const scopes[] = {[SCOPE_REGION] = "time there is",
+                                         [SCOPE_SHARED_KERNELS] =
+                                             "kernels that other stages also run take"};
     const struct straggler *slow = sentence->balance->stragglers.slow;
     const struct profile_member *member = slow->peer->member;
     double sign = slow->cause == MEASURE_LEAD ? -1 : 1;
     say(sentence, "Straggler: %s, on %.64s, %s", rank_name(member).text, member->process.host,
         slow->cause == MEASURE_LEAD ? "arrives last" : "is slow");
     say_place(sentence, slow);
-    say(sentence, ". Its %s %s%s; the median%s is %s.",
-        slow->region_alone ? "time there is" : causes[slow->cause], TIME(sign * slow->own_ns), EACH,
-        sentence->balance->groups.count > 1 ? " of the ranks with the same work" : "",
+    say(sentence, ". Its %s %s%s; %s %s.",
+        scopes[slow->scope] ? scopes[slow->scope] : causes[slow->cause], TIME(sign * slow->own_ns),
+        EACH,
+        slow->scope == SCOPE_SHARED_KERNELS   ? "theirs take"
+        : sentence->balance->groups.count > 1 ? "the median of the ranks with the same work is"
+                                              : "the median is",
         TIME(sign * slow->median_ns));
     if (slow->peer->late_part > 0 && slow->peer->late_part < 0.8) {
         say(sentence, " It is late in about %.0f%% of the steps.", 100 * slow->peer->late_part);
@@ -212,9 +218,8 @@ static void say_doubt(struct sentence *sentence) {
         break;
     case DOUBT_UNSEEN_WAITS:
         say(sentence,
-            "no collective was seen, and %s%s on the CPU could hide a wait in Gloo or MPI. A "
-            "region "
-            "named barrier around that wait would tell.",
+            "no collective was seen, and %s%s on the CPU could hide a wait in Gloo or MPI. "
+            "A region named barrier around that wait would tell.",
             time, EACH);
         break;
     case DOUBT_NONE:
@@ -227,11 +232,15 @@ static void say_doubt(struct sentence *sentence) {
     end_sentence(sentence);
 }
 
+/* Waits are known by step. With several collectives in one, each may have another last rank. */
 static void say_waiting(struct sentence *sentence) {
     const struct profile_balance *summary = &sentence->balance->summary;
     if (summary->communication_ns > 0) {
-        say(sentence, "Of the %s%s in communication, %s (%s) is waiting for the last rank.",
-            TIME((double)summary->communication_ns), EACH, TIME((double)summary->waiting_ns),
+        const struct profile_member *member = sentence->balance->groups.all.peers[0]->member;
+        say(sentence, "Of the %s%s in communication, %s%s (%s) is waiting for the last rank.",
+            TIME((double)summary->communication_ns), EACH,
+            member->collective_calls >= 2 * member->steps ? "at least " : "",
+            TIME((double)summary->waiting_ns),
             figure_percent(summary->waiting_ns, summary->communication_ns).text);
     }
     end_sentence(sentence);

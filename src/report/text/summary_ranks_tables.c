@@ -1,4 +1,5 @@
 /* The summary's tables of how the ranks differ. */
+#include "analysis/ranks_groups.h"
 #include "report/kernel_label.h"
 #include "report/text/summary_ranks.h"
 #include <inttypes.h>
@@ -35,8 +36,7 @@ static void fill(struct grid *grid, const void *rows) {
                                          figure_time(spread.mean_ns, unit),
                                          figure_time(spread.max_ns, unit),
                                          {"-"}}};
-        /* Under a hundredth, the difference is rounding, and names no culprit. */
-        if (spread.max_ns - spread.min_ns > spread.max_ns / 100) {
+        if ((double)(spread.max_ns - spread.min_ns) > RANKS_LEAST_PART * (double)spread.max_ns) {
             const struct profile_process *process = &spread.highest->process;
             snprintf(row.cells[3].text, sizeof row.cells[3].text, "%" PRIu64,
                      process->ranked ? process->rank : (unsigned)process->pid);
