@@ -211,6 +211,8 @@ bool budget_times(struct thread_state *state, const struct budget_question *laun
     bool timed = review(view, launch->now_ns);
     view->granted = 1;
     if (!timed) {
+        /* Even if this one is timed: budget_leaves_out passes over the next without a word. */
+        budget_note_left_out();
         /* Timed launches amid lost ones would make the time between them look idle. */
         timed = is_in_window(view, launches) || is_needed(state, launch, pause_ns);
         timed = is_first || (timed && !state->log.lost);
@@ -221,8 +223,6 @@ bool budget_times(struct thread_state *state, const struct budget_question *laun
     if (timed) {
         view->untimed_ns = 0;
         view->aligned_at_ns = view->waited ? launch->now_ns : view->aligned_at_ns;
-    } else {
-        budget_note_left_out();
     }
     view->waited = false;
     return timed;

@@ -64,7 +64,7 @@ struct budget_question {
     uint64_t now_ns;
 };
 
-/* On the calling thread. True if nothing speaks for timing this launch; then it is noted as left
+/* On the calling thread. True if nothing speaks for timing this launch; then it is left
  * out. Otherwise nothing changes, and budget_times must be asked. */
 static inline bool budget_leaves_out(struct budget_view *view, const struct site *site,
                                      uint32_t position, uint64_t now_ns) {
@@ -92,7 +92,7 @@ void budget_spend(uint64_t cpu_ns);
 void budget_learn_event_cost(uint64_t event_ns);
 void budget_learn_slowdown(uint64_t slowdown_ns, uint64_t timed);
 
-/* Any thread. Whether a launch has been left out, by choice or for a full backlog. */
+/* Any thread. Whether a launch may have been left out, by choice or for a full backlog. */
 void budget_note_left_out(void);
 bool budget_has_left_out(void);
 

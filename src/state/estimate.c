@@ -10,6 +10,9 @@
 /* A sample beyond both the mean and this many deviations, by a millisecond, is an outlier. */
 #define OUTLIER_DEVIATIONS 8.0F
 #define OUTLIER_NS 1e6F
+/* Two samples in a row that are this many deviations off, to one side, mean that it has changed. */
+#define CHANGE_DEVIATIONS 3.5F
+#define CHANGE_LEAST_NS 1e3F
 #define NORMAL_95 1.96
 
 static float next_weight(const struct usual *usual) {
@@ -21,6 +24,14 @@ static float next_weight(const struct usual *usual) {
 static bool is_far(float error, float variance, float mean) {
     float beyond = error - OUTLIER_NS - mean;
     return beyond > 0 && beyond * beyond > OUTLIER_DEVIATIONS * OUTLIER_DEVIATIONS * variance;
+}
+
+static bool has_changed(struct usual *usual, float error) {
+    float usual_square = usual->variance + CHANGE_LEAST_NS * CHANGE_LEAST_NS;
+    bool is_surprise = error * error > CHANGE_DEVIATIONS * CHANGE_DEVIATIONS * usual_square;
+    int8_t before = usual->surprise;
+    usual->surprise = (int8_t)(!is_surprise ? 0 : error > 0 ? 1 : -1);
+    return is_surprise && before == usual->surprise;
 }
 
 bool usual_learn(struct usual *usual, uint64_t ns) {
@@ -42,7 +53,7 @@ bool usual_learn(struct usual *usual, uint64_t ns) {
             4 * usual->variance + (usual->mean + OUTLIER_NS) * (usual->mean + OUTLIER_NS) / 16;
         return false;
     }
-    usual->weight = next_weight(usual);
+    usual->weight = has_changed(usual, error) ? 1 : next_weight(usual);
     float gain = 1 / usual->weight;
     /* The error has the mean's own variance in it too. */
     float spread_gain = usual->samples < 16 ? 1.0F / (float)usual->samples : 1.0F / 16;
@@ -50,7 +61,7 @@ bool usual_learn(struct usual *usual, uint64_t ns) {
     usual->mean += gain * error;
     usual->mean_variance = (1 - gain) * (1 - gain) * usual->mean_variance + gain * gain;
     usual->covariance *= 1 - gain;
-    usual->samples = (uint16_t)lesser(usual->samples + 1U, UINT16_MAX);
+    usual->samples = (uint8_t)lesser(usual->samples + 1U, UINT8_MAX);
     usual->uses = 0;
     return true;
 }

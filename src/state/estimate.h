@@ -11,8 +11,9 @@ struct usual {
     float mean;
     float variance;
     float weight; /* of the samples in the mean; each had 1 when it was new */
-    uint16_t samples;
-    uint16_t uses; /* estimates since the last sample */
+    uint8_t samples;
+    int8_t surprise; /* 1 or -1 if the latest sample was far above or below the mean */
+    uint16_t uses;   /* estimates since the last sample */
     /* In units of `variance`: that of the mean, and the mean's covariance with the sum of the
      * estimates so far. Estimates from one mean share its error, and these two keep count of that.
      */

@@ -5,6 +5,8 @@
 
 /* A call that is later than usual by less than this, or two deviations, has not waited. */
 #define JITTER_NS 10000
+/* A wait returns within this of the end of its work. */
+#define WAKE_UP_NS (50 * US_NS)
 #define LEAST_VARIANCE 1e6F
 #define LEAST_HELD_UP_NS (500 * US_NS)
 #define MOST_DOUBT_NS (100 * MS_NS)
@@ -216,6 +218,25 @@ void place_untimed(struct placed_call *call) {
     }
 }
 
+/* For a wait that names no stream. If it outlasted the timed work, it waited for untimed work,
+ * even if that was expected to end sooner. */
+static struct stream_model *awaited_stream(const struct logged_call *wait, int context) {
+    struct stream_model *latest = latest_stream(NULL, context);
+    if (!latest || latest->first_open ||
+        wait->returned_ns < greater(latest->tail_ns, wait->called_ns) + WAKE_UP_NS) {
+        return latest;
+    }
+    struct stream_model *open = NULL;
+    for (struct stream_model *stream = stream_models; stream < stream_models + streams_used;
+         stream++) {
+        if (stream->first_open && (context < 0 || stream->context == context) &&
+            (!open || stream->tail_ns > open->tail_ns)) {
+            open = stream;
+        }
+    }
+    return open ? open : latest;
+}
+
 void place_wait(struct placed_call *call) {
     const struct logged_call *logged = &call->read.logged;
     forget_across_holes(logged);
@@ -225,7 +246,7 @@ void place_wait(struct placed_call *call) {
     }
     int context = names_work ? context_of(&call->read) : -1;
     struct stream_model *stream = call->stream =
-        logged->wait == WAIT_STREAM ? stream_of(&call->read) : latest_stream(NULL, context);
+        logged->wait == WAIT_STREAM ? stream_of(&call->read) : awaited_stream(logged, context);
     if (!stream) {
         return;
     }
@@ -237,13 +258,16 @@ void place_wait(struct placed_call *call) {
         position_learn_delay(logged, late_ns);
         note_held_up(names_work && !stream->has_hole ? late_ns : 0, logged->returned_ns);
     }
+    if (stream->tail_is_sure && !names_work) {
+        position_learn_overhang(logged, excess(stream->tail_ns, logged->returned_ns));
+    }
     struct expectation delay = position_expect_delay(logged);
     struct anchor anchor = {.latest_ns = logged->returned_ns,
                             .expected_ns =
                                 held_until_ns(logged->called_ns, logged->returned_ns, delay),
                             .variance = delay.variance};
     anchor.doubt_ns = wait_doubt_ns(logged->returned_ns);
-    if (!names_work || !is_whole) {
+    if (!is_whole || !(names_work || position_awaits_all(logged))) {
         /* It shows only that some work ran until then. */
         anchor.latest_ns = UINT64_MAX;
         if (anchor.expected_ns > stream->tail_ns) {

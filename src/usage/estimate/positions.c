@@ -13,12 +13,30 @@
 #define COLLECTIVE_NS 20e3F
 /* A delay up to this is dispatch time, and says what to expect of positions not yet timed. */
 #define DISPATCH_MOST_NS 10000
+/* One sample moves its context's pace by this part of its deviation at most, and a deviation counts
+ * up to the second figure. So one kernel that changes hardly moves it, and two windows of them do.
+ */
+#define PACE_GAIN (1.0F / 16)
+#define PACE_DEVIATION_MOST 0.2F
+#define PACE_VARIANCE_GAIN (1.0F / 256)
+/* A position whose lengths vary by more than this part of their mean says little about the pace. */
+#define PACE_STEADY 0.03F
+#define PACE_LEAST_TRUST 0.03F
+#define EVENT_JITTER_NS 500.0F
+#define RARELY 0.02F
 
 struct position {
     uint32_t key;
     uint32_t used_at;
-    struct usual length;
+    struct usual length; /* at a pace of 1; for a wait, how often it left work unfinished */
     struct usual delay;
+};
+
+/* How much longer than at first all kernels of a context now take, as under a lower clock or with
+ * longer inputs. Each position by itself would need a minute to learn that. */
+struct pace {
+    float growth;   /* 0.5 for half as long again */
+    float variance; /* of the samples' relative deviation from it */
 };
 
 /* Two, so that the old table can be given back once the new one is filled. */
@@ -30,6 +48,7 @@ static struct known {
     uint32_t uses;
     bool in_second;
     struct usual any_delay[2]; /* of waits, and of work */
+    struct pace paces[CONTEXT_LIMIT];
 } known;
 
 /* The position with that key, else the one that it would replace. */
@@ -106,6 +125,31 @@ static void learn_for_site(struct site *site, uint64_t length_ns) {
     STORE(site->usual_ns, (uint32_t)lesser(length_ns + 1, UINT32_MAX));
 }
 
+static bool follows_pace(const struct logged_call *call) {
+    const struct kernel *kernel = call_account(call).kernel;
+    return !kernel_is_copy(kernel) && !LOAD(kernel->is_collective);
+}
+
+static struct pace pace_of(const struct logged_call *call) {
+    return follows_pace(call) ? known.paces[call->context] : (struct pace){0};
+}
+
+/* Only from a position that has been estimated. While each launch is timed, the pace would follow
+ * every step, and then stay at that of the last. */
+static void learn_pace(const struct logged_call *call, const struct usual *usual, float length_ns) {
+    if (usual->uses == 0 || usual->mean < EVENT_JITTER_NS || !follows_pace(call)) {
+        return;
+    }
+    struct pace *pace = &known.paces[call->context];
+    float steady = PACE_STEADY * usual->mean * PACE_STEADY * usual->mean;
+    float trust =
+        PACE_LEAST_TRUST + steady / (steady + usual->variance + EVENT_JITTER_NS * EVENT_JITTER_NS);
+    float deviation = (float)clamped(length_ns / (1 + pace->growth) / usual->mean - 1, 2);
+    pace->variance += PACE_VARIANCE_GAIN * trust * (deviation * deviation - pace->variance);
+    pace->growth +=
+        (1 + pace->growth) * PACE_GAIN * (float)clamped(trust * deviation, PACE_DEVIATION_MOST);
+}
+
 void position_learn_length(const struct logged_call *call, uint64_t length_ns) {
     struct account account = call_account(call);
     struct usual *of_kernel = kernel_length(account.kernel, true);
@@ -121,8 +165,10 @@ void position_learn_length(const struct logged_call *call, uint64_t length_ns) {
     }
     /* In the kernel's percentiles it stands for the launches that were estimated since the last. */
     uint64_t stands_for = position->length.uses;
-    if (usual_learn(&position->length, length_ns) && stands_for > 0 &&
-        call->epoch == (uint16_t)LOAD(collected_epoch)) {
+    learn_pace(call, &position->length, (float)length_ns);
+    if (usual_learn(&position->length,
+                    (uint64_t)((double)length_ns / (1 + pace_of(call).growth) + 0.5)) &&
+        stands_for > 0 && call->epoch == (uint16_t)LOAD(collected_epoch)) {
         histogram_add_many(&account.kernel->gpu, length_ns, stands_for, &kernel_bucket_memory);
     }
     set_wanted(call, position->length.mean, position->length.variance + position->delay.variance);
@@ -138,10 +184,25 @@ void position_learn_delay(const struct logged_call *call, uint64_t delay_ns) {
     }
 }
 
+void position_learn_overhang(const struct logged_call *wait, uint64_t overhang_ns) {
+    struct position *position = find(wait->position, true);
+    if (position) {
+        usual_learn(&position->length, overhang_ns > DISPATCH_MOST_NS);
+    }
+}
+
+bool position_awaits_all(const struct logged_call *wait) {
+    const struct position *position = find(wait->position, false);
+    return position && position->length.samples > 1 && position->length.mean < RARELY;
+}
+
 struct expectation position_expect_length(const struct logged_call *call, float *sum_variance) {
     struct position *position = find(call->position, false);
     struct usual *usual = position ? &position->length : NULL;
-    if (!usual || usual->samples == 0) {
+    struct pace pace = {0};
+    if (usual && usual->samples > 0) {
+        pace = pace_of(call);
+    } else {
         struct account account = call_account(call);
         struct site_estimate *estimate = account.site ? LOAD(account.site->estimate) : NULL;
         usual = estimate && estimate->length.samples ? &estimate->length
@@ -149,8 +210,15 @@ struct expectation position_expect_length(const struct logged_call *call, float 
         set_wanted(call, usual ? usual->mean : 0,
                    usual ? usual->variance : UNCERTAIN_NS * UNCERTAIN_NS);
     }
-    *sum_variance = usual ? usual_use(usual) : 0;
-    return usual ? (struct expectation){usual->mean, usual->variance} : (struct expectation){0, -1};
+    if (!usual) {
+        *sum_variance = 0;
+        return (struct expectation){0, -1};
+    }
+    float factor = 1 + pace.growth;
+    float of_pace = pace.variance * usual->mean * usual->mean;
+    *sum_variance = factor * factor * (usual_use(usual) + of_pace);
+    return (struct expectation){factor * usual->mean,
+                                factor * factor * (usual->variance + of_pace)};
 }
 
 struct expectation position_expect_delay(const struct logged_call *call) {

@@ -25,6 +25,7 @@ struct shadow {
     uint64_t end_ns;        /* of its latest work, as it really was */
     int64_t lead_ns;        /* of that end */
     uint64_t last_event_ns; /* of the end event after it */
+    uint64_t recorded_ns;   /* when that event was recorded, if its work had ended by then */
     uint64_t call_ns;       /* what a launch call takes if it does not block */
     uint64_t count;
     uint64_t finished;
@@ -135,6 +136,8 @@ static void add_work(struct shadow *shadow, const struct placed_call *call) {
                                                          lead_of_holder(shadow, call->start_ns));
     shadow->end_ns = call->end_ns;
     shadow->last_event_ns = call->event_ns;
+    shadow->recorded_ns =
+        timed && blocked && call->end_ns <= logged->returned_ns + HELD_NS ? logged->returned_ns : 0;
     size_t at = shadow->count++ % REMEMBERED;
     if (shadow->count - shadow->finished > REMEMBERED) {
         shadow->places -= shadow->latest[at].places;
@@ -157,6 +160,10 @@ static void add_wait(const struct shadow *shadow, const struct logged_call *call
     if (shadow->end_ns <= call->returned_ns) {
         uint64_t released_ns = lesser(
             greater(shadow->end_ns + shadow->last_event_ns, call->called_ns), call->returned_ns);
+        /* Right after a blocking copy it waits for nothing but our end event. */
+        if (call->returned_ns <= shadow->recorded_ns + EVENTS_MOST_NS) {
+            released_ns = call->returned_ns;
+        }
         run.cpu_lead_ns = (int64_t)(released_ns - greater(shifted(shadow->end_ns, shadow->lead_ns),
                                                           shadow_called_ns));
     } else if (call->returned_ns > call->called_ns + HELD_NS) {

@@ -6,6 +6,11 @@
 #define DISPATCH_DOUBT_NS 1000.0
 /* Even a length that never varied may have changed since, by about this part of it. */
 #define LENGTH_DOUBT 0.05
+/* Lengths that vary tend to do so together, as with the length of a batch's sequences. This is the
+ * correlation that is assumed. */
+#define CORRELATION 0.5
+/* A wait for another stream that never varied may have changed by about this part of it. */
+#define DELAY_DOUBT 0.25
 /* A misfit up to this is the anchor's own jitter. It moves the work, but is in no kernel's time. */
 #define JITTER_NS 50e3
 /* A stream that ends later than expected by this, and by four deviations, ran a long launch. */
@@ -48,9 +53,24 @@ void stream_close(struct stream_model *stream) {
     }
 }
 
-static double length_weight(const struct placed_call *call) {
+/* The square root within 6%, by halving the exponent. The exact one would need libm. */
+static double length_deviation(const struct placed_call *call) {
+    union {
+        float value;
+        uint32_t bits;
+    } root = {call->length.variance};
+    root.bits = root.bits / 2 + 0x1fc00000;
+    return root.value;
+}
+
+static double own_weight(const struct placed_call *call) {
     double doubt = LENGTH_DOUBT * call->length.mean + 1;
     return call->length.variance + doubt * doubt;
+}
+
+static double delay_weight(const struct placed_call *call) {
+    double doubt = DELAY_DOUBT * call->delay.mean;
+    return call->delay.variance + doubt * doubt;
 }
 
 /* The open calls from `first` on, each of which was queued behind the one before. */
@@ -58,14 +78,25 @@ struct chain {
     struct placed_call *first;
     uint64_t after_ns; /* the end of the work before it */
     double count;
-    double length_weights;
+    double own_weights;
+    double deviations;
     double delay_weights;
 };
 
 static void chain_add(struct chain *chain, const struct placed_call *call) {
     chain->count++;
-    chain->length_weights += length_weight(call);
-    chain->delay_weights += call->delay.variance;
+    chain->own_weights += own_weight(call);
+    chain->deviations += length_deviation(call);
+    chain->delay_weights += delay_weight(call);
+}
+
+/* The covariance of its length with the chain's. */
+static double length_weight(const struct chain *chain, const struct placed_call *call) {
+    return own_weight(call) + CORRELATION * length_deviation(call) * chain->deviations;
+}
+
+static double length_weights(const struct chain *chain) {
+    return chain->own_weights + CORRELATION * chain->deviations * chain->deviations;
 }
 
 /* The stream's last chain. Supposed idle time of up to `bridged_ns` in all does not break it. */
@@ -89,26 +120,23 @@ static struct chain last_chain(const struct stream_model *stream, uint64_t bridg
     return chain;
 }
 
-static double clamped(double value, double least, double most) {
-    return value < least ? least : value > most ? most : value;
-}
-
 /* Shares the misfit out among the chain's lengths and delays, and the anchor's own delay, in
  * proportion to how uncertain each is. */
 static uint64_t spread(const struct chain *chain, double misfit_ns, double anchor_variance) {
-    double doubt_ns =
-        clamped(misfit_ns / (chain->count + 1), -DISPATCH_DOUBT_NS, DISPATCH_DOUBT_NS);
+    bool tells_lengths = misfit_ns > JITTER_NS || misfit_ns < -JITTER_NS;
+    double doubt_ns = clamped(misfit_ns / (chain->count + 1), DISPATCH_DOUBT_NS);
     misfit_ns -= doubt_ns;
     for (struct placed_call *call = chain->first; call; call = call->next_open) {
         double change_ns = doubt_ns < -call->delay.mean ? -call->delay.mean : doubt_ns;
         call->delay.mean += (float)change_ns;
         misfit_ns -= change_ns;
     }
-    double scale = misfit_ns / (chain->length_weights + chain->delay_weights + anchor_variance);
+    double scale = misfit_ns / (length_weights(chain) + chain->delay_weights + anchor_variance);
     uint64_t tail_ns = chain->after_ns;
     for (struct placed_call *call = chain->first; call; call = call->next_open) {
-        call->length.mean += (float)(scale * length_weight(call));
-        call->delay.mean += (float)(scale * call->delay.variance);
+        call->length.mean += (float)(scale * length_weight(chain, call));
+        call->delay.mean += (float)(scale * delay_weight(call));
+        call->counted_ns = tells_lengths ? (float)whole_ns(call->length.mean) : call->counted_ns;
         tail_ns = follow(call, tail_ns);
     }
     return tail_ns;
@@ -127,13 +155,14 @@ static uint64_t fill(const struct chain *chain, uint64_t end_ns) {
     uint64_t tail_ns = chain->after_ns;
     double carried_ns = 0;
     for (struct placed_call *call = chain->first; call; call = call->next_open) {
-        double share_ns = extra_ns * length_weight(call) / chain->length_weights;
+        double share_ns = extra_ns * length_weight(chain, call) / length_weights(chain);
         call->sum_variance += is_mixed ? (float)(share_ns * extra_ns) : 0;
         call->ready_ns = call == chain->first ? call->ready_ns : 0;
         follow(call, tail_ns);
         carried_ns += share_ns;
         tail_ns = call->end_ns += whole_ns(carried_ns);
         carried_ns -= (double)whole_ns(carried_ns);
+        call->counted_ns = (float)(call->end_ns - call->start_ns);
     }
     return whole_ns(extra_ns);
 }
@@ -154,7 +183,7 @@ uint64_t stream_anchor(struct stream_model *stream, const struct anchor *anchor)
     if (stream->first_open && misfit_ns != 0) {
         struct chain chain = last_chain(stream, 0);
         if (!is_surprise(misfit_ns,
-                         chain.length_weights + chain.delay_weights + anchor->variance)) {
+                         length_weights(&chain) + chain.delay_weights + anchor->variance)) {
             stream->tail_ns = spread(&chain, misfit_ns, anchor->expected_ns ? anchor->variance : 0);
         } else if (anchor->other_tails_ns < stream->tail_ns + (end_ns - stream->tail_ns) / 2) {
             /* With other streams at work meanwhile, it has more likely waited for one of them. */
@@ -164,12 +193,9 @@ uint64_t stream_anchor(struct stream_model *stream, const struct anchor *anchor)
             stream->tail_ns = stream->last_open->end_ns;
         }
     }
-    bool tells_lengths = misfit_ns > JITTER_NS || misfit_ns < -JITTER_NS;
     for (struct placed_call *call = stream->first_open; call; call = call->next_open) {
         call->start_ns = lesser(call->start_ns, anchor->latest_ns);
         call->end_ns = lesser(call->end_ns, anchor->latest_ns);
-        call->counted_ns =
-            tells_lengths ? (float)(call->end_ns - call->start_ns) : call->counted_ns;
     }
     stream->tail_ns = lesser(stream->tail_ns, anchor->latest_ns);
     stream_close(stream);
