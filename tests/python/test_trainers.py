@@ -74,8 +74,8 @@ TRANSFORMERS = """
             per_device_train_batch_size=1, per_device_eval_batch_size=1, eval_strategy="steps",
             eval_steps=2, logging_steps=2, save_steps=3, report_to=[], disable_tqdm=True)
         trainer = transformers.Trainer(
-            net, arguments, train_dataset=data(12), eval_dataset=data(5), callbacks=[Logger()],
-            optimizers=(Optimizer(net.parameters()), None))
+            net, arguments, train_dataset=data(12), eval_dataset={"a": data(2), "b": data(3)},
+            callbacks=[Logger()], optimizers=(Optimizer(net.parameters()), None))
         trainer.add_callback(GputimeCallback(trainer))
         with contextlib.redirect_stdout(sys.stderr):
             trainer.train()

@@ -40,15 +40,19 @@ class GputimeCallback(TrainerCallback):
         if self._step_is_done:
             self._step_is_done = False
             self._tracker.mark_iter()
-        in_steps = self._in_epoch and not aside
+        self._set_in_steps(self._in_epoch and not aside)
+        self._phases.switch("data" if self._in_steps else aside or None)
+
+    def _set_in_steps(self, in_steps: bool) -> None:
         if in_steps and not self._in_steps:
             self._tracker.begin_epoch()
         elif self._in_steps and not in_steps:
             self._tracker.end_epoch()
         self._in_steps = in_steps
-        self._phases.switch("data" if in_steps else aside or None)
 
     def on_train_begin(self, *_: Any, **__: Any) -> None:
+        # No hook tells of an exception, so an earlier train() may have left its step open.
+        self._in_steps = self._step_is_done = False
         self._meter.read()
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -76,13 +80,24 @@ class GputimeCallback(TrainerCallback):
             self._trainer.log({f"gputime/{name}": value for name, value in figures.items()})
 
     def on_prediction_step(self, *_: Any, **__: Any) -> None:
-        # evaluate() and predict() have no hook at their start, so their first batch is missed.
-        self._phases.switch("validation")
+        # The program's own evaluate() or predict() has no hook at its start, so the region misses
+        # its first batch.
+        if self._phases.name != "validation":
+            self._phases.switch(None)
+            self._set_in_steps(False)
+            self._phases.switch("validation")
 
-    def on_evaluate(self, args: Any, state: Any, control: Any, *_: Any, **__: Any) -> None:
+    def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any, **_: Any) -> None:
+        # With several validation sets, this is called after each.
+        sets = self._trainer.eval_dataset
+        all_but_last = list(sets)[:-1] if isinstance(sets, dict) else []
+        if not any(f"eval_{name}_runtime" in metrics for name in all_but_last):
+            self._go_on(control)
+
+    def on_save(self, args: Any, state: Any, control: Any, *_: Any, **__: Any) -> None:
         self._go_on(control)
 
-    on_save = on_predict = on_evaluate
+    on_predict = on_save
 
     def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._in_epoch = False
