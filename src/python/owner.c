@@ -15,11 +15,15 @@ struct code_facts {
 
 static PyObject *back_name;
 static PyObject *greenlet_name;
+static PyObject *parent_name;
+static PyObject *modules;
 
 int owners_prepare(void) {
     back_name = PyUnicode_InternFromString("f_back");
     greenlet_name = PyUnicode_InternFromString("greenlet");
-    return back_name && greenlet_name ? 0 : -1;
+    parent_name = PyUnicode_InternFromString("parent");
+    modules = Py_NewRef(PyImport_GetModuleDict());
+    return back_name && greenlet_name && parent_name ? 0 : -1;
 }
 
 static struct code_facts examine(PyObject *code) {
@@ -89,11 +93,17 @@ static enum owner_kind find_among_frames(PyObject **frame) {
 
 /* Other than the thread's main one, which has no parent. */
 static bool is_in_greenlet(void) {
-    PyObject *module = PyImport_GetModule(greenlet_name);
-    PyObject *current = module ? PyObject_CallMethod(module, "getcurrent", NULL) : NULL;
-    PyObject *parent = current ? PyObject_GetAttrString(current, "parent") : NULL;
+    static PyObject *get_current;
+    if (!get_current) {
+        PyObject *module = PyDict_GetItemWithError(modules, greenlet_name);
+        if (!module) {
+            return false;
+        }
+        get_current = PyObject_GetAttrString(module, "getcurrent");
+    }
+    PyObject *current = get_current ? PyObject_CallNoArgs(get_current) : NULL;
+    PyObject *parent = current ? PyObject_GetAttr(current, parent_name) : NULL;
     bool has_parent = parent && parent != Py_None;
-    Py_XDECREF(module);
     Py_XDECREF(current);
     Py_XDECREF(parent);
     PyErr_Clear();
