@@ -39,9 +39,8 @@ json_t *read_typed(struct reader *reader, const json_t *object, const char *key,
     return value;
 }
 
-/* jq and JavaScript write a large integer as 1.5e+18, and Jansson reads one above 2^63 as a real.
- */
-uint64_t read_whole(struct reader *reader, const json_t *value, const char *key) {
+/* jq writes a large integer as 1.5e+18, and Jansson reads one above 2^63 as a real. */
+static uint64_t read_whole(struct reader *reader, const json_t *value, const char *key) {
     if (json_is_integer(value) && json_integer_value(value) >= 0) {
         return (uint64_t)json_integer_value(value);
     }
@@ -196,7 +195,8 @@ void **reader_row_with_id(struct reader *reader, const char *list, uint64_t id) 
     return lookup_place(&reader->ids, &reader->builder->pool, (const void *)id, NULL, list);
 }
 
-void *read_reference(struct reader *reader, const json_t *value, const char *list) {
+/* NULL, with a problem, if there is no such row. */
+static void *read_reference(struct reader *reader, const json_t *value, const char *list) {
     void *row = *reader_row_with_id(reader, list, read_whole(reader, value, list));
     if (!row) {
         reader_reject(reader, list, "lacks an id that is referred to");
@@ -267,6 +267,31 @@ static void read_list(struct reader *reader, const json_t *object, const struct 
     }
 }
 
+static void read_cell(struct reader *reader, const json_t *cell, const struct field *field,
+                      void *row) {
+    if (field->type == FIELD_NUMBER) {
+        FIELD_AT(uint64_t, row, field->offset) = read_whole(reader, cell, field->key);
+    } else {
+        FIELD_AT(void *, row, field->offset) =
+            read_reference(reader, cell, field->type == FIELD_REGION_ID ? "regions" : "kernels");
+    }
+}
+
+static void read_columns(struct reader *reader, const json_t *object, const struct field *field,
+                         void *row) {
+    const json_t *columns = read_typed(reader, object, field->key, JSON_OBJECT);
+    size_t count = json_array_size(read_typed(reader, columns, "id", JSON_ARRAY));
+    FIELD_AT(size_t, row, field->other) = count;
+    FIELD_AT(void *, row, field->offset) =
+        pool_alloc(&reader->builder->pool, count, field->inner->bytes);
+    FOR_EACH_FIELD(column, field->inner) {
+        const json_t *cells = read_typed(reader, columns, column->key, JSON_ARRAY);
+        for (size_t i = 0; cells && i < count; i++) {
+            read_cell(reader, json_array_get(cells, i), column, field_list_row(field, row, i));
+        }
+    }
+}
+
 static void read_flag(struct reader *reader, const json_t *object, const char *key, bool *flag) {
     const json_t *value = present(object, key);
     if (value && !json_is_boolean(value)) {
@@ -329,6 +354,15 @@ static bool read_field(struct reader *reader, const json_t *object, const struct
     case FIELD_WORK:
         *(struct profile_work *)value = read_work(reader, object, key);
         break;
+    case FIELD_REGION_ID:
+    case FIELD_KERNEL_ID:
+        if (present(object, key)) {
+            read_cell(reader, present(object, key), field, row);
+        }
+        break;
+    case FIELD_COLUMNS:
+        read_columns(reader, object, field, row);
+        break;
     case FIELD_OBJECT:
         read_object(reader, object, field, value);
         break;
@@ -346,6 +380,9 @@ bool read_fields(struct reader *reader, const json_t *object, const struct shape
     size_t place = reader->row;
     bool understood = true;
     FOR_EACH_FIELD(field, shape) {
+        if (field->omitted && !present(object, field->key)) {
+            continue;
+        }
         understood &= read_field(reader, object, field, row);
         if (field->guard == GUARD_FLAG && present(object, field->key)) {
             FIELD_AT(bool, row, field->other) = true;

@@ -21,7 +21,6 @@ void reader_reject(struct reader *reader, const char *key, const char *fault);
 
 /* NULL unless the key has a value of that type. */
 json_t *read_typed(struct reader *reader, const json_t *object, const char *key, json_type type);
-uint64_t read_whole(struct reader *reader, const json_t *value, const char *key);
 uint64_t read_number(struct reader *reader, const json_t *object, const char *key, uint64_t absent);
 /* The place of the key's word among the labels; `count` for a word from a later release. */
 size_t read_label(struct reader *reader, const json_t *object, const char *key,
@@ -32,8 +31,6 @@ struct histogram *read_spread(struct reader *reader, const json_t *object, const
 
 /* Where the row with that id is kept. `list` is "kernels" or "regions". */
 void **reader_row_with_id(struct reader *reader, const char *list, uint64_t id);
-/* The row that `value` refers to; NULL, with a problem, if there is none. */
-void *read_reference(struct reader *reader, const json_t *value, const char *list);
 
 struct json_row {
     const json_t *object;

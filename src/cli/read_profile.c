@@ -26,10 +26,6 @@ static struct profile_kernel *read_kernel(struct reader *reader, const json_t *o
     kernel->name = kernel->name[0] ? kernel->name : kernel->symbol;
     /* The release that wrote the file may have known fewer collectives. */
     kernel->collective |= symbol_is_collective(kernel->symbol);
-    if (read_typed(reader, object, "graph_region", JSON_ARRAY)) {
-        kernel->graph_region = read_path(reader, object, "graph_region");
-        kernel->graph_nodes = read_number(reader, object, "graph_nodes", 0);
-    }
     kernel->gpu =
         read_spread(reader, object, "gpu",
                     read_number(reader, object, "gpu_histogram_count", kernel->launches.timed),
@@ -83,11 +79,9 @@ static void read_shares(struct reader *reader, const json_t *object,
     const json_t *shares = read_typed(reader, object, "kernels", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(shares); i++) {
         const json_t *row = json_array_get(shares, i);
-        const json_t *id = json_object_get(row, "kernel");
         struct profile_share share = {0};
         require(reader, row, "kernel");
         read_fields(reader, row, &share_shape, &share);
-        share.kernel = json_is_null(id) ? NULL : read_reference(reader, id, "kernels");
         launches_add(&builder_share(reader->builder, region, share.kernel)->launches,
                      &share.launches);
     }
@@ -155,43 +149,6 @@ static void read_copies(struct reader *reader, const json_t *document) {
     }
 }
 
-/* A member's regions or kernels: a list of ids, and a list of as many numbers for each field. */
-static void *read_columns(struct reader *reader, const json_t *member, const char *key,
-                          const struct shape *shape, size_t *count) {
-    const json_t *columns = read_typed(reader, member, key, JSON_OBJECT);
-    const json_t *ids = read_typed(reader, columns, "id", JSON_ARRAY);
-    *count = json_array_size(ids);
-    char *rows = pool_alloc(&reader->builder->pool, *count, shape->bytes);
-    for (size_t i = 0; i < *count; i++) {
-        void *row = read_reference(reader, json_array_get(ids, i), key);
-        memcpy(rows + i * shape->bytes, &row, sizeof row);
-    }
-    FOR_EACH_FIELD(field, shape) {
-        const json_t *column = read_typed(reader, columns, field->key, JSON_ARRAY);
-        for (size_t i = 0; column && i < *count; i++) {
-            FIELD_AT(uint64_t, rows, i * shape->bytes + field->offset) =
-                read_whole(reader, json_array_get(column, i), field->key);
-        }
-    }
-    return rows;
-}
-
-static void read_members(struct reader *reader, const json_t *document) {
-    struct profile *profile = &reader->builder->profile;
-    const struct json_row *rows = read_rows(reader, document, "ranks", &profile->member_count);
-    profile->members =
-        pool_alloc(&reader->builder->pool, profile->member_count, sizeof *profile->members);
-    for (size_t i = 0; i < profile->member_count; i++) {
-        struct profile_member *member = &profile->members[i];
-        reader->row = rows[i].place;
-        read_fields(reader, rows[i].object, &member_shape, member);
-        member->regions = read_columns(reader, rows[i].object, "regions", &member_region_shape,
-                                       &member->region_count);
-        member->kernels = read_columns(reader, rows[i].object, "kernels", &member_kernel_shape,
-                                       &member->kernel_count);
-    }
-}
-
 static bool is_ours(struct reader *reader, const json_t *document) {
     const char *format = json_string_value(json_object_get(document, "format"));
     if (!format || strcmp(format, "gputime") != 0) {
@@ -231,7 +188,6 @@ bool read_profile(const json_t *document, struct builder *builder, struct proble
     reader.section = NULL;
     reader.row = 0;
     read_fields(&reader, document, &profile_tail_shape, &builder->profile);
-    read_members(&reader, document);
     for (size_t i = 0; i < builder->profile.device_count; i++) {
         struct profile_device *device = &builder->profile.devices[i];
         device->name = device->name[0] ? device->name : "unnamed GPU";

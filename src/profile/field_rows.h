@@ -1,4 +1,4 @@
-/* The notation of the tables in *_fields.c. */
+/* The notation of the tables in fields.c and parts/. */
 #ifndef PROFILE_FIELD_ROWS_H
 #define PROFILE_FIELD_ROWS_H
 
@@ -14,6 +14,7 @@
 #define SAME(member, kind, rule, ...) FIELD(#member, member, kind, rule, __VA_ARGS__)
 #define IF(kind, member) .guard = GUARD_##kind, .other = offsetof(ROW, member)
 #define IF_IDLE .guard = GUARD_IDLE
+#define OMITTED .omitted = true
 #define UNLESS(member) .unknown = offsetof(ROW, member)
 #define LABELS(list) .labels = list, .label_count = LENGTH(list)
 #define ROWS(shape, count) .inner = &shape, .other = offsetof(ROW, count)

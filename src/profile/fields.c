@@ -55,7 +55,9 @@ SHAPE(profile_tail_shape,
     SAME(hang, OBJECT, APART, .inner = &hang_shape, IF(ROWS, hang.work_count)),
     SAME(untimed, COUNTS, SUM, LABELS(untimed_labels)),
     SAME(notes, COUNTS, SUM, LABELS(note_labels)),
-    SAME(balance, OBJECT, APART, .inner = &balance_shape, IF(ROWS, member_count)));
+    SAME(balance, OBJECT, APART, .inner = &balance_shape, IF(ROWS, member_count)),
+    FIELD("ranks", members, LIST, APART, ROWS(member_shape, member_count), .guard = GUARD_ROWS,
+          OMITTED));
 #undef ROW
 /* clang-format on */
 
@@ -67,7 +69,8 @@ bool field_is_known(const struct field *field, const struct profile *profile, co
     case GUARD_FLAG:
         return FIELD_AT(bool, row, field->other);
     case GUARD_TEXT:
-        return FIELD_AT(const char *, row, field->other) != NULL;
+    case GUARD_REGION:
+        return FIELD_AT(const void *, row, field->other) != NULL;
     case GUARD_SERIES: {
         const struct histogram *series = FIELD_AT(struct histogram *, row, field->other);
         return series && LOAD(series->count) > 0;

@@ -24,6 +24,11 @@ static uint64_t combine(struct addition *add, enum field_merge rule, uint64_t a,
     case MERGE_SUM:
         add->merge->overflowed |= a + b < a;
         return a + b;
+    case MERGE_BYTES:
+        /* A large job copies exabytes long before its times overflow, and no conclusion rests on
+         * them. */
+        add->merge->bytes_cut |= b > excess(MERGE_MOST_BYTES, a);
+        return b > excess(MERGE_MOST_BYTES, a) ? MERGE_MOST_BYTES : a + b;
     case MERGE_MAX:
     case MERGE_ANY:
         return a > b ? a : b;
@@ -35,13 +40,6 @@ static uint64_t combine(struct addition *add, enum field_merge rule, uint64_t a,
         break;
     }
     return a;
-}
-
-/* A large job copies exabytes long before its times overflow, and no conclusion rests on them. */
-static void add_bytes(struct addition *add, uint64_t *sum, uint64_t bytes) {
-    bool cut = bytes > excess(MERGE_MOST_BYTES, *sum);
-    *sum = cut ? MERGE_MOST_BYTES : *sum + bytes;
-    add->merge->bytes_cut |= cut;
 }
 
 static void add_launches(struct addition *add, struct launches *into, const struct launches *from) {
@@ -67,8 +65,13 @@ static struct profile_region *our_region(const struct addition *add,
     return region ? add->regions[region->index] : NULL;
 }
 
+static struct profile_kernel *our_kernel(const struct addition *add,
+                                         const struct profile_kernel *kernel) {
+    return kernel ? add->kernels[kernel->index] : NULL;
+}
+
 static struct profile_work our_work(const struct addition *add, struct profile_work work) {
-    return work.kernel ? (struct profile_work){add->kernels[work.kernel->index], COPY_KIND_COUNT}
+    return work.kernel ? (struct profile_work){our_kernel(add, work.kernel), COPY_KIND_COUNT}
                        : work;
 }
 
@@ -80,13 +83,16 @@ static void copy_field(struct addition *add, const struct field *field, void *in
         FIELD_AT(int, into, at) = FIELD_AT(int, from, at);
     } else if (field->type == FIELD_NAME || field->type == FIELD_TEXT) {
         FIELD_AT(const char *, into, at) = pool_text(add->pool, FIELD_AT(const char *, from, at));
-    } else if (field->type == FIELD_REGION) {
+    } else if (field->type == FIELD_KERNEL_ID) {
+        FIELD_AT(const struct profile_kernel *, into, at) =
+            our_kernel(add, FIELD_AT(const struct profile_kernel *, from, at));
+    } else if (field->type == FIELD_REGION || field->type == FIELD_REGION_ID) {
         FIELD_AT(const struct profile_region *, into, at) =
             our_region(add, FIELD_AT(const struct profile_region *, from, at));
     } else if (field->type == FIELD_WORK) {
         FIELD_AT(struct profile_work, into, at) =
             our_work(add, FIELD_AT(struct profile_work, from, at));
-    } else if (field->type == FIELD_LIST) {
+    } else if (field->type == FIELD_LIST || field->type == FIELD_COLUMNS) {
         size_t count = FIELD_AT(size_t, into, field->other) = FIELD_AT(size_t, from, field->other);
         FIELD_AT(void *, into, at) = pool_alloc(add->pool, count, field->inner->bytes);
         for (size_t i = 0; i < count; i++) {
@@ -99,10 +105,8 @@ static void copy_field(struct addition *add, const struct field *field, void *in
 static void add_field(struct addition *add, const struct field *field, void *into, const void *from,
                       bool first) {
     size_t at = field->offset;
-    if (field->merge == MERGE_SUM && !first && strcmp(field->key, "bytes") == 0) {
-        add_bytes(add, &FIELD_AT(uint64_t, into, at), FIELD_AT(uint64_t, from, at));
-    } else if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL ||
-               field->type == FIELD_COUNTS) {
+    if (field->type == FIELD_NUMBER || field->type == FIELD_OPTIONAL ||
+        field->type == FIELD_COUNTS) {
         uint64_t *ours = &FIELD_AT(uint64_t, into, at);
         const uint64_t *theirs = &FIELD_AT(uint64_t, from, at);
         /* A sum over some of the processes would pass for that of all. */
@@ -175,10 +179,6 @@ static struct profile_kernel *add_kernel(struct addition *add, struct profile_ke
     struct profile_kernel *into =
         add_row(add, list, count, &kernel_shape, from->twin ? from->name : from->symbol, from);
     into->gpu = add_histogram(add, into->gpu, from->gpu);
-    if (!into->graph_region) {
-        into->graph_region = our_region(add, from->graph_region);
-        into->graph_nodes = from->graph_nodes;
-    }
     return into;
 }
 
@@ -203,9 +203,8 @@ static void add_regions_and_kernels(struct addition *add) {
     for (const struct profile_region *region = from->root.first_child; region;
          region = profile_next_region(region)) {
         for (const struct profile_share *share = region->shares; share; share = share->next) {
-            struct profile_share *row =
-                builder_share(&add->merge->sum, our_region(add, region),
-                              share->kernel ? add->kernels[share->kernel->index] : NULL);
+            struct profile_share *row = builder_share(&add->merge->sum, our_region(add, region),
+                                                      our_kernel(add, share->kernel));
             add_fields(add, &share_shape, row, share, false);
         }
     }
@@ -295,18 +294,6 @@ static void add_member(struct addition *add, const struct profile_member *from) 
     struct profile_member *member = &into->members[into->member_count++];
     add_fields(add, &member_shape, member, from, true);
     member->process.liveness = from->process.liveness;
-    member->regions = pool_alloc(add->pool, from->region_count, sizeof *member->regions);
-    member->kernels = pool_alloc(add->pool, from->kernel_count, sizeof *member->kernels);
-    for (size_t i = 0; i < from->region_count; i++) {
-        member->regions[i] = from->regions[i];
-        member->regions[i].region = our_region(add, from->regions[i].region);
-    }
-    for (size_t i = 0; i < from->kernel_count; i++) {
-        member->kernels[i] = from->kernels[i];
-        member->kernels[i].kernel = add->kernels[from->kernels[i].kernel->index];
-    }
-    member->region_count = from->region_count;
-    member->kernel_count = from->kernel_count;
 }
 
 /* In lockstep one rank's step times are the job's, so the sum has the lowest rank's lists. */

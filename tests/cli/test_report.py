@@ -26,6 +26,7 @@ from cli.command import (
     wait_until,
 )
 from harness import MS, US
+from timers import scripts
 
 HOSTILE = ["=cmd|' /C calc'!A0", "+1", "-2", "@SUM(A1)", " =1", "\t=1", "\uff1d1", 'a,"b"\nc',
            "x;y", "layer 12", "\x1b[2J", os.fsdecode(b"\xff"), os.fsdecode(b"\xfe")]  # fmt: skip
@@ -233,6 +234,22 @@ def test_csv_has_the_profiles_figures(profile):
     assert kernels == {k["symbol"]: (k["calls"], k["gpu_ns"]) for k in truth["kernels"]}
     regions = {r["path"]: int(r["wall_ns"]) for r in table if r["type"] == "region"}
     assert regions == {"/".join(r["path"]): r["wall_ns"] for r in truth["regions"]}
+
+
+def test_the_json_and_the_csv_have_the_verdict_on_each_device_that_has_a_say(run, tmp_path):
+    stray = "^0 touch:10000 "
+    result = scripts.play_script(
+        run,
+        tmp_path,
+        stray + "^1" + scripts.times(50, scripts.train()) + stray + "wait",
+        GPUSIM_DEVICES=2,
+    )
+    (verdict,) = result.profile["verdicts"]
+    assert (verdict["device"], verdict["verdict"]) == (1, "GPU-bound")
+    assert verdict["busy_ns"] == pytest.approx(500 * MS, rel=0.03)
+    text = gputime("report", "--format=csv", save(tmp_path / "p.json", result.profile)).stdout
+    rows = [cells for cells in csv.DictReader(text.splitlines()) if cells["type"] == "verdict"]
+    assert [(cells["name"], cells["symbol"]) for cells in rows] == [("GPU-bound", "device 1")]
 
 
 def test_csv_leaves_an_unmeasured_time_empty(run):

@@ -61,7 +61,7 @@ def test_the_random_profiles_have_every_field_that_is_not_derived(tmp_path, labe
     (profile,), (path,) = job(tmp_path, 0, labels, size=1)
     unset = dict(leaves(as_json(path))).keys() - dict(leaves(profile)).keys()
     derived = re.compile(
-        r"^copies/\d+/\w+$|_(mean|p50|p99)_ns$|^summary/region$|^region_totals|^balance$"
+        r"^copies/\d+/\w+$|_(mean|p50|p99)_ns$|^summary/region$|^region_totals|^verdicts|^balance$"
     )
     assert [p for p in unset if not derived.search("/".join(map(str, p)))] == []
 

@@ -34,17 +34,21 @@ SHAPE(kernel_shape,
     SAME(collective, FLAG, ANY),
     SAME(holds_collective, FLAG, ANY),
     SAME(split_ns, OPTIONAL, SUM),
-    SAME(split_collective_ns, OPTIONAL, SUM));
+    SAME(split_collective_ns, OPTIONAL, SUM),
+    SAME(graph_nodes, NUMBER, FIRST, IF(REGION, graph_region), OMITTED),
+    SAME(graph_region, REGION, FIRST, IF(REGION, graph_region), OMITTED));
 #undef ROW
 
 #define ROW struct profile_share
-SHAPE(share_shape, FIELD("calls", launches, LAUNCHES, SUM));
+SHAPE(share_shape,
+    SAME(kernel, KERNEL_ID, APART),
+    FIELD("calls", launches, LAUNCHES, SUM));
 #undef ROW
 
 #define ROW struct copies
 SHAPE(copies_shape,
     FIELD("calls", work, LAUNCHES, SUM),
-    SAME(bytes, NUMBER, SUM));
+    SAME(bytes, NUMBER, BYTES));
 #undef ROW
 /* clang-format on */
 

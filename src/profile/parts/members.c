@@ -23,7 +23,8 @@ static SHAPE(standing_shape,
 #undef ROW
 
 #define ROW struct member_region
-SHAPE(member_region_shape,
+static SHAPE(member_region_shape,
+    FIELD("id", region, REGION_ID, FIRST),
     SAME(wall_ns, NUMBER, SUM),
     SAME(gpu_ns, NUMBER, SUM),
     SAME(launch_ns, NUMBER, SUM),
@@ -37,7 +38,9 @@ SHAPE(member_region_shape,
 #undef ROW
 
 #define ROW struct member_kernel
-SHAPE(member_kernel_shape, SAME(gpu_ns, NUMBER, SUM));
+static SHAPE(member_kernel_shape,
+    FIELD("id", kernel, KERNEL_ID, FIRST),
+    SAME(gpu_ns, NUMBER, SUM));
 #undef ROW
 
 #define ROW struct member_main_kernel
@@ -104,6 +107,9 @@ SHAPE(member_shape,
     SAME(standing, OBJECT, APART, .inner = &standing_shape),
     SAME(main_kernels, LIST, FIRST, ROWS(main_kernel_shape, main_kernel_count)),
     SAME(history, LIST, FIRST, ROWS(bucket_shape, history_count)),
-    SAME(findings, LIST, FIRST, ROWS(finding_shape, finding_count)));
+    SAME(findings, LIST, FIRST, ROWS(finding_shape, finding_count)),
+    /* An object for each rank and kernel would make a file ten times as large. */
+    SAME(regions, COLUMNS, FIRST, ROWS(member_region_shape, region_count)),
+    SAME(kernels, COLUMNS, FIRST, ROWS(member_kernel_shape, kernel_count)));
 #undef ROW
 /* clang-format on */

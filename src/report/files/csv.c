@@ -2,8 +2,10 @@
 
 #include "analysis/ranks.h"
 #include "analysis/region_totals.h"
+#include "analysis/verdict.h"
 #include "base/text.h"
 #include <inttypes.h>
+#include <stdio.h>
 
 /* clang-format off */
 #define COLUMNS(X)                                                                          \
@@ -143,6 +145,13 @@ static void write_region(struct out *out, const struct profile *profile, const s
     set_ranks(&row,
               ranks_region_spread(set, region, offsetof(struct member_region, wall_ns), false));
     write_row(out, &row);
+    if (region->in_graph_calls > 0) {
+        write_row(out, &(struct row){.type = "graph_region",
+                                     .name = region->name,
+                                     .region = region,
+                                     .launches = known(region->in_graph_calls),
+                                     .gpu_ns = known(region->in_graph_ns)});
+    }
 }
 
 /* Of the names that are in several places of the tree. */
@@ -225,6 +234,37 @@ static void write_loops(struct out *out, const struct profile *profile) {
     }
 }
 
+static void write_verdicts(struct out *out, const struct profile *profile) {
+    struct judgement judgement = verdict_find(profile);
+    for (size_t i = 0; i < profile->device_count; i++) {
+        struct profile_device gpu;
+        enum verdict verdict = verdict_of_device(profile, &judgement, &profile->devices[i], &gpu);
+        char device[32];
+        snprintf(device, sizeof device, "device %d", gpu.index);
+        if (verdict != VERDICT_NONE) {
+            write_row(out, &(struct row){.type = "verdict",
+                                         .name = verdict_name(verdict),
+                                         .symbol = device,
+                                         .gpu_ns = known(gpu.busy_ns),
+                                         .idle_ns = known(gpu.idle_ns)});
+        }
+    }
+}
+
+static void write_findings(struct out *out, const struct profile *profile) {
+    for (size_t i = 0; i < profile->finding_count; i++) {
+        const struct profile_finding *finding = profile->findings[i];
+        char place[1024];
+        snprintf(place, sizeof place, "%.1000s:%" PRIu64, finding->at.file ? finding->at.file : "",
+                 finding->at.line);
+        write_row(out, &(struct row){.type = "finding",
+                                     .name = place,
+                                     .symbol = finding->at.function,
+                                     .calls = known(finding->count),
+                                     .idle_ns = known(finding->idle_ns)});
+    }
+}
+
 static void write_member(struct out *out, const struct profile *profile,
                          const struct profile_member *member) {
     struct rank_name name = rank_name(member);
@@ -293,6 +333,10 @@ void csv_write(const struct profile *profile, const struct order *order, size_t 
     for (size_t i = 0; i < profile->member_count; i++) {
         write_member(out, profile, &profile->members[i]);
     }
-    write_balance(out, profile);
+    if (!profile->focus) {
+        write_balance(out, profile);
+        write_verdicts(out, profile);
+        write_findings(out, profile);
+    }
     pool_release(&pool);
 }

@@ -1,6 +1,7 @@
 #include "report/files/profile_json.h"
 
 #include "analysis/region_totals.h"
+#include "analysis/verdict.h"
 #include "base/text.h"
 #include "profile/fields.h"
 #include "report/json_writer.h"
@@ -151,9 +152,8 @@ static void open_row(struct json_writer *json, size_t id) {
     jw_number(json, "id", id);
 }
 
-static void write_field(struct json_writer *json, const struct profile *profile,
+static void write_field(struct json_writer *json, const struct profile *profile, const char *key,
                         const struct field *field, const void *row) {
-    const char *key = field->key;
     const void *value = (const char *)row + field->offset;
     switch (field->type) {
     case FIELD_NUMBER:
@@ -194,6 +194,25 @@ static void write_field(struct json_writer *json, const struct profile *profile,
     case FIELD_WORK:
         write_work(json, key, *(const struct profile_work *)value);
         break;
+    case FIELD_REGION_ID:
+        jw_number(json, key, (*(const struct profile_region *const *)value)->index - 1);
+        break;
+    case FIELD_KERNEL_ID: {
+        const struct profile_kernel *kernel = *(const struct profile_kernel *const *)value;
+        jw_number_or_null(json, key, kernel, kernel ? kernel->index : 0);
+        break;
+    }
+    case FIELD_COLUMNS:
+        jw_open(json, key, '{');
+        FOR_EACH_FIELD(column, field->inner) {
+            jw_open(json, column->key, '[');
+            for (size_t i = 0; i < FIELD_AT(size_t, row, field->other); i++) {
+                write_field(json, profile, NULL, column, field_list_row(field, row, i));
+            }
+            jw_close(json, ']');
+        }
+        jw_close(json, '}');
+        break;
     case FIELD_OBJECT:
         write_object(json, profile, key, field->inner, value);
         break;
@@ -214,8 +233,8 @@ static void write_fields(struct json_writer *json, const struct profile *profile
                          const struct shape *shape, const void *row) {
     FOR_EACH_FIELD(field, shape) {
         if (field_is_known(field, profile, row)) {
-            write_field(json, profile, field, row);
-        } else {
+            write_field(json, profile, field->key, field, row);
+        } else if (!field->omitted) {
             jw_string(json, field->key, NULL);
         }
     }
@@ -232,10 +251,7 @@ static void write_region(struct json_writer *json, const struct profile *profile
     write_spread(json, "wall", region->wall);
     jw_open(json, "kernels", '[');
     for (const struct profile_share *share = region->shares; share; share = share->next) {
-        jw_open(json, NULL, '{');
-        jw_number_or_null(json, "kernel", share->kernel, share->kernel ? share->kernel->index : 0);
-        write_fields(json, profile, &share_shape, share);
-        jw_close(json, '}');
+        write_object(json, profile, NULL, &share_shape, share);
     }
     jw_close(json, ']');
     jw_close(json, '}');
@@ -267,10 +283,6 @@ static void write_kernels(struct json_writer *json, const struct profile *profil
         const struct profile_kernel *kernel = kernels[i];
         open_row(json, i);
         write_fields(json, profile, &kernel_shape, kernel);
-        if (kernel->graph_region) {
-            jw_number(json, "graph_nodes", kernel->graph_nodes);
-            write_path(json, "graph_region", kernel->graph_region);
-        }
         write_spread(json, "gpu", kernel->gpu);
         uint64_t values = kernel->gpu ? LOAD(kernel->gpu->count) : 0;
         uint64_t sum_ns = kernel->gpu ? LOAD(kernel->gpu->sum_ns) : 0;
@@ -302,39 +314,23 @@ static void write_copies(struct json_writer *json, const struct profile *profile
     jw_close(json, ']');
 }
 
-/* An array per field: an object per rank and kernel would make a file ten times as large. */
-static void write_columns(struct json_writer *json, const struct shape *shape, const void *rows,
-                          size_t count) {
-    FOR_EACH_FIELD(field, shape) {
-        jw_open(json, field->key, '[');
-        for (size_t i = 0; i < count; i++) {
-            jw_number(json, NULL, FIELD_AT(uint64_t, rows, i * shape->bytes + field->offset));
+/* Derived, as are the regions' totals. */
+static void write_verdicts(struct json_writer *json, const struct profile *profile) {
+    struct judgement judgement = verdict_find(profile);
+    jw_open(json, "verdicts", '[');
+    for (size_t i = 0; !profile->focus && i < profile->device_count; i++) {
+        struct profile_device gpu;
+        enum verdict verdict = verdict_of_device(profile, &judgement, &profile->devices[i], &gpu);
+        if (verdict != VERDICT_NONE) {
+            jw_open(json, NULL, '{');
+            jw_number_or_null(json, "device", gpu.index >= 0, (uint64_t)gpu.index);
+            jw_string(json, "verdict", verdict_name(verdict));
+            jw_number(json, "busy_ns", gpu.busy_ns);
+            jw_number(json, "idle_ns", gpu.idle_ns);
+            jw_close(json, '}');
         }
-        jw_close(json, ']');
-    }
-}
-
-static void write_member(struct json_writer *json, const struct profile *profile,
-                         const struct profile_member *member) {
-    open_row(json, (size_t)(member - profile->members));
-    write_fields(json, profile, &member_shape, member);
-    jw_open(json, "regions", '{');
-    jw_open(json, "id", '[');
-    for (size_t i = 0; i < member->region_count; i++) {
-        jw_number(json, NULL, member->regions[i].region->index - 1);
     }
     jw_close(json, ']');
-    write_columns(json, &member_region_shape, member->regions, member->region_count);
-    jw_close(json, '}');
-    jw_open(json, "kernels", '{');
-    jw_open(json, "id", '[');
-    for (size_t i = 0; i < member->kernel_count; i++) {
-        jw_number(json, NULL, member->kernels[i].kernel->index);
-    }
-    jw_close(json, ']');
-    write_columns(json, &member_kernel_shape, member->kernels, member->kernel_count);
-    jw_close(json, '}');
-    jw_close(json, '}');
 }
 
 void profile_write_json(const struct profile *profile, struct out *out) {
@@ -344,6 +340,7 @@ void profile_write_json(const struct profile *profile, struct out *out) {
     jw_string(json, "format", "gputime");
     jw_number(json, "version", PROFILE_VERSION);
     write_fields(json, profile, &profile_head_shape, profile);
+    write_verdicts(json, profile);
     jw_open(json, "regions", '[');
     for (const struct profile_region *region = profile->root.first_child; region;
          region = profile_next_region(region)) {
@@ -356,12 +353,5 @@ void profile_write_json(const struct profile *profile, struct out *out) {
                   profile->graph_kernel_count);
     write_copies(json, profile);
     write_fields(json, profile, &profile_tail_shape, profile);
-    if (profile->member_count > 0) {
-        jw_open(json, "ranks", '[');
-        for (size_t i = 0; i < profile->member_count; i++) {
-            write_member(json, profile, &profile->members[i]);
-        }
-        jw_close(json, ']');
-    }
     jw_close(json, '}');
 }
