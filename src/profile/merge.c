@@ -3,7 +3,6 @@
 #include "base/sort.h"
 #include "profile/fields.h"
 #include "profile/member.h"
-#include "profile/workers.h"
 #include <stdio.h>
 
 /* One profile on its way into the sum. */
@@ -362,32 +361,6 @@ void merge_add(struct merge *merge, const struct profile *profile) {
     }
     add_history(&add, first_member);
     pool_release(&scratch);
-}
-
-struct profile *merge_finish(struct merge *merge) {
-    struct profile *profile = &merge->sum.profile;
-    workers_fold(&merge->sum);
-    builder_finish(&merge->sum);
-    findings_sort(profile);
-    profile->complete = true;
-    for (size_t i = 0; i < profile->member_count; i++) {
-        profile->complete &= profile->members[i].complete;
-        merge->overflowed |= __builtin_add_overflow(profile->wall_ns, profile->members[i].wall_ns,
-                                                    &profile->wall_ns);
-    }
-    profile->ended = profile->complete ? "exit" : NULL;
-    /* Whichever file came first. */
-    const struct profile_process *first = &profile->members[0].process;
-    profile->process.pid = first->pid;
-    profile->process.host = first->host;
-    profile->process.command = first->command;
-    profile->process.job = first->job;
-    profile->process.master = first->master;
-    profile->process.parent_pid = first->parent_pid;
-    profile->process.place = first->place;
-    profile->process.start_ticks = first->start_ticks;
-    profile->process.worker = profile->process.rank_inherited = false;
-    return profile;
 }
 
 void merge_release(struct merge *merge) {

@@ -7,6 +7,7 @@ core_sources += files(
   'liveness.c',
   'member.c',
   'merge.c',
+  'merge_finish.c',
   'profile.c',
   'workers.c',
 )

@@ -1,11 +1,12 @@
 """gputime diff: what it shows, and what trips the gate."""
 
+import json
 import re
 
 import pytest
 
 import harness
-from cli.command import as_json, gputime, minimal, row, save, train, train_ranks
+from cli.command import as_json, gputime, minimal, profiles_in, row, save, train, train_ranks
 from harness import MS, SECOND, US
 from timers.scripts import cpu, each, kernel, times
 
@@ -249,6 +250,19 @@ def test_a_baseline_without_steady_steps_still_serves(tmp_path, old, new, failin
     for later in (folder, first_release(folder)):
         result = gputime("diff", "--fail-over=10%", baseline, later, status=int(bool(failing)))
         assert regressions(result) == failing
+
+
+@pytest.mark.parametrize("marks", ["mark", ""], ids=["marked", "found"])
+def test_the_steps_of_some_ranks_do_not_pass_for_those_of_the_job(tmp_path, marks):
+    for rank, (load, ms) in enumerate([(1, 9), (5, 5)]):
+        text = marks + times(50, cpu(load) + kernel("a", ms) + f"item {marks}")
+        played(tmp_path / "job", text, RANK=rank, WORLD_SIZE=2)
+    first, second = sorted(profiles_in(tmp_path / "job"), key=lambda p: p["process"]["rank"])
+    earlier = json.loads(first_release(save(tmp_path / "0.json", first)).read_text())
+    save(tmp_path / "mixed/0.json", earlier if marks else earlier | {"steps": None})
+    save(tmp_path / "mixed/1.json", second)
+    text = gputime("diff", "--fail-over=5%", tmp_path / "job", tmp_path / "mixed").stdout
+    assert [row(text, name)[0][2] for name in ("a_spin", "idle time")] == ["0.0%"] * 2
 
 
 @pytest.mark.parametrize(
