@@ -11,6 +11,7 @@ core_sources += files(
   'ranks.c',
   'ranks_balance.c',
   'ranks_groups.c',
+  'ranks_record.c',
   'ranks_steps.c',
   'ranks_straggler.c',
   'region_totals.c',

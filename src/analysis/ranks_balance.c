@@ -360,32 +360,3 @@ struct balance balance_of(const struct profile *profile, struct pool *pool) {
     balance.summary.verdict = balance.doubt == DOUBT_NONE ? verdict : BALANCE_UNKNOWN;
     return balance;
 }
-
-static void set_role(struct profile *profile, const struct peer *peer, enum rank_role role,
-                     double late_ns) {
-    profile->members[peer->member - profile->members].standing =
-        (struct member_standing){role, peer->group, whole_ns(late_ns)};
-}
-
-void balance_record(struct profile *profile) {
-    struct pool pool = {0};
-    struct balance balance = balance_of(profile, &pool);
-    profile->balance = balance.summary;
-    for (size_t i = 0; i < profile->member_count; i++) {
-        profile->members[i].standing = (struct member_standing){ROLE_NOT_COMPARED, 0, 0};
-    }
-    for (size_t i = 0; i < balance.groups.all.count; i++) {
-        set_role(profile, balance.groups.all.peers[i], ROLE_PEER, 0);
-    }
-    for (size_t i = 0; balance.heavier && i < balance.heavier->count; i++) {
-        set_role(profile, balance.heavier->peers[i], ROLE_HEAVIER, balance.extra.late_ns);
-    }
-    for (size_t i = 0; i < balance.stalled_count; i++) {
-        set_role(profile, balance.stalled[i], ROLE_STALLED, balance.stalled[i]->stalls.sum_ns);
-    }
-    for (size_t i = 0; i < balance.stragglers.count; i++) {
-        const struct straggler *slow = &balance.stragglers.slow[i];
-        set_role(profile, slow->peer, ROLE_STRAGGLER, slow->late_ns);
-    }
-    pool_release(&pool);
-}

@@ -7,6 +7,8 @@
 #define MAX_GROUPS 128
 /* Where counts are no multiples of the steps, as when shapes vary or the run was cut short. */
 #define CALLS_TOLERANCE 0.03
+#define MEDIAN_TO_STANDARD_DEVIATION 1.48
+#define MOST_CPU_ERROR_PART 0.05
 #define OTHER_STEP_RATIO 1.8
 #define SAME_RUN_RATIO 1.4
 
@@ -23,6 +25,13 @@ double quantile_of(double *values, size_t count, double part) {
 
 double median_of(double *values, size_t count) {
     return quantile_of(values, count, 0.5);
+}
+
+double median_deviation(double *values, size_t count, double median) {
+    for (size_t i = 0; i < count; i++) {
+        values[i] = fabs(values[i] - median);
+    }
+    return median_of(values, count);
 }
 
 double group_median(const struct group *group, enum measure measure) {
@@ -52,6 +61,23 @@ static void measure_peer(struct peer *peer, bool gpu_waits) {
     /* A full queue makes a fast rank wait in its launch calls. */
     peer->values_ns[MEASURE_CPU] =
         ((double)excess(work->cpu_ns, work->launch_ns) - backward_ns) * per_step;
+}
+
+/* What happens on the CPU is not known step by step, so its error is taken from the steps' lengths.
+ * A slow rank makes those vary too, and a large difference must count however much they do. */
+static void set_cpu_errors(struct peer *peer, bool gpu_waits, struct pool *pool) {
+    const struct profile_member *member = peer->member;
+    size_t count = member->history_count;
+    double *values = pool_alloc(pool, count, sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        values[i] = (double)member->history[i].wall_ns;
+    }
+    double median_ns = median_of(values, count);
+    double deviation_ns = MEDIAN_TO_STANDARD_DEVIATION * median_deviation(values, count, median_ns);
+    double error_ns =
+        fmin(deviation_ns * sqrt(2 / fmax(1, (double)count)), MOST_CPU_ERROR_PART * peer->wall_ns);
+    peer->errors_ns[MEASURE_LOADER] = peer->errors_ns[MEASURE_CPU] = error_ns;
+    peer->errors_ns[MEASURE_LEAD] = gpu_waits ? 0 : error_ns;
 }
 
 static void add_peer(struct group *group, struct peer *peer, struct pool *pool) {
@@ -120,6 +146,7 @@ static struct group comparable_ranks(const struct rank_set *set, struct pool *po
             struct peer *peer = pool_alloc(pool, 1, sizeof *peer);
             *peer = (struct peer){.member = member, .scale = 1 / fmax(1, (double)member->steps)};
             measure_peer(peer, gpu_waits);
+            set_cpu_errors(peer, gpu_waits, pool);
             add_peer(&all, peer, pool);
         }
     }

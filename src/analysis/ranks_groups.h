@@ -65,6 +65,8 @@ struct shared_work shared_work_of(const struct peer *peer, const struct peer *ot
 double quantile_of(double *values, size_t count, double part);
 double median_of(double *values, size_t count);
 double group_median(const struct group *group, enum measure measure);
+/* The median distance from `median`. Overwrites the values. */
+double median_deviation(double *values, size_t count, double median);
 
 uint64_t whole_ns(double ns);
 

@@ -19,10 +19,7 @@ struct yardstick {
 /* Of the values in the group's scratch. */
 static struct yardstick yardstick_of(const struct group *group) {
     double median_ns = median_of(group->values, group->count);
-    for (size_t i = 0; i < group->count; i++) {
-        group->values[i] = fabs(group->values[i] - median_ns);
-    }
-    double noise_ns = RANK_DEVIATIONS * median_of(group->values, group->count);
+    double noise_ns = RANK_DEVIATIONS * median_deviation(group->values, group->count, median_ns);
     return (struct yardstick){median_ns, fmax(fmax(noise_ns, RANKS_LEAST_PART * group->step_ns),
                                               MIN_EXCESS_NS * group->peers[0]->scale)};
 }

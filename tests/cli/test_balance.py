@@ -257,6 +257,19 @@ def test_a_slow_loader_is_named_where_the_others_wait_on_the_cpu(tmp_path, ranks
     assert "is slow in region fetch (+10.00 ms)" in found.prose
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_jittery_loader_makes_no_straggler_where_the_others_wait_on_the_cpu(tmp_path, seed):
+    chance = random.Random(seed)
+    scripts = lockstep(
+        lambda *_: (chance.expovariate(1 / 4), model()),
+        ranks=2,
+        steps=30,
+        collective=None,
+        wait="[barrier {} ]",
+    )
+    assert "straggler" not in conclusion(play(tmp_path, scripts)).roles.values()
+
+
 def test_a_wait_that_cannot_be_seen_is_not_taken_for_balance(tmp_path):
     scripts = lockstep(slow_loader, ranks=2, collective=None, marks=False)
     found = conclusion(play(tmp_path, scripts))
@@ -280,10 +293,14 @@ def test_stacks_tell_a_stall_from_a_slow_loader_under_gloo(tmp_path, gaps, role)
             "regions": [],
             "judged": {"span_ns": 300 * MS, "activities": {activity: 200 * MS}},
             "findings": [{"file": "train.py", "line": 10 + rank, "kind": "cpu", "wait": "stream",
-                          "activity": activity, "count": gaps, "idle_ns": 200 * MS}],
+                          "activity": activity, "count": gaps, "idle_ns": 200 * MS,
+                          "gain_ppm": 600_000 - rank}],
         }  # fmt: skip
         save(tmp_path / f"job/{rank}.json", profile)
-    assert conclusion(tmp_path / "job").roles == {1: role}
+    found = conclusion(tmp_path / "job")
+    assert found.roles == {1: role}
+    gains = [(finding["line"], finding["gain_ppm"]) for finding in found.profile["findings"]]
+    assert gains == [(11, 599_999), (10, 0)]
 
 
 def test_a_rank_whose_steps_are_cut_otherwise_is_still_compared(tmp_path):
