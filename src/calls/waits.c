@@ -125,6 +125,15 @@ static void count_poll(struct thread_state *state, const struct wait_call *call,
     STORE(state->polled_until_ns, result == CUDA_ERROR_NOT_READY ? now_ns + 1 : 0);
 }
 
+/* An allocation in every step is a finding however quick it is, unless it comes from a pool. */
+static void note_quick_allocation(const struct wait_call *call, uint64_t now_ns) {
+    if ((call->kind == WAIT_ALLOCATE || call->kind == WAIT_FREE) && !call->pooled &&
+        now_ns < call->called_ns + NOTED_SETUP_NS) {
+        notes_after_wait(call->kind, 0, call->called_ns, now_ns);
+        own_time_add(this_thread.state, now_ns);
+    }
+}
+
 /* A wait that ends in an error counts too: it is how a kernel's fault comes to light. */
 void wait_after(struct wait_call *call, int result) {
     if (call->in_pause) {
@@ -149,5 +158,6 @@ void wait_after(struct wait_call *call, int result) {
         wait_count(call->kind, (struct awaited){0}, call->called_ns, now_ns, 1);
         wait_log(state, call->kind, NULL, call->called_ns, now_ns);
     }
+    note_quick_allocation(call, now_ns);
     this_thread.in_driver = false;
 }

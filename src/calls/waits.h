@@ -10,6 +10,7 @@ struct wait_call {
     void *target; /* the stream of a stream's synchronisation; what a poll asks about */
     uint64_t called_ns;
     bool in_pause;
+    bool pooled; /* it allocates or frees in a stream's order, from a pool */
 };
 
 /* Serves both layers: the outermost wrapper takes the time. */

@@ -212,6 +212,9 @@ void debug_lines_add(struct profile *profile) {
         resolve_all(&resolver, profile->idle_stacks[i]->frames,
                     profile->idle_stacks[i]->frame_count);
     }
+    for (size_t i = 0; i < profile->wait_count; i++) {
+        resolve(&resolver, &profile->waits[i]->at);
+    }
     resolve_hang(&resolver, &profile->hang);
     for (size_t i = 0; i < profile->member_count; i++) {
         resolve_hang(&resolver, &profile->members[i].hang);

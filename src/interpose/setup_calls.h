@@ -25,10 +25,10 @@
     X(cuMemHostRegister, _v2, 6050, ONE, wait, (void *memory, size_t size, unsigned flags),        \
       (memory, size, flags), .kind = WAIT_ALLOCATE)                                                \
     X(cuMemAllocAsync, , 11020, PTSZ, wait, (CUdeviceptr *memory, size_t size, CUstream stream),   \
-      (memory, size, stream), .kind = WAIT_ALLOCATE)                                               \
+      (memory, size, stream), .kind = WAIT_ALLOCATE, .pooled = true)                               \
     X(cuMemAllocFromPoolAsync, , 11020, PTSZ, wait,                                                \
       (CUdeviceptr *memory, size_t size, CUmemoryPool pool, CUstream stream),                      \
-      (memory, size, pool, stream), .kind = WAIT_ALLOCATE)                                         \
+      (memory, size, pool, stream), .kind = WAIT_ALLOCATE, .pooled = true)                         \
     X(cuMemAddressReserve, , 10020, ONE, wait,                                                     \
       (CUdeviceptr *memory, size_t size, size_t alignment, CUdeviceptr at,                         \
        unsigned long long flags), (memory, size, alignment, at, flags), .kind = WAIT_ALLOCATE)     \
@@ -45,7 +45,7 @@
     X(cuMemFreeHost, , 2000, ONE, wait, (void *memory), (memory), .kind = WAIT_FREE)               \
     X(cuMemHostUnregister, , 4000, ONE, wait, (void *memory), (memory), .kind = WAIT_FREE)         \
     X(cuMemFreeAsync, , 11020, PTSZ, wait, (CUdeviceptr memory, CUstream stream),                  \
-      (memory, stream), .kind = WAIT_FREE)                                                         \
+      (memory, stream), .kind = WAIT_FREE, .pooled = true)                                         \
     X(cuMemPoolTrimTo, , 11020, ONE, wait, (CUmemoryPool pool, size_t kept), (pool, kept),         \
       .kind = WAIT_FREE)                                                                           \
     X(cuMemUnmap, , 10020, ONE, wait, (CUdeviceptr memory, size_t size), (memory, size),           \

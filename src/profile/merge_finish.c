@@ -35,6 +35,7 @@ struct profile *merge_finish(struct merge *merge) {
     struct profile *profile = &merge->sum.profile;
     workers_fold(&merge->sum);
     builder_finish(&merge->sum);
+    findings_drop_waits_for_ranks(profile);
     findings_sort(profile);
     drop_partial_steps(profile);
     profile->complete = true;

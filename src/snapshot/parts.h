@@ -52,6 +52,9 @@ void snapshot_hang(struct snapshot *snapshot);
 typedef void snapshot_part(struct snapshot *snapshot);
 #define SNAPSHOT_PART(function) ENLIST(snapshot_parts, snapshot_part, function)
 
+/* After those, since it reads the steps. */
+void snapshot_findings(struct snapshot *snapshot);
+
 void snapshot_release_buckets(void);
 
 #endif

@@ -71,6 +71,7 @@ bool snapshot_take(struct profile *profile, struct arena *memory, uint64_t now_n
     FOR_EACH_LISTED(snapshot_parts, snapshot_part, part) {
         (*part)(&snapshot);
     }
+    snapshot_findings(&snapshot);
     if (!snapshot.failed) {
         profile_sort(profile);
     }

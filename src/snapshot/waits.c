@@ -1,7 +1,9 @@
 /* A snapshot's waits, and what is stuck. */
 #include "collect/hang.h"
 #include "snapshot/frames.h"
+#include "stacks/activity.h"
 #include "stacks/native.h"
+#include "stacks/notes.h"
 #include "stacks/sampler.h"
 
 #define WAIT_ROOM (WAIT_LIMIT + THREAD_LIMIT + 2 * WAIT_KIND_COUNT)
@@ -66,6 +68,7 @@ static void add_unfinished(struct snapshot *snapshot, const struct thread_state 
         awaited = wait_target(state, LOAD(state->call_stream));
     }
     struct profile_region *region = snapshot_region(snapshot, LOAD(state->current));
+    const struct stack *stack = notes_waiting_at(state);
     add_wait(snapshot, (struct profile_wait){.region = region,
                                              .kind = kind,
                                              .after = snapshot_work_of(snapshot, awaited.kernel),
@@ -73,6 +76,7 @@ static void add_unfinished(struct snapshot *snapshot, const struct thread_state 
                                              .other_thread = !LOAD(state->current) &&
                                                              state != LOAD(main_thread),
                                              .unfinished = true,
+                                             .at = snapshot_frame(stack_read(stack).own),
                                              .calls = 1,
                                              .wait_ns = wait_ns,
                                              .max_ns = wait_ns});

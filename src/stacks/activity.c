@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 
 /* In the names of the functions that nvcc writes to launch each kernel. */
 #define STUB "__device_stub_"
@@ -72,6 +73,10 @@ static const struct rule {
     {"torch/autograd/graph.py", "_engine_run_backward", ACTIVITY_BACKWARD, INNERMOST},
     {"torch/autograd/__init__.py", "backward", ACTIVITY_BACKWARD, INNERMOST},
     {"<frozen importlib._bootstrap>", "_find_and_load", ACTIVITY_IMPORT, BELOW_OWN},
+
+    {"http/client.py", "", ACTIVITY_HTTP, BELOW_OWN},
+    {"urllib3/", "", ACTIVITY_HTTP, BELOW_OWN},
+    {"httpcore/_sync/", "", ACTIVITY_HTTP, BELOW_OWN},
 
     {"socket.py", "accept", ACTIVITY_REQUEST, INNERMOST},
     {"socketserver.py", "serve_forever", ACTIVITY_REQUEST, SERVER},
@@ -213,6 +218,14 @@ static bool is_kernel_of(const char *name, const char *callee) {
            (strcspn(plain, "<") == length && strncmp(plain, start, length) == 0);
 }
 
+/* It has a frame of its own in some versions of Python, but is a line of the function around it. */
+static bool is_comprehension(const struct function *function, const struct stack *caller) {
+    static const char *const names[] = {"<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>"};
+    const struct function *outer = caller ? place_function(stack_place(caller)) : NULL;
+    return outer && starts_with_any(function_name(function), names, LENGTH(names)) &&
+           strcmp(outer->key.text, function->key.text) == 0;
+}
+
 static const struct stack *own_frame_of(const struct stack *stack) {
     const struct stack *own = NULL;
     const struct function *callee = NULL;
@@ -220,7 +233,7 @@ static const struct stack *own_frame_of(const struct stack *stack) {
         const struct function *function = place_function(stack_place(stack));
         bool is_kernel =
             function && callee && is_kernel_of(function_name(function), function_name(callee));
-        if (function && !is_kernel &&
+        if (function && !is_kernel && !is_comprehension(function, stack_caller(stack)) &&
             (!own ||
              function_standing(function) > function_standing(place_function(stack_place(own))))) {
             own = stack;
@@ -230,31 +243,69 @@ static const struct stack *own_frame_of(const struct stack *stack) {
     return own;
 }
 
-static bool is_named_like_a_loader(const struct function *function) {
-    const char *name = function_name(function);
-    return strstr(name, "load") || strcmp(name, "__next__") == 0 ||
-           strcmp(name, "__getitem__") == 0;
+/* Native programs often launch or wait through one helper. Its callers tell more than it does. */
+static bool is_helper(const struct stack *own) {
+    const struct stack *caller = stack_caller(own);
+    return caller && place_is_native(stack_place(own)) &&
+           LOAD(place_function(stack_place(own))->is_shared) &&
+           function_standing(place_function(stack_place(caller))) == STANDING_OWN;
+}
+
+/* "upload" and "payload" are no such names. */
+static bool is_named_like_a_chore(const char *name) {
+    static const char *const words[] = {"load",       "dataload", "prefetch", "save",
+                                        "checkpoint", "_next__",  "_iter__",  "_getitem__"};
+    for (const char *at = name; *at; at++) {
+        bool starts_word =
+            at == name || !isalpha((unsigned char)at[-1]) || isupper((unsigned char)*at);
+        for (size_t i = 0; starts_word && i < LENGTH(words); i++) {
+            if (strncasecmp(at, words[i], strlen(words[i])) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static enum activity activity_of(const struct stack *stack, const struct stack *own) {
+    enum activity activity = ACTIVITY_NONE;
+    bool below_own = true;
+    for (const struct stack *frame = stack; frame; frame = stack_caller(frame)) {
+        size_t row = function_rule(place_function(stack_place(frame)));
+        enum reach reach = rules[row].reach;
+        bool blocked = activity == ACTIVITY_SOCKET || activity == ACTIVITY_THREAD;
+        bool in_reach = reach == ANYWHERE || (reach == INNERMOST && frame == stack) ||
+                        (below_own && (reach == BELOW_OWN || (reach == SERVER && blocked)));
+        activity = row && in_reach ? rules[row].activity : activity;
+        below_own = below_own && frame != own;
+    }
+    return activity;
 }
 
 struct reading stack_read(const struct stack *stack) {
     const struct stack *own = own_frame_of(stack);
-    struct reading reading = {.own = own ? stack_place(own) : NULL};
-    bool below_own = true;
-    for (const struct stack *frame = stack; frame; frame = stack_caller(frame)) {
+    if (!own) {
+        return (struct reading){0};
+    }
+    struct reading reading = {.activity = activity_of(stack, own)};
+    for (const struct stack *frame = stack; frame != own && !reading.via;
+         frame = stack_caller(frame)) {
+        bool is_package = function_standing(place_function(stack_place(frame))) == STANDING_PACKAGE;
+        reading.via = is_package ? stack_place(frame) : NULL;
+    }
+    if (is_helper(own)) {
+        reading.via = stack_place(own);
+        own = stack_caller(own);
+    }
+    reading.own = stack_place(own);
+    for (const struct stack *frame = own; frame && !reading.call; frame = stack_caller(frame)) {
         const struct function *function = place_function(stack_place(frame));
-        const struct rule *rule = &rules[function_rule(function)];
-        bool blocked = reading.activity == ACTIVITY_SOCKET || reading.activity == ACTIVITY_THREAD;
-        if (function_rule(function) &&
-            (rule->reach == ANYWHERE || (rule->reach == INNERMOST && frame == stack) ||
-             (below_own && (rule->reach == BELOW_OWN || (rule->reach == SERVER && blocked))))) {
-            reading.activity = rule->activity;
+        if (function_standing(function) == STANDING_OWN) {
+            reading.call = LOAD(function->feeds) ? stack_place(frame) : NULL;
+            reading.does_a_chore =
+                reading.does_a_chore ||
+                ((frame == own || !reading.call) && is_named_like_a_chore(function_name(function)));
         }
-        below_own = below_own && frame != own;
-        if (below_own && !reading.via && function_standing(function) == STANDING_PACKAGE) {
-            reading.via = stack_place(frame);
-        }
-        reading.loads = reading.loads || (function_standing(function) == STANDING_OWN &&
-                                          is_named_like_a_loader(function));
     }
     return reading;
 }

@@ -17,10 +17,11 @@ const char *path_in_library(const char *path);
 size_t activity_rule_for(const char *path, const char *name);
 
 struct reading {
-    struct place *own; /* the innermost of the highest standing; NULL if none is known */
-    struct place *via; /* the innermost package's frame below it, or NULL */
+    struct place *own;  /* the innermost of the highest standing; NULL if none is known */
+    struct place *via;  /* the innermost package's frame below it, or a helper's; or NULL */
+    struct place *call; /* the innermost own line in a function that feeds the GPU, or NULL */
     enum activity activity;
-    bool loads; /* one of the program's own functions is named like a loader */
+    bool does_a_chore; /* a function of the program's is named as if it loaded or saved */
 };
 struct reading stack_read(const struct stack *stack);
 

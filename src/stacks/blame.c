@@ -27,26 +27,29 @@ struct division {
     size_t count;
 };
 
-/* A function that launches nothing is fixed as a whole, wherever in it the time goes. In one that
+/* A suspect is what one fix removes. Launching and garbage collection strike on any line, and are
+ * fixed for all lines at once. A function that launches nothing is fixed as a whole. In one that
  * feeds the GPU, each line does something else. */
 static struct suspect *suspect_for(const struct device_charges *charges,
                                    const struct sighting *sample, enum finding_kind kind,
                                    uint64_t idle_ns) {
     struct reading reading = charges_read(sample->stack);
-    struct suspect_sort sort = {(uint8_t)kind,
-                                (uint8_t)(sample->collecting ? ACTIVITY_GARBAGE : reading.activity),
-                                charges->device};
+    bool collects = sample->activity == ACTIVITY_GARBAGE;
+    struct suspect_sort sort = {
+        (uint8_t)kind, (uint8_t)(collects ? ACTIVITY_GARBAGE : reading.activity), charges->device};
     uint64_t stack_ns = stack_charge(sample->stack, sort, idle_ns);
     if (!reading.own) {
         return NULL;
     }
     const struct function *function = place_function(reading.own);
-    bool by_function = kind == FINDING_CPU && !function->feeds;
-    /* Launching is spread over a model's every line, and is fixed for all of them at once. */
-    struct suspect *suspect =
-        kind == FINDING_LAUNCHES
-            ? suspect_of(NULL, (struct suspect_sort){FINDING_LAUNCHES, 0, charges->device})
-            : suspect_of(by_function ? (const void *)function : reading.own, sort);
+    const void *where = reading.own;
+    if (kind == FINDING_LAUNCHES || collects) {
+        where = NULL;
+        sort.activity = kind == FINDING_LAUNCHES ? ACTIVITY_NONE : sort.activity;
+    } else if (kind == FINDING_CPU && !LOAD(function->feeds)) {
+        where = function;
+    }
+    struct suspect *suspect = suspect_of(where, sort);
     if (suspect && stack_ns >= suspect->stack_ns) {
         suspect->stack_ns = stack_ns;
         STORE(suspect->stack, sample->stack);
@@ -80,6 +83,9 @@ static void add_sample(struct division *division, struct sighting sample, uint64
     struct suspect *suspect = suspect_for(division->charges, &sample, kind, idle_ns);
     if (suspect && kind == FINDING_BEFORE && silence->before) {
         STORE(suspect->before, silence->before);
+    }
+    if (suspect && sample.asleep) {
+        suspect_sleeps(suspect, sample.activity, idle_ns);
     }
     add_share(division, (struct share){suspect, to_ns - from_ns - in_gap_ns + idle_ns, idle_ns,
                                        sample.asleep ? idle_ns : 0});
@@ -129,9 +135,8 @@ static size_t divide(struct division *division, uint16_t thread, const struct si
 
 static uint64_t class_hash(const struct idle_gap *gap, const struct silence *silence) {
     uint64_t size = (uint64_t)__builtin_clzll(gap->length_ns) / 2;
-    uint64_t hash = (uintptr_t)gap->before->kernel + 3 * (uintptr_t)gap->after->kernel +
-                    5 * (uintptr_t)stack_read(silence->after).own + size;
-    return hash * UINT64_C(0x9e3779b97f4a7c15);
+    const void *end = silence->after ? (const void *)silence->after : gap->after->kernel;
+    return ((uintptr_t)end * 64 + size) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 /* Work that ran while the GPU was still busy has delayed the gap's end just as much, so its gain is

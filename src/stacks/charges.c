@@ -8,6 +8,7 @@
 #include "stacks/sampler.h"
 
 static struct device_charges *by_device[DEVICE_LIMIT];
+size_t charged_devices;
 static uint64_t busy_in_pass_ns;
 static uint64_t idle_in_pass_ns;
 
@@ -18,6 +19,7 @@ SLOW_PATH static struct device_charges *add_device(int device) {
     if (charges) {
         charges->device = (uint8_t)device;
         charges->totals = totals;
+        charged_devices++;
     }
     return by_device[device] = charges;
 }
@@ -61,10 +63,16 @@ struct reading charges_read(const struct stack *stack) {
 }
 
 static void mark_as_feeding(const struct stack *stack) {
+    native_name_places(true);
     for (; stack; stack = stack_caller(stack)) {
         struct function *function = place_function(stack_place(stack));
+        const struct stack *outer = stack_caller(stack);
+        const struct function *caller = outer ? place_function(stack_place(outer)) : NULL;
         if (function) {
-            function->feeds = true;
+            function->first_caller = function->first_caller ? function->first_caller : caller;
+            STORE(function->feeds, true);
+            STORE(function->is_shared,
+                  LOAD(function->is_shared) || (caller && caller != function->first_caller));
         }
     }
 }
@@ -192,5 +200,6 @@ OBSERVER(charger);
 
 static void reset_after_fork(void) {
     memset(by_device, 0, sizeof by_device);
+    charged_devices = 0;
 }
 AFTER_FORK(reset_after_fork);

@@ -17,7 +17,7 @@ struct lead {
     uint64_t ns;
 };
 
-/* Gaps between the same work and of about one length are taken to have one cause. */
+/* Gaps that end at the same call and are of about one length are taken to have one cause. */
 struct gap_class {
     uint64_t hash;
     struct sighting sample;
@@ -64,6 +64,8 @@ struct device_charges {
     uint64_t short_ns; /* in short gaps since one was last sampled */
     struct gap_class classes[GAP_CLASSES];
 };
+
+extern size_t charged_devices; /* how many have had work */
 
 /* Reads the stack, once its native frames have names. */
 struct reading charges_read(const struct stack *stack);

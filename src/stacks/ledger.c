@@ -85,22 +85,44 @@ uint64_t stack_charge(const struct stack *stack, struct suspect_sort sort, uint6
     return LOAD(total->idle_ns);
 }
 
+/* A majority vote: each activity's time cancels as much of the leading one's. */
+void suspect_sleeps(struct suspect *suspect, enum activity activity, uint64_t idle_ns) {
+    if (activity == LOAD(suspect->sleeps_in)) {
+        suspect->sleep_lead_ns += idle_ns;
+    } else if (idle_ns > suspect->sleep_lead_ns) {
+        STORE(suspect->sleeps_in, activity);
+        suspect->sleep_lead_ns = idle_ns - suspect->sleep_lead_ns;
+    } else {
+        suspect->sleep_lead_ns -= idle_ns;
+    }
+}
+
 /* Two of three signs must hold: a socket, long silences, and irregular ones. */
-bool suspect_waits_for_work(const struct suspect *suspect, struct amounts amounts) {
-    enum activity activity = sort_of(&suspect->key).activity;
+static bool sleeps_like_a_server(enum activity activity, struct amounts amounts) {
     uint64_t count = amounts.of[AMOUNT_COUNT];
-    uint64_t idle_ns = amounts.of[AMOUNT_IDLE];
-    enum finding_kind kind = sort_of(&suspect->key).kind;
-    if ((kind != FINDING_CPU && kind != FINDING_BEFORE) || count == 0) {
-        return false;
+    bool is_long = count > 0 && amounts.of[AMOUNT_IDLE] / count >= LONG_SILENCE_NS;
+    bool is_irregular = count >= 3 && 2 * amounts.of[AMOUNT_UNEVEN] >= count;
+    return activity == ACTIVITY_REQUEST ||
+           (activity != ACTIVITY_FILE &&
+            (activity == ACTIVITY_SOCKET) + is_long + is_irregular >= 2);
+}
+
+enum activity suspect_activity(const struct suspect *suspect, struct amounts amounts) {
+    struct suspect_sort sort = sort_of(&suspect->key);
+    enum activity by_frames = sort.activity;
+    bool is_vague =
+        by_frames == ACTIVITY_NONE || by_frames == ACTIVITY_SOCKET || by_frames == ACTIVITY_THREAD;
+    bool asleep = amounts.of[AMOUNT_ASLEEP] > amounts.of[AMOUNT_IDLE] / 4 * 3;
+    if (sort.kind > FINDING_BEFORE || !is_vague || !asleep) {
+        return by_frames;
     }
-    if (activity != ACTIVITY_NONE && activity != ACTIVITY_SOCKET && activity != ACTIVITY_THREAD) {
-        return activity == ACTIVITY_REQUEST;
+    enum activity by_kernel = LOAD(suspect->sleeps_in);
+    enum activity activity =
+        by_frames == ACTIVITY_NONE || by_kernel == ACTIVITY_REQUEST ? by_kernel : by_frames;
+    if (stack_read(LOAD(suspect->stack)).does_a_chore) {
+        return activity == ACTIVITY_REQUEST ? ACTIVITY_THREAD : activity;
     }
-    int signs = (activity == ACTIVITY_SOCKET) + (idle_ns / count >= LONG_SILENCE_NS) +
-                (count >= 3 && 2 * amounts.of[AMOUNT_UNEVEN] >= count);
-    return signs >= 2 && amounts.of[AMOUNT_ASLEEP] > idle_ns / 4 * 3 &&
-           !stack_read(LOAD(suspect->stack)).loads;
+    return sleeps_like_a_server(activity, amounts) ? ACTIVITY_REQUEST : activity;
 }
 
 /* Marks stay where they are, since a report may be reading them. */
@@ -109,7 +131,7 @@ void ledger_clear(void) {
         struct suspect *suspect = table_at(&suspects, id);
         STORE(suspect->last_mark, NULL);
         STORE(suspect->followed, 0);
-        suspect->stack_ns = 0;
+        suspect->stack_ns = suspect->sleep_lead_ns = 0;
         for (size_t i = 0; i < AMOUNT_KINDS; i++) {
             STORE(suspect->totals[i], 0);
         }

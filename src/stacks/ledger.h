@@ -40,8 +40,10 @@ struct suspect {
     _Atomic(const struct stack *) before; /* of the call before the gap */
     _Atomic uint8_t wait;
     _Atomic uint32_t bytes;
-    counter followed; /* waits that another followed at once */
+    counter followed;          /* waits that another followed at once */
+    _Atomic uint8_t sleeps_in; /* the activity in which most of its time asleep was */
     /* The collector's. */
+    uint64_t sleep_lead_ns;
     uint64_t stack_ns;
     uint64_t last_length_ns;
 };
@@ -70,8 +72,12 @@ struct amounts suspect_since(const struct suspect *suspect, uint64_t since_ns);
 /* Adds to the stack's total, and returns that. */
 uint64_t stack_charge(const struct stack *stack, struct suspect_sort sort, uint64_t idle_ns);
 
-/* Whether the idle time of a suspect with those amounts is a wait for work, and no fault. */
-bool suspect_waits_for_work(const struct suspect *suspect, struct amounts amounts);
+/* Counts idle time in which the suspect slept, in that activity. */
+void suspect_sleeps(struct suspect *suspect, enum activity activity, uint64_t idle_ns);
+
+/* What a suspect with those amounts does. It is ACTIVITY_REQUEST for a wait for work, which is no
+ * fault. */
+enum activity suspect_activity(const struct suspect *suspect, struct amounts amounts);
 
 void ledger_clear(void);
 

@@ -14,5 +14,6 @@ library_sources += files(
   'python_code.c',
   'ring.c',
   'sampler.c',
+  'sleep.c',
   'unwind.c',
 )

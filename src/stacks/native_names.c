@@ -71,6 +71,17 @@ static void shorten(char *name) {
     }
 }
 
+/* gfortran's "__grid_MOD_advect" becomes "grid::advect". */
+static void join_fortran_module(char *name) {
+    const char *joint = strncmp(name, "__", 2) == 0 ? strstr(name + 2, "_MOD_") : NULL;
+    if (joint) {
+        char joined[NAME_BYTES];
+        snprintf(joined, sizeof joined, "%.*s::%s", (int)(joint - name - 2), name + 2,
+                 joint + strlen("_MOD_"));
+        memcpy(name, joined, sizeof joined);
+    }
+}
+
 /* `symbol` is NULL if the file has none for that place. */
 static void set_name(struct place *place, const char *symbol, bool demangles) {
     const struct function *object = place->key.first;
@@ -83,6 +94,7 @@ static void set_name(struct place *place, const char *symbol, bool demangles) {
     if (symbol) {
         snprintf(name, sizeof name, "%.*s", NAME_BYTES - 1, readable ? readable : symbol);
         shorten(name);
+        join_fortran_module(name);
     } else {
         snprintf(name, sizeof name, "0x%" PRIxPTR, (uintptr_t)place->key.second);
     }

@@ -127,6 +127,11 @@ void notes_forget_wait(void) {
     }
 }
 
+const struct stack *notes_waiting_at(const struct thread_state *state) {
+    const struct watched_thread *thread = watched_thread_of(state);
+    return thread && LOAD(state->call_since_ns) ? LOAD(thread->waiting_at) : NULL;
+}
+
 static void leave(void) {
     struct watched_thread *self = watched_thread_of(this_thread.state);
     if (self) {

@@ -39,4 +39,8 @@ void notes_after_wait(enum wait_kind kind, uint64_t bytes, uint64_t called_ns,
 /* In place of that, after a call that is in no figure. */
 void notes_forget_wait(void);
 
+/* The stack of that thread's present wait, or NULL. Any thread may ask. */
+struct thread_state;
+const struct stack *notes_waiting_at(const struct thread_state *state);
+
 #endif

@@ -30,6 +30,15 @@ static void add_lead(struct device_charges *charges, struct suspect *wait, uint6
     *lead = (struct lead){wait, greater(ns, lesser(earlier_ns + ns, QUEUE_DEPTH * mean_ns))};
 }
 
+/* This wait would take over from the others. They keep only what the GPU has idled before it. */
+static void end_other_leads(struct device_charges *charges, const struct suspect *wait,
+                            uint64_t called_ns) {
+    uint64_t idled_ns = excess(called_ns, charges->busy_until_ns);
+    for (struct lead *lead = charges->leads; lead < charges->leads + LEADS; lead++) {
+        lead->ns = lead->suspect == wait ? lead->ns : lesser(lead->ns, idled_ns);
+    }
+}
+
 /* Of waits that usually come in a row, removing one would only move the time to the next. They are
  * one fix, under the line of the first. */
 static bool follows_open_wait(struct device_charges *charges, const struct sighting *wait,
@@ -71,14 +80,15 @@ void overlap_see_wait(struct device_charges *charges, const struct sighting *wai
     if (for_gpu) {
         /* What it waited beyond this device's work was for another device, and would remain. */
         uint64_t beyond_ns = lesser(excess(wait->returned_ns, charges->busy_until_ns), wait_ns);
-        beyond_ns = beyond_ns > LONG_GAP_NS ? beyond_ns : 0;
+        beyond_ns = beyond_ns > LONG_GAP_NS && charged_devices > 1 ? beyond_ns : 0;
         charges->others_ns += beyond_ns;
         wait_ns -= beyond_ns;
         charges->open_wait = suspect;
         charges->last_wait_ns = wait->returned_ns;
-        for (struct lead *lead = charges->leads; lead < charges->leads + LEADS; lead++) {
-            lead->ns = lead->suspect == suspect ? lead->ns : 0;
-        }
+    }
+    /* Freeing memory waits for the GPU too. */
+    if (for_gpu || wait->wait == WAIT_FREE) {
+        end_other_leads(charges, suspect, wait->called_ns);
     }
     if (suspect) {
         add_lead(charges, suspect, wait_ns);

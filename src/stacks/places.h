@@ -20,7 +20,10 @@ enum standing {
 /* A Python function, a native one, or an ELF file, whose `name` is its build id. */
 struct function {
     struct key key; /* first: the standing. second: the row of activity.c. text: path, 0, name */
-    bool feeds;     /* the collector's: it was on the stack of a launch or a wait */
+    /* The collector writes the rest, from the stacks of launches and waits. */
+    _Atomic bool feeds;     /* it was on such a stack */
+    _Atomic bool is_shared; /* and there it had more than one caller */
+    const struct function *first_caller;
 };
 
 struct place {

@@ -14,11 +14,13 @@ struct sighting {
         uint32_t bytes;     /* of the copy that a wait was for */
         uint32_t period_ns; /* between samples, on average, when this one was taken */
     };
-    uint16_t thread;   /* the index of its state */
-    uint8_t wait;      /* an enum wait_kind; WAIT_KIND_COUNT for a launch */
+    uint16_t thread; /* the index of its state */
+    union {
+        uint8_t wait;     /* an enum wait_kind; WAIT_KIND_COUNT for a launch */
+        uint8_t activity; /* of a sample: one that frames don't show, or ACTIVITY_NONE */
+    };
     bool is_first : 1; /* the thread's first launch */
     bool asleep : 1;
-    bool collecting : 1; /* garbage */
 };
 
 #define SIGHTING_WORDS (sizeof(struct sighting) / sizeof(uint64_t))

@@ -4,13 +4,12 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "stacks/memory.h"
+#include "stacks/notes.h"
 #include "stacks/python.h"
 #include "stacks/ring.h"
 #include "stacks/watched.h"
 #include "state/control.h"
 #include "state/doorbell.h"
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,6 +23,8 @@
 #define PERIODS_PER_COST 150
 /* A silence is sampled ever more thinly, to this part of its length so far. */
 #define SILENCE_PARTS 8
+/* A thread that runs for this part of a period is awake. */
+#define WAKEFUL_PARTS 8
 
 static _Atomic bool started;
 static _Atomic(struct thread_state *) followed[2]; /* the latest first */
@@ -31,7 +32,6 @@ static _Atomic uint32_t signs_of_work;
 static _Atomic uint32_t signs_of_idling;
 static _Atomic bool dozing;
 static _Atomic int refusal; /* errno, once the kernel has refused to copy memory */
-static bool has_own_descriptors;
 static wait_word alarms;
 
 static uint64_t cpu_time_ns(clockid_t clock) {
@@ -61,28 +61,24 @@ static const struct stack *read_stack(struct python_reader *reader,
     return stack;
 }
 
-/* A descriptor that the sampler opened could take a number that the program is about to use, so it
- * leaves the program's table for an empty one. That needs Linux 5.9. */
-static bool take_own_descriptors(void) {
-    enum {
-        CLOSE_RANGE_CALL = 436, /* on every architecture */
-        UNSHARE = 2
-    };
-    return syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE) == 0;
+/* A thread that waits for another, while the main one listens, is a server's worker. */
+static enum activity activity_of(const struct watched_thread *thread) {
+    const struct watched_thread *first = watched_thread_of(LOAD(main_thread));
+    bool listens = first && (first->sleep.activity == ACTIVITY_SOCKET ||
+                             first->sleep.activity == ACTIVITY_REQUEST);
+    return thread->sleep.activity == ACTIVITY_THREAD && listens ? ACTIVITY_REQUEST
+                                                                : thread->sleep.activity;
 }
 
-/* A thread whose clock stands still may only be waiting for a core, perhaps for the sampler's. */
-static bool waits_for_a_core(const struct thread_state *state) {
-    char path[64];
-    char status[128] = "";
-    snprintf(path, sizeof path, "/proc/self/task/%u/stat", LOAD(state->tid));
-    long fd = has_own_descriptors ? syscall(SYS_openat, AT_FDCWD, path, O_RDONLY) : -1;
-    if (fd >= 0) {
-        syscall(SYS_read, fd, status, sizeof status - 1);
-        syscall(SYS_close, fd);
+/* A thread that polls, or that a busy machine wakes late, is now and then caught between two
+ * sleeps. While it uses next to no CPU time, it counts as still asleep. */
+static void update_sleep(const struct thread_state *state, struct watched_thread *thread,
+                         uint64_t cpu_ns, uint64_t period_ns) {
+    bool stands_still = cpu_time_ns(LOAD(thread->cpu_clock)) == cpu_ns;
+    struct sleep sleep = stands_still ? sleep_of(LOAD(state->tid)) : (struct sleep){0};
+    if (sleep.asleep || cpu_ns - thread->sampled_cpu_ns > period_ns / WAKEFUL_PARTS) {
+        thread->sleep = sleep;
     }
-    const char *after_name = strrchr(status, ')');
-    return after_name && strncmp(after_name, ") R", 3) == 0;
 }
 
 static void sample(struct python_reader *reader, const struct thread_state *state,
@@ -97,16 +93,18 @@ static void sample(struct python_reader *reader, const struct thread_state *stat
                             .period_ns = (uint32_t)period_ns,
                             .thread = (uint16_t)state->index};
     seen.returned_ns = seen.called_ns;
-    if (thread->asleep && cpu_ns == thread->sampled_cpu_ns) {
+    bool collecting = false;
+    if (thread->sleep.asleep && cpu_ns == thread->sampled_cpu_ns) {
         seen.stack = thread->slept_at;
     } else {
         seen.stack = read_stack(reader, thread);
-        thread->asleep = cpu_time_ns(LOAD(thread->cpu_clock)) == cpu_ns && !waits_for_a_core(state);
-        seen.collecting = seen.stack && python_is_collecting(reader, LOAD(thread->python));
+        update_sleep(state, thread, cpu_ns, period_ns);
+        collecting = seen.stack && python_is_collecting(reader, LOAD(thread->python));
         thread->slept_at = seen.stack;
-        thread->sampled_cpu_ns = seen.collecting ? 0 : cpu_ns;
+        thread->sampled_cpu_ns = collecting ? 0 : cpu_ns;
     }
-    seen.asleep = thread->asleep;
+    seen.asleep = thread->sleep.asleep;
+    seen.activity = (uint8_t)(collecting ? ACTIVITY_GARBAGE : activity_of(thread));
     /* A backward pass runs on a thread without frames, for a call that the main one made. */
     if (!seen.stack && state != LOAD(main_thread)) {
         seen.stack = read_stack(reader, watched_thread_of(LOAD(main_thread)));
@@ -121,9 +119,9 @@ static void sample_all(struct python_reader *reader, uint64_t period_ns) {
     const struct thread_state *latest = LOAD(followed[0]);
     const struct thread_state *earlier = LOAD(followed[1]);
     const struct thread_state *first = LOAD(main_thread);
-    sample(reader, latest, period_ns);
-    sample(reader, earlier != latest ? earlier : NULL, period_ns);
-    sample(reader, first != latest && first != earlier ? first : NULL, period_ns);
+    sample(reader, first, period_ns);
+    sample(reader, latest != first ? latest : NULL, period_ns);
+    sample(reader, earlier != first && earlier != latest ? earlier : NULL, period_ns);
 }
 
 /* When a count last changed. */
@@ -142,7 +140,7 @@ static uint64_t time_since(struct change *change, uint32_t count, uint64_t now_n
 static void *run(void *unused) {
     struct python_reader *reader = NULL;
     this_thread.in_driver = true;
-    has_own_descriptors = take_own_descriptors();
+    sleep_prepare();
     struct change work = {0};
     struct change idling = {0};
     uint64_t used_ns = cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -208,13 +206,9 @@ void sampler_keep_up(bool gpu_works, bool gpu_idles) {
 
 const struct stack *sampler_stack_now(const struct thread_state *state,
                                       struct python_reader **reader, struct arena *scratch) {
-    const struct watched_thread *thread = watched_thread_of(state);
-    if (!thread) {
-        return NULL;
-    }
-    const struct stack *stack = LOAD(state->call_since_ns) ? LOAD(thread->waiting_at) : NULL;
+    const struct stack *stack = notes_waiting_at(state);
     *reader = *reader || !python_runs() ? *reader : new_reader(scratch);
-    return stack ? stack : read_stack(*reader, thread);
+    return stack ? stack : read_stack(*reader, watched_thread_of(state));
 }
 
 static void reset_after_fork(void) {

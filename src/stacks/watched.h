@@ -4,6 +4,7 @@
 
 #include "stacks/native.h"
 #include "stacks/python.h"
+#include "stacks/sleep.h"
 #include "state/thread.h"
 
 struct watched_thread {
@@ -21,7 +22,7 @@ struct watched_thread {
     struct stack_blocks blocks;
     struct recent_stacks recent;
     /* The sampler's: its last sample. */
-    bool asleep;
+    struct sleep sleep;
     uint64_t sampled_cpu_ns;
     const struct stack *slept_at; /* its stack for as long as its clock stands still */
 };

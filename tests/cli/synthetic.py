@@ -157,6 +157,7 @@ class Maker:
             "via": self.frame(), "after": self.frame(), "kind": "wait", "activity": "data_loader",
             "wait": self.chance.choice(WAITS), "more_waits": self.flag(),
             **self.numbers("bytes", "count", "idle_ns", "asleep_ns", "gain_ppm", "processes"),
+            "max_idle_ns": self.number(),
         }  # fmt: skip
 
     def profile(self, rank, labels):
@@ -168,7 +169,7 @@ class Maker:
         kernels[-1] |= {"graph_region": pick(paths), "graph_nodes": self.number()}
         waits = [
             {"kind": kind, "region": pick([[], *paths]), "after": pick(works),
-             "other_thread": self.flag(), "unfinished": self.flag(),
+             "other_thread": self.flag(), "unfinished": self.flag(), "at": self.frame(),
              **self.numbers("bytes", "calls", "wait_ns", "max_ns")}
             for kind in self.some(WAITS, 1)
         ]  # fmt: skip

@@ -28,6 +28,7 @@ def duration_ns(result):
         ("small_layers", ["layer_sync"]),
         ("two_items", ["first_item", None]),
         ("item_then_checkpoint", [None, "loss_item"]),
+        ("timed_step", ["timed_item", None]),
     ],
 )
 def test_each_fix_saves_what_was_predicted(loop, name, tags):
@@ -81,8 +82,27 @@ def test_slow_start_before_healthy_steps_has_no_findings(loop):
     assert result.stderr.splitlines()[1].startswith("GPU-bound")
 
 
-def test_allocation_in_every_step_is_a_finding(loop):
-    result = loop("allocates", GPUSIM_PIN_NS=100_000)
+def test_a_rare_stall_goes_before_the_wait_whose_removal_would_hide_it(loop):
+    result = loop("rare_stall")
+    stall, wait = result.profile["findings"]
+    assert [place(stall), place(wait)] == [line_of("loops.py", t) for t in ("stall", "stall_item")]
+    assert " every 20 steps, 150.00 ms each" in result.stderr
+
+
+def test_a_loader_of_many_small_functions_is_one_finding_at_its_call(loop):
+    loader, wait = loop("spread_loader").profile["findings"]
+    assert (place(loader), wait["kind"]) == (line_of("loops.py", "spread"), "wait")
+    assert loader["gain_ppm"] == pytest.approx(667_000, abs=50_000)
+
+
+def test_kernels_of_start_up_do_not_head_the_short_table(loop):
+    lines = loop("tunes", GPUTIME_TOP=None).stderr.partition("Kernel, in the steps")[2].splitlines()
+    assert [line.split()[0] for line in lines[1:3]] == ["backward_spin", "forward_spin"]
+
+
+@pytest.mark.parametrize("cost_ns", [0, 100_000])
+def test_allocation_in_every_step_is_a_finding(loop, cost_ns):
+    result = loop("allocates", GPUSIM_PIN_NS=cost_ns)
     (finding,) = result.profile["findings"]
     assert place(finding) == line_of("loops.py", "allocate")
     assert "in allocates, allocating memory" in result.stderr

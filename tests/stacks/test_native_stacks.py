@@ -20,7 +20,7 @@ def test_functions_on_either_side_of_a_gap_and_at_a_wait_are_named(run):
     assert (gap["function"], gap["after"]["function"]) == ("assemble", "smooth")
     assert gap["idle_ns"] == pytest.approx(49 * 18 * MS, rel=0.03)
     assert (wait["function"], wait["kind"], wait["line"]) == ("residual", "wait", 0)
-    assert "assemble in sites, CPU work since smooth in sites" in result.stderr
+    assert "assemble in sites, CPU work since smooth" in result.stderr
     callers = [frame["function"] for frame in result.profile["idle_stacks"][0]["frames"]]
     assert callers[-4:] == ["main", "scenario_solver", "assemble", "(before this call)"]
 
@@ -43,6 +43,15 @@ def test_a_stripped_program_gets_addresses(run, tmp_path):
     subprocess.run(["strip", "-o", tmp_path / "bare", scenario("sites/solver")[0]], check=True)
     gap, wait = run([tmp_path / "bare", "solver"]).profile["findings"]
     assert gap["function"] == hex(gap["address"]) != wait["function"]
+
+
+def build(folder, *words):
+    """The last word is the source."""
+    headers = subprocess.check_output([ROOT / "scripts/find-cuda"], text=True).strip()
+    paths = [f"-I{headers}", f"-I{ROOT}/tests/sim", f"-L{BUILD}/tests/sim"]
+    links = ["-l:libcuda.so.1", "-Wl,--allow-shlib-undefined", "-o", folder / "app"]
+    subprocess.run([*words[:-1], "-", *paths, *links], input=words[-1], text=True, check=True)
+    return folder / "app"
 
 
 CPP = """
@@ -74,13 +83,32 @@ int main() {
 @unsanitized("the program would need the sanitizer too")
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_cpp_names_are_readable(run, tmp_path, level):
-    headers = subprocess.check_output([ROOT / "scripts/find-cuda"], text=True).strip()
-    simulator = BUILD / "tests/sim"
-    build = ["c++", level, "-xc++", "-", f"-I{headers}", f"-I{ROOT}/tests/sim", f"-L{simulator}"]
-    links = ["-l:libcuda.so.1", "-Wl,--allow-shlib-undefined", "-o", tmp_path / "app"]
-    subprocess.run([*build, *links], input=CPP, text=True, check=True)
-    findings = run([tmp_path / "app"]).profile["findings"]
+    findings = run([build(tmp_path, "c++", level, "-xc++", CPP)]).profile["findings"]
     assert [row["function"] for row in findings] == ["solver::Grid<float>::relax"] * 2
+
+
+HELPER = """
+#include <cuda.h>
+#include <gpusim.h>
+static CUfunction kernel;
+static void launch(void) { cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0); }
+static void forces(void) { gpusim_spend(9000000); launch(); }
+static void output(void) { gpusim_spend(3000000); launch(); }
+int main(void) {
+    CUcontext context; CUmodule module;
+    cuInit(0); cuDevicePrimaryCtxRetain(&context, 0); cuCtxSetCurrent(context);
+    cuModuleLoadData(&module, ""); cuModuleGetFunction(&kernel, module, "cells");
+    for (int i = 0; i < 50; i++) { forces(); output(); }
+    return cuCtxSynchronize();
+}
+"""
+
+
+@unsanitized("the program would need the sanitizer too")
+def test_a_helper_that_launches_for_several_functions_leaves_the_blame_to_them(run, tmp_path):
+    result = run([build(tmp_path, "cc", "-xc", HELPER)])
+    assert [row["function"] for row in result.profile["findings"]] == ["forces", "output"]
+    assert "forces in app (launch), CPU work since output" in result.stderr
 
 
 CUDA = """

@@ -68,6 +68,12 @@ def test_garbage_collection_is_named(live, version):
     assert finding["activity"] == "garbage_collection"
 
 
+def test_collections_on_many_lines_are_one_finding_and_comprehensions_are_lines(live):
+    findings = live(program("live.py", "automatic_garbage", version="3.10")).profile["findings"]
+    assert [row["activity"] for row in findings].count("garbage_collection") == 1
+    assert "<listcomp>" not in [row["function"] for row in findings]
+
+
 def test_logging_is_named(live):
     result = live(program("live.py", "logs"))
     assert "{}:{} in emit, logging".format(*line_of("live.py", "emit")) in result.stderr
@@ -80,11 +86,21 @@ def test_a_thread_that_computes_between_small_kernels_is_never_asleep(live):
     assert all(row["asleep_ns"] <= row["idle_ns"] / 2 for row in findings)
 
 
-@pytest.mark.parametrize("name", ["web_server", "event_loop"])
+@pytest.mark.parametrize(
+    "name", ["web_server", "event_loop", "bare_socket", "worker_behind_a_socket"]
+)
 def test_a_server_waits_for_work(live, name):
     result = live(program("live.py", name))
     assert "\nWaiting for work" in result.stderr
     assert not [row for row in result.profile["findings"] if row["gain_ppm"] > 300_000]
+
+
+def test_a_loader_that_reads_a_socket_starves_the_gpu(live):
+    result = live(program("live.py", "loads_from_a_socket"))
+    assert "\nStarved by CPU work" in result.stderr
+    assert "{}:{} in load_batch, waiting on a socket".format(*line_of("live.py", "remote")) in (
+        result.stderr
+    )
 
 
 def test_a_free_threaded_build_gets_one_line(live):
@@ -107,6 +123,14 @@ def test_a_hang_shows_the_stack_and_groups_ranks_by_it(live, tmp_path):
         assert f"\n    {frame}\n" in live(program("live.py", "hangs"), RANK=rank, **settings).stderr
     report = gputime("report", tmp_path / "job").prose
     assert re.search(rf"Stuck: ranks 0\D+1, .*in call < .*{frame} < live.py", report)
+
+
+def test_a_run_that_ends_in_a_long_wait_says_where(live):
+    result = live(program("live.py", "hangs"))
+    line = "{}:{} in hangs".format(*line_of("live.py", "stuck"))
+    assert re.search(
+        rf"Still waiting: \S+ s in one stream sync at {line}, after stuck", result.prose
+    )
 
 
 def test_the_sampler_rests_in_a_process_that_launches_nothing(live):

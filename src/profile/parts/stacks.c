@@ -42,6 +42,7 @@ SHAPE(finding_shape,
     SAME(more_waits, FLAG, ANY),
     SAME(count, NUMBER, SUM),
     SAME(idle_ns, NUMBER, SUM),
+    SAME(max_idle_ns, NUMBER, MAX),
     SAME(asleep_ns, NUMBER, SUM),
     /* Ranks wait for each other, so a job may gain as much as its slowest rank. */
     SAME(gain_ppm, NUMBER, MAX),
@@ -83,7 +84,8 @@ static struct row_key key_of(uint64_t hash) {
 }
 
 struct row_key finding_key(const struct profile_finding *finding, bool with_line) {
-    uint64_t hash = with_number(with_number(1, finding->kind), finding->activity);
+    uint64_t hash = with_line ? with_number(with_number(1, finding->kind), finding->activity)
+                              : with_number(1, greater(finding->kind, FINDING_BEFORE));
     return key_of(with_frame(hash, &finding->at, with_line));
 }
 
@@ -106,6 +108,23 @@ static bool gains_more(const void *left, const void *right) {
 
 static bool idles_longer(const void *a, const void *b) {
     return ((const struct profile_stack *)a)->idle_ns > ((const struct profile_stack *)b)->idle_ns;
+}
+
+/* A thread that sleeps in a backward pass while nothing is launched waits for an all-reduce. */
+bool finding_awaits_ranks(const struct profile_finding *finding, bool ranked) {
+    return finding->activity == ACTIVITY_PEERS ? finding->kind <= FINDING_BEFORE
+                                               : ranked && finding->activity == ACTIVITY_BACKWARD &&
+                                                     finding->asleep_ns > finding->idle_ns / 2;
+}
+
+void findings_drop_waits_for_ranks(struct profile *profile) {
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->finding_count; i++) {
+        struct profile_finding *finding = profile->findings[i];
+        profile->findings[kept] = finding;
+        kept += !finding_awaits_ranks(finding, true) || finding->processes >= profile->member_count;
+    }
+    profile->finding_count = kept;
 }
 
 void findings_sort(struct profile *profile) {

@@ -9,19 +9,21 @@
 #include <stdint.h>
 
 /* A row is: constant, JSON key, words in the summary. stacks/activity.c tells them by frames. */
-#define ACTIVITIES(X)                                               \
-    X(ACTIVITY_NONE, "none", "")                                    \
-    X(ACTIVITY_LOADER, "data_loader", "loading data")               \
-    X(ACTIVITY_CHECKPOINT, "checkpoint", "saving a checkpoint")     \
-    X(ACTIVITY_COMPILE, "compile", "compiling")                     \
-    X(ACTIVITY_GARBAGE, "garbage_collection", "garbage collection") \
-    X(ACTIVITY_LOGGING, "logging", "logging")                       \
-    X(ACTIVITY_PEERS, "peers", "a Gloo or MPI wait")                \
-    X(ACTIVITY_BACKWARD, "backward", "in the backward pass")        \
-    X(ACTIVITY_IMPORT, "import", "importing")                       \
-    X(ACTIVITY_REQUEST, "request", "waiting for a request")         \
-    X(ACTIVITY_SOCKET, "socket", "waiting on a socket")             \
-    X(ACTIVITY_THREAD, "thread", "waiting for a thread or a process")
+#define ACTIVITIES(X)                                                 \
+    X(ACTIVITY_NONE, "none", "")                                      \
+    X(ACTIVITY_LOADER, "data_loader", "loading data")                 \
+    X(ACTIVITY_CHECKPOINT, "checkpoint", "saving a checkpoint")       \
+    X(ACTIVITY_COMPILE, "compile", "compiling")                       \
+    X(ACTIVITY_GARBAGE, "garbage_collection", "garbage collection")   \
+    X(ACTIVITY_LOGGING, "logging", "logging")                         \
+    X(ACTIVITY_PEERS, "peers", "a Gloo or MPI wait")                  \
+    X(ACTIVITY_BACKWARD, "backward", "in the backward pass")          \
+    X(ACTIVITY_IMPORT, "import", "importing")                         \
+    X(ACTIVITY_REQUEST, "request", "waiting for a request")           \
+    X(ACTIVITY_SOCKET, "socket", "waiting on a socket")               \
+    X(ACTIVITY_THREAD, "thread", "waiting for a thread or a process") \
+    X(ACTIVITY_FILE, "file", "reading or writing a file")             \
+    X(ACTIVITY_HTTP, "http", "waiting for an HTTP reply")
 
 #define FINDING_KINDS(X)                                            \
     X(FINDING_CPU, "cpu", "CPU work")                               \
@@ -59,8 +61,9 @@ struct profile_stack {
 };
 
 struct profile_finding {
-    struct profile_frame at;    /* the program's own frame */
-    struct profile_frame via;   /* the library frame below it; its function may be NULL */
+    struct profile_frame at; /* the program's own frame */
+    struct profile_frame
+        via; /* a library's or a helper's frame below it; its function may be NULL */
     struct profile_frame after; /* with FINDING_BEFORE, the call before the gap; likewise */
     enum finding_kind kind;
     enum activity activity;
@@ -69,7 +72,8 @@ struct profile_finding {
     bool more_waits;     /* others follow at once, and must go too */
     uint64_t count;      /* gaps, or calls */
     uint64_t idle_ns;
-    uint64_t asleep_ns; /* of idle_ns */
+    uint64_t max_idle_ns; /* in any one process */
+    uint64_t asleep_ns;   /* of idle_ns */
     uint64_t gain_ppm;
     uint64_t processes;
 };
@@ -91,16 +95,22 @@ extern const struct shape stack_shape;
 extern const struct shape frame_shape;
 extern const struct shape judged_shape;
 
-/* Rows of two profiles are the same if these are. A finding's key leaves out its line, which an
- * edit moves, unless `with_line` is set. */
+/* Rows of two profiles are the same if these are. Unless `with_line` is set, a finding's key leaves
+ * out its line, which an edit moves, and what depends on where samples fell. */
 struct row_key {
     char text[24];
 };
 struct row_key finding_key(const struct profile_finding *finding, bool with_line);
 struct row_key stack_key(const struct profile_frame *frames, size_t count);
 
+/* Whether its time is spent waiting for other ranks. `ranked` if its process is one. */
+bool finding_awaits_ranks(const struct profile_finding *finding, bool ranked);
+
 /* Puts the largest gain, and the most idle time, first. */
 struct profile;
 void findings_sort(struct profile *profile);
+
+/* In a job, a wait for other ranks is no fault of its line where some rank doesn't wait there. */
+void findings_drop_waits_for_ranks(struct profile *profile);
 
 #endif

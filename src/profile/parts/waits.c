@@ -10,6 +10,7 @@ SHAPE(wait_shape,
     SAME(bytes, NUMBER, BYTES),
     SAME(other_thread, FLAG, FIRST),
     SAME(unfinished, FLAG, FIRST),
+    SAME(at, OBJECT, FIRST, .inner = &frame_shape, IF(TEXT, at.function)),
     SAME(calls, NUMBER, SUM),
     SAME(wait_ns, NUMBER, SUM),
     SAME(max_ns, NUMBER, MAX));

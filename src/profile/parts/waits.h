@@ -12,6 +12,7 @@ struct profile_wait {
     uint64_t bytes;            /* of those copies, over all calls */
     bool other_thread;         /* outside any region, and not on the main thread */
     bool unfinished;           /* a single call that had not returned */
+    struct profile_frame at;   /* of such a call; its function may be NULL */
     uint64_t calls;
     uint64_t wait_ns;
     uint64_t max_ns;

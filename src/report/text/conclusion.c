@@ -91,6 +91,22 @@ static void say_where(struct draft *draft) {
     }
 }
 
+static void say_advice(struct draft *draft, enum verdict verdict) {
+    const struct profile *profile = draft->profile;
+    const struct profile_finding *first = profile->finding_count ? profile->findings[0] : NULL;
+    if (verdict == VERDICT_COMMUNICATION_BOUND &&
+        profile->balance.waiting_ns > profile->balance.communication_ns / 2) {
+        say(draft,
+            " Most of that is waiting for the last rank, so a faster network would not help.");
+    } else if (verdict == VERDICT_CPU_STARVED && first && profile->member_count == 0 &&
+               finding_awaits_ranks(first, profile->process.ranked)) {
+        say(draft,
+            " It seems to wait for other ranks; `gputime report` on the job's folder tells.");
+    } else if (verdict != VERDICT_GPU_BOUND || !first) {
+        say(draft, "%s", advice[verdict]);
+    }
+}
+
 static void say_busy(struct draft *draft) {
     const struct judgement *judgement = &draft->judgement;
     const struct profile_device *gpu = &judgement->gpu;
@@ -108,13 +124,7 @@ static void say_busy(struct draft *draft) {
         verdict != VERDICT_OTHER_STAGE && idle_matters(gpu)) {
         say_where(draft);
     }
-    const struct profile_balance *balance = &draft->profile->balance;
-    bool awaits_a_rank = verdict == VERDICT_COMMUNICATION_BOUND &&
-                         balance->waiting_ns > balance->communication_ns / 2;
-    say(draft, "%s",
-        awaits_a_rank
-            ? " Most of that is waiting for the last rank, so a faster network would not help."
-            : advice[verdict]);
+    say_advice(draft, verdict);
 }
 
 static void say_no_work(struct draft *draft) {
@@ -130,7 +140,7 @@ static void say_no_work(struct draft *draft) {
     say_verdict(draft, judgement->working_verdict, &judgement->working);
     say(draft, ".");
     say_exposed(draft, judgement->working_verdict, &judgement->working);
-    say(draft, "%s", advice[judgement->working_verdict]);
+    say_advice(draft, judgement->working_verdict);
 }
 
 /* Those that differ from the busiest get their own verdict. */
@@ -152,7 +162,8 @@ static void say_other_devices(struct draft *draft) {
 static void say_causes(struct draft *draft, const struct profile_device *gpu) {
     uint64_t left_ns[IDLE_CAUSE_COUNT];
     memcpy(left_ns, gpu->idle_causes_ns, sizeof left_ns);
-    say(draft, "Idle %s", TIME(gpu->idle_ns));
+    say(draft, "Idle %s%s", TIME(gpu->idle_ns),
+        draft->judgement.verdict == VERDICT_NO_WORK ? " while it works" : "");
     for (const char *joint = ":";; joint = ",") {
         size_t top = 0;
         for (size_t cause = 1; cause < IDLE_CAUSE_COUNT; cause++) {

@@ -68,7 +68,9 @@ void summary_conclusion(const struct profile *profile, struct page *page) {
 
 /* A table that the conclusion sends the reader to is shown too. */
 static void write_brief_tables(const struct profile *profile, struct page *page) {
-    enum verdict verdict = verdict_find(profile).verdict;
+    struct judgement judgement = verdict_find(profile);
+    enum verdict verdict =
+        judgement.verdict == VERDICT_NO_WORK ? judgement.working_verdict : judgement.verdict;
     summary_steps(profile, page);
     summary_sensors(profile, page);
     summary_regions(profile, page);

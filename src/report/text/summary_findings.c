@@ -9,6 +9,8 @@
 #define ASLEEP_PERCENT 75
 /* What the table has room for beside its figures. */
 #define NAME_COLUMNS 74
+/* Samples miss some of what is shorter, and so can't tell how often it happens. */
+#define COUNTABLE_NS 50000000
 
 __attribute__((format(printf, 2, 3))) static void append(struct path_text *text, const char *format,
                                                          ...) {
@@ -32,27 +34,35 @@ static void describe_wait(struct path_text *text, const struct profile_finding *
     append(text, "%s", finding->more_waits ? " and the next ones" : "");
 }
 
+/* Says no more of the call before a gap than differs from the call after it. */
+static void describe_call_before(struct path_text *text, const struct profile_finding *finding) {
+    const struct profile_frame *before = &finding->after;
+    const struct profile_frame *at = &finding->at;
+    bool same_file = at->file && before->file && strcmp(before->file, at->file) == 0;
+    bool same_function =
+        at->function && before->function && strcmp(before->function, at->function) == 0;
+    if (!before->function || (same_file && same_function && before->line == at->line)) {
+        append(text, " before this call");
+    } else if (same_file && before->line > 0) {
+        append(text, " since line %u", (unsigned)before->line);
+    } else {
+        append(text, " since %s", same_file ? before->function : summary_frame(before).text);
+    }
+}
+
 static void describe_cpu_time(struct path_text *text, const struct profile_finding *finding) {
     bool asleep = finding->asleep_ns / ASLEEP_PERCENT > finding->idle_ns / 100;
-    if (finding->activity == ACTIVITY_LOADER && asleep) {
-        append(text, "waiting for the DataLoader");
+    if (finding->activity == ACTIVITY_LOADER) {
+        append(text, "%s the DataLoader", asleep ? "waiting for" : "loading data in");
+    } else if (finding->activity == ACTIVITY_BACKWARD && asleep) {
+        append(text, "waiting in the backward pass");
     } else if (finding->activity != ACTIVITY_NONE) {
         append(text, "%s", activity_labels[finding->activity].words);
     } else {
         append(text, "%s", asleep ? "asleep" : "CPU work");
     }
-    bool same_place =
-        finding->after.line == finding->at.line && finding->after.address == finding->at.address;
-    if (finding->kind == FINDING_BEFORE && finding->after.function && !same_place) {
-        bool nearby = finding->after.line > 0 && finding->at.file && finding->after.file &&
-                      strcmp(finding->after.file, finding->at.file) == 0;
-        if (nearby) {
-            append(text, " since line %u", (unsigned)finding->after.line);
-        } else {
-            append(text, " since %s", summary_frame(&finding->after).text);
-        }
-    } else if (finding->kind == FINDING_BEFORE) {
-        append(text, " before this call");
+    if (finding->kind == FINDING_BEFORE) {
+        describe_call_before(text, finding);
     }
 }
 
@@ -62,23 +72,57 @@ static uint64_t steps_of_one(const struct profile *profile) {
            greater(profile->member_count, 1);
 }
 
+/* The distance in steps between the slow steps that came about `count` times, or 0. */
+static uint64_t steps_between(const struct profile_steps *steps, uint64_t count) {
+    for (size_t i = 0; i < steps->event_count; i++) {
+        const struct step_event *event = &steps->events[i];
+        uint64_t apart = greater(event->count, count) - lesser(event->count, count);
+        if (event->every > 0 && apart <= 1 + count / 10) {
+            return event->every;
+        }
+    }
+    return 0;
+}
+
 /* What happens in few steps is easier to find by its rhythm and its length. */
 static void describe_rhythm(struct path_text *text, const struct profile *profile,
                             const struct profile_finding *finding) {
-    uint64_t processes = greater(finding->processes, 1);
-    uint64_t count = finding->count / processes;
-    uint64_t steps = steps_of_one(profile);
-    if (count == 1) {
+    const struct profile_steps *steps = &profile->steps;
+    uint64_t count = finding->count / greater(finding->processes, 1);
+    uint64_t each_ns = finding->idle_ns / greater(finding->count, 1);
+    bool is_counted = finding->kind != FINDING_CPU || each_ns >= COUNTABLE_NS;
+    uint64_t every = steps_between(steps, count);
+    struct figure each = figure_time(each_ns, profile->summary_unit);
+    if (is_counted && count == 1) {
         append(text, ", once");
-    } else if (count > 0 && count <= steps / 4) {
-        append(text, ", %s x %s", figure_count(count).text,
-               figure_time(finding->idle_ns / finding->count, profile->summary_unit).text);
+    } else if (is_counted && count > 1 && every > 0) {
+        append(text, " every %s steps", figure_count(every).text);
+        if (finding->kind != FINDING_WAIT) {
+            append(text, ", %s each", each.text);
+        }
+    } else if (is_counted && count > 1 && count <= steps_of_one(profile) / 4) {
+        append(text, ", %s x %s", figure_count(count).text, each.text);
+    } else if (steps->gpu_known && steps->other_ns > 0 &&
+               finding->idle_ns / 2 > steps->steady.idle_ns) {
+        append(text, ", outside the steps");
     }
+}
+
+/* Added only where there is room. Generated code, such as "<string>", would tell nothing. */
+static void describe_via(struct path_text *text, const struct profile_frame *via) {
+    struct path_text longer = *text;
+    const char *slash = strrchr(via->file, '/');
+    append(&longer, " (%.80s:%u)", slash ? slash + 1 : via->file, (unsigned)via->line);
+    *text = via->file[0] != '<' && text_columns(longer.text) <= NAME_COLUMNS ? longer : *text;
 }
 
 struct path_text summary_finding(const struct profile *profile,
                                  const struct profile_finding *finding) {
     struct path_text text = summary_frame(&finding->at);
+    const struct profile_frame *via = &finding->via;
+    if (via->object && via->function) {
+        append(&text, " (%.40s)", via->function);
+    }
     append(&text, ", ");
     if (finding->kind == FINDING_WAIT) {
         describe_wait(&text, finding);
@@ -94,23 +138,17 @@ struct path_text summary_finding(const struct profile *profile,
         append(&text, ", in %s process%s", figure_count(finding->processes).text,
                finding->processes == 1 ? "" : "es");
     }
-    if (finding->via.file && finding->via.line > 0 && finding->activity == ACTIVITY_NONE) {
-        struct path_text longer = text;
-        const char *slash = strrchr(finding->via.file, '/');
-        append(&longer, " (%.80s:%u)", slash ? slash + 1 : finding->via.file,
-               (unsigned)finding->via.line);
-        text = text_columns(longer.text) <= NAME_COLUMNS ? longer : text;
+    if (via->file && !via->object && finding->activity == ACTIVITY_NONE) {
+        describe_via(&text, via);
     }
     text.text[text_clip(text.text, sizeof text.text - 8)] = '\0';
     return text;
 }
 
-/* In each step, or without steps in all, of a process that has the finding. */
+/* In each step, or without steps in all. Like the gain, it is that of the process with most. */
 static struct figure idle_time(const struct profile *profile, const struct profile_finding *finding,
                                enum time_unit unit) {
-    return figure_time(finding->idle_ns / greater(finding->processes, 1) /
-                           greater(steps_of_one(profile), 1),
-                       unit);
+    return figure_time(finding->max_idle_ns / greater(steps_of_one(profile), 1), unit);
 }
 
 static void fill(struct grid *grid, const void *rows) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #define FRAMES_AT_EACH_END 8
+#define LONG_WAIT_NS UINT64_C(1000000000)
 
 static struct figure stream_name(uint64_t stream) {
     struct figure name = {"the default stream"};
@@ -34,8 +35,32 @@ static void write_stack(const struct profile_stuck_thread *thread, struct page *
     }
 }
 
+/* Without GPUTIME_HANG, this is all that tells why a run stands still, or had to be ended. */
+static void write_long_wait(const struct profile *profile, struct page *page) {
+    const struct profile_wait *longest = NULL;
+    for (size_t i = 0; i < profile->wait_count; i++) {
+        const struct profile_wait *wait = profile->waits[i];
+        bool is_longer = wait->max_ns >= (longest ? longest->max_ns : LONG_WAIT_NS);
+        longest = wait->unfinished && is_longer ? wait : longest;
+    }
+    if (longest) {
+        bool has_line = longest->at.function;
+        page_sentence(page, "Still waiting: %s in one %s%s%s%s%s.",
+                      figure_time(longest->max_ns, page->unit).text,
+                      wait_is_for_gpu(longest->kind) ? wait_labels[longest->kind].words
+                                                     : "call to the driver",
+                      has_line ? " at " : "", has_line ? summary_frame(&longest->at).text : "",
+                      longest->after.kernel ? ", after " : "",
+                      longest->after.kernel ? summary_work(longest->after, 60, page->scratch).text
+                                            : "");
+    }
+}
+
 void summary_hang(const struct profile *profile, struct page *page) {
     const struct profile_hang *hang = &profile->hang;
+    if (hang->work_count == 0) {
+        write_long_wait(profile, page);
+    }
     size_t top = page->top ? page->top : USUAL_ROWS_PER_TABLE;
     for (size_t i = 0; i < hang->work_count && i < top; i++) {
         const struct profile_stuck_work *stuck = &hang->work[i];

@@ -1,5 +1,7 @@
 /* The summary's tables of kernels. */
+#include "analysis/breakdown.h"
 #include "analysis/verdict.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "report/kernel_label.h"
 #include "report/text/summary.h"
@@ -10,6 +12,7 @@ struct kernel_list {
     const struct profile *profile;
     struct profile_kernel *const *kernels;
     size_t count;
+    struct launches all;
 };
 
 static struct figure margin_of(const struct launches *launches) {
@@ -21,9 +24,10 @@ static struct figure margin_of(const struct launches *launches) {
     return figure;
 }
 
-static struct grid_row make_row(const struct grid *grid, const struct profile *profile,
+static struct grid_row make_row(const struct grid *grid, const struct kernel_list *list,
                                 const char *name, const struct launches *launches,
                                 const struct histogram *spread) {
+    const struct profile *profile = list->profile;
     enum time_unit unit = grid->page->unit;
     if (profile->launches.timed == 0) {
         return (struct grid_row){
@@ -39,7 +43,7 @@ static struct grid_row make_row(const struct grid *grid, const struct profile *p
         .name = name,
         .cells = {figure_count(launches->calls), summary_gpu_time(profile, launches, unit),
                   figure_percent(launches->gpu_ns,
-                                 known ? greater(profile->launches.gpu_ns, launches->gpu_ns) : 0),
+                                 known ? greater(list->all.gpu_ns, launches->gpu_ns) : 0),
                   figure_time_if(known, known ? launches->gpu_ns / known : 0, unit),
                   figure_time_if(has_p99, p99_ns, unit),
                   profile->launches.estimated ? margin_of(launches) : (struct figure){""}}};
@@ -63,7 +67,7 @@ static void label_graph(char *out, size_t bytes, const char *label,
     }
 }
 
-static void add_kernel(struct grid *grid, const struct profile *profile, const char *label,
+static void add_kernel(struct grid *grid, const struct kernel_list *list, const char *label,
                        const struct profile_kernel *kernel) {
     char graph[sizeof(struct path_text) + 512];
     if (kernel->graph_region) {
@@ -71,8 +75,8 @@ static void add_kernel(struct grid *grid, const struct profile *profile, const c
                     grid->printing ? grid->name_columns : SIZE_MAX);
         label = graph;
     }
-    struct grid_row row = make_row(grid, profile, label, &kernel->launches, kernel->gpu);
-    if (verdict_too_short(profile, kernel)) {
+    struct grid_row row = make_row(grid, list, label, &kernel->launches, kernel->gpu);
+    if (verdict_too_short(list->profile, kernel)) {
         struct figure mean = row.cells[3];
         snprintf(row.cells[3].text, sizeof mean.text, "*%.30s", mean.text);
     }
@@ -99,14 +103,14 @@ static void fill(struct grid *grid, const void *rows) {
     for (size_t i = 0; i < list->count; i++) {
         const struct profile_kernel *kernel = list->kernels[i];
         if (i < shown) {
-            add_kernel(grid, list->profile, labels ? labels[i] : kernel->name, kernel);
+            add_kernel(grid, list, labels ? labels[i] : kernel->name, kernel);
         } else {
             launches_add(&rest, &kernel->launches);
         }
     }
     if (shown < list->count) {
         struct figure name = summary_more(list->count - shown, "kernel");
-        struct grid_row row = make_row(grid, list->profile, name.text, &rest, NULL);
+        struct grid_row row = make_row(grid, list, name.text, &rest, NULL);
         grid_add(grid, &row);
     }
 }
@@ -136,17 +140,53 @@ static void advise_on_graphs(const struct profile *profile, struct page *page) {
     }
 }
 
+/* The verdict is about the steps, so a start-up that tunes kernels must not head the table. */
+static bool shows_only_steps(const struct profile *profile, const struct page *page) {
+    const struct launches *all = &profile->launches;
+    bool has_much_else = all->outside_steps.gpu_ns > all->gpu_ns / 10 &&
+                         profile->steps.startup_ns > profile->steps.other_ns;
+    return page->brief && !profile->focus && steps_were_found(&profile->steps) &&
+           launches_in_steps(all).gpu_ns > 0 && (profile->steps.warmup > 0 || has_much_else);
+}
+
+static bool takes_longer(const void *left, const void *right) {
+    const struct profile_kernel *a = left;
+    const struct profile_kernel *b = right;
+    return a->launches.gpu_ns != b->launches.gpu_ns ? a->launches.gpu_ns > b->launches.gpu_ns
+                                                    : a->index < b->index;
+}
+
+/* Changes nothing if there is no memory. */
+static bool keep_only_steps(struct kernel_list *list, struct arena *scratch) {
+    struct profile_kernel *rows = arena_alloc(scratch, list->count * sizeof *rows);
+    struct profile_kernel **kept = arena_alloc(scratch, list->count * sizeof(void *));
+    if (!rows || !kept) {
+        return false;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        rows[count] = *list->kernels[i];
+        rows[count].launches = launches_in_steps(&list->kernels[i]->launches);
+        kept[count] = &rows[count];
+        count += rows[count].launches.calls > 0;
+    }
+    sort_pointers(kept, count, takes_longer);
+    *list = (struct kernel_list){list->profile, kept, count, launches_in_steps(&list->all)};
+    return true;
+}
+
 void summary_kernels(const struct profile *profile, struct page *page) {
-    write_table(page, "Kernel",
-                &(struct kernel_list){profile, profile->kernels, profile->kernel_count});
-    for (size_t i = 0; i < rows_shown(page, profile->kernel_count); i++) {
-        if (verdict_too_short(profile, profile->kernels[i])) {
+    struct kernel_list list = {profile, profile->kernels, profile->kernel_count, profile->launches};
+    bool of_steps = shows_only_steps(profile, page) && keep_only_steps(&list, page->scratch);
+    write_table(page, of_steps ? "Kernel, in the steps" : "Kernel", &list);
+    for (size_t i = 0; i < rows_shown(page, list.count); i++) {
+        if (verdict_too_short(profile, list.kernels[i])) {
             page_sentence(page, "* Too short for events to resolve; GPUTIME_BACKEND=cupti can.");
             break;
         }
     }
     advise_on_graphs(profile, page);
-    write_table(
-        page, "Kernel inside graphs",
-        &(struct kernel_list){profile, profile->graph_kernels, profile->graph_kernel_count});
+    write_table(page, "Kernel inside graphs",
+                &(struct kernel_list){profile, profile->graph_kernels, profile->graph_kernel_count,
+                                      profile->launches});
 }

@@ -151,7 +151,9 @@ static void write_regions(const struct profile *profile, struct page *page) {
     size_t rows = page->top > USUAL_TOP || page->top < USUAL_ROWS ? page->top : USUAL_ROWS;
     rows = page->brief ? FEWEST_ROWS : rows;
     struct choice choice = {profile, count_from(profile, 0), rows, 0};
-    if (choice.recurring == 0 || profile->steps.count == 1) {
+    /* The short summary has no room for a second table that is cut. */
+    if (choice.recurring == 0 || (page->brief && choice.recurring > rows) ||
+        profile->steps.count == 1) {
         return;
     }
     choice.least_weight = least_weight_of(profile, rows);

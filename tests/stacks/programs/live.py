@@ -5,6 +5,8 @@ import gc
 import http.server
 import logging
 import os
+import queue
+import socket
 import sys
 import threading
 import time
@@ -89,6 +91,68 @@ def event_loop():
             gpu.item()
 
     asyncio.run(serve())
+
+
+def requests(pauses=(0.2,) * 6):
+    """A socket on which they come at even intervals."""
+    inbox, outbox = socket.socketpair()
+
+    def ask():
+        for pause in pauses:
+            time.sleep(pause)
+            outbox.send(b"x")
+        outbox.close()
+
+    threading.Thread(target=ask).start()
+    return inbox
+
+
+def decode():
+    gpu.launch("decode", 20)
+    gpu.item()
+
+
+def bare_socket():
+    inbox = requests()
+    while inbox.recv(1):
+        decode()
+
+
+def worker_behind_a_socket():
+    def work():
+        gpu.attach()
+        while jobs.get():
+            decode()
+
+    jobs = queue.Queue()
+    threading.Thread(target=work).start()
+    inbox = requests()
+    while job := inbox.recv(1):
+        jobs.put(job)
+    jobs.put(None)
+
+
+def loads_from_a_socket():
+    def load_batch():
+        return inbox.recv(1)  # remote
+
+    inbox = requests()
+    while load_batch():
+        decode()
+
+
+def automatic_garbage():
+    def litter():
+        return [[index] for index in range(20_000)]
+
+    def more_litter():
+        return [[index] for index in range(20_000)]
+
+    kept = []
+    gc.set_threshold(700, 1, 1)
+    for _ in range(25):
+        kept.append((litter(), more_litter()))
+        Model()
 
 
 def hangs():

@@ -65,6 +65,49 @@ def item_then_checkpoint():
             gpu.spend(100)
 
 
+def timed_step():
+    """The second wait comes after the loader, so it doesn't undo what removing the first gains."""
+    for _ in range(60):
+        gpu.spend(5)
+        gpu.sync()
+        train()
+        if "timed_item" not in FIXES:
+            gpu.item()  # timed_item
+
+
+def rare_stall():
+    for step in range(120):
+        train()
+        gpu.item()  # stall_item
+        if step % 20 == 10:
+            gpu.pass_time(150)  # stall
+
+
+def transforms():
+    for number in range(10):
+        space = {"gpu": gpu}
+        exec(compile(f"def t{number}(): gpu.pass_time(2)", "transforms.py", "exec"), space)
+        yield space[f"t{number}"]
+
+
+def spread_loader():
+    pieces = list(transforms())
+    for _ in range(30):
+        for piece in pieces:
+            piece()  # spread
+        train()
+        gpu.item()
+
+
+def tunes():
+    for number in range(20):
+        gpu.launch(f"tune_{number}", 100)
+        gpu.sync()
+    for _ in range(100):
+        train()
+        gpu.item()
+
+
 def healthy():
     for name in "abcdefgh":
         gpu.launch(f"tune_{name}", 1)
