@@ -59,7 +59,7 @@ static bool has_clash(struct sighting *const *sorted, size_t count) {
     const struct profile_process *latest = NULL; /* of this rank's so far, the last to end */
     for (size_t i = 0; i < count; i++) {
         const struct profile_process *process = &sorted[i]->process;
-        if (!process->ranked || !sorted[i]->launched) {
+        if (!process->ranked || sorted[i]->launches == 0) {
             continue;
         }
         bool same_rank = latest && latest->rank == process->rank;

@@ -17,7 +17,7 @@ struct sighting {
     struct profile_process process;
     size_t file;
     bool in_merged_file;
-    bool launched;
+    uint64_t launches;
     /* Set by jobs_find. */
     enum split split;
     bool repeated; /* another file has the same process */

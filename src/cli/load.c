@@ -6,6 +6,7 @@
 #include "cli/options.h"
 #include "cli/read_profile.h"
 #include "profile/liveness.h"
+#include "profile/workers.h"
 #include "report/figure.h"
 #include <stdlib.h>
 #include <time.h>
@@ -77,12 +78,12 @@ static void add_sightings(struct loader *loader, size_t file, const struct profi
         struct sighting sighting = {.process = member->process,
                                     .file = file,
                                     .in_merged_file = true,
-                                    .launched = member->launches.calls > 0};
+                                    .launches = member->launches.calls};
         add_sighting(loader, sighting, member->wall_ns);
     }
     if (profile->member_count == 0) {
         struct sighting sighting = {
-            .process = profile->process, .file = file, .launched = profile->launches.calls > 0};
+            .process = profile->process, .file = file, .launches = profile->launches.calls};
         add_sighting(loader, sighting, profile->wall_ns);
     }
 }
@@ -164,22 +165,22 @@ static void **place_of(struct lookup *lookup, struct pool *pool, const char *hos
 /* A script that only spawns its ranks is no job of its own, but belongs to any of theirs. Takes
  * those off the list of sightings, and returns their files by host and pid. */
 static struct lookup set_spawners_aside(struct loader *loader) {
-    struct lookup children = {0};
+    struct lookup child_launches = {0};
     struct lookup spawners = {0};
     size_t kept = 0;
     for (size_t i = 0; i < loader->sighting_count; i++) {
-        struct profile_process *child = &loader->sightings[i].process;
-        if (child->worker && child->ranked && !child->rank_inherited &&
-            loader->sightings[i].launched) {
-            *place_of(&children, &loader->pool, child->host, child->parent_pid) = child;
+        const struct profile_process *child = &loader->sightings[i].process;
+        if (child->worker && child->ranked && !child->rank_inherited) {
+            void **most = place_of(&child_launches, &loader->pool, child->host, child->parent_pid);
+            *most = (void *)greater((uintptr_t)*most, loader->sightings[i].launches);
         }
     }
     for (size_t i = 0; i < loader->sighting_count; i++) {
         struct sighting sighting = loader->sightings[i];
         const char *host = sighting.process.host;
         unsigned pid = (unsigned)sighting.process.pid;
-        if (!sighting.launched && !sighting.in_merged_file &&
-            *place_of(&children, &loader->pool, host, pid)) {
+        uintptr_t most = (uintptr_t)*place_of(&child_launches, &loader->pool, host, pid);
+        if (!sighting.in_merged_file && launches_are_trifling(sighting.launches, most)) {
             *place_of(&spawners, &loader->pool, host, pid) = &loader->list->files[sighting.file];
         } else {
             loader->sightings[kept++] = sighting;

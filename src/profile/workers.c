@@ -2,7 +2,6 @@
 
 #include "base/sort.h"
 
-/* A process that shares a rank, and launches less than this part of what the rank does. */
 #define HELPER_RATIO 10
 
 /* The workers of one parent that use a GPU. */
@@ -10,6 +9,14 @@ struct siblings {
     struct profile_member **members;
     size_t count;
 };
+
+bool launches_are_trifling(uint64_t launches, uint64_t others) {
+    return (double)launches * HELPER_RATIO < (double)others;
+}
+
+static bool is_trifling(const struct profile_member *member, const struct profile_member *other) {
+    return launches_are_trifling(member->launches.calls, other->launches.calls);
+}
 
 static void **place_of(struct lookup *lookup, struct pool *pool, const char *host, uint64_t pid) {
     return lookup_place(lookup, pool, (const void *)(uintptr_t)pid, NULL, host);
@@ -42,7 +49,7 @@ static void number_spawned_ranks(struct profile *profile, struct lookup *by_pid,
         const struct profile_process *process = &member->process;
         const struct profile_member *parent = parent_of(member, by_pid, pool);
         if (!process->ranked || !process->rank_inherited || member->launches.calls == 0 ||
-            (parent && parent->launches.calls > 0)) {
+            (parent && !is_trifling(parent, member))) {
             continue;
         }
         void **place = place_of(&by_parent, pool, process->host, process->parent_pid);
@@ -75,8 +82,8 @@ static void place_spawners(struct profile *profile, struct lookup *by_pid, struc
     for (size_t i = 0; i < profile->member_count; i++) {
         const struct profile_member *child = &profile->members[i];
         struct profile_member *parent = parent_of(child, by_pid, pool);
-        if (parent && parent->launches.calls == 0 && child->launches.calls > 0 &&
-            child->process.worker && child->process.ranked &&
+        if (parent && is_trifling(parent, child) && child->process.worker &&
+            child->process.ranked &&
             (!placed[parent - profile->members] || child->process.rank < parent->process.rank)) {
             placed[parent - profile->members] = parent->process.ranked = true;
             parent->process.rank = child->process.rank;
@@ -97,8 +104,9 @@ static bool does_more(const struct profile_member *a, const struct profile_membe
 
 static bool only_helps(const struct profile_member *member, const struct profile_member *chief) {
     if (member->launches.calls > 0) {
-        return member->process.ranked &&
-               member->launches.calls < chief->launches.calls / HELPER_RATIO;
+        return (member->process.ranked ||
+                chief->process.parent_pid == (uint64_t)member->process.pid) &&
+               is_trifling(member, chief);
     }
     /* Without ranks, workers that do all the work are the ranks. */
     return standing(member) < standing(chief) ||

@@ -388,15 +388,17 @@ def test_spawned_workers_that_inherit_one_rank_each_get_their_own(tmp_path):
     assert found.roles == {6: "straggler"}
 
 
-@pytest.mark.parametrize("task", [None, 0])
-def test_the_script_that_spawned_the_ranks_is_no_job_of_its_own(tmp_path, task):
+@pytest.mark.parametrize("probes", [0, 2])
+@pytest.mark.parametrize(("task", "inherited"), [(None, False), (0, False), (0, True)])
+def test_the_script_that_spawned_the_ranks_is_no_job_of_its_own(tmp_path, task, inherited, probes):
     times = {"started_unix_ms": 1, "written_unix_ms": 9}
-    script = minimal(task, calls=0)
+    script = minimal(task, calls=probes)
     script["process"] |= times | {"pid": 10}
     save(tmp_path / "script.json", script)
     for rank in range(2):
-        profile = minimal(rank)
-        spawned = {"pid": 11 + rank, "parent_pid": 10, "worker": True, "world_size": 2, "job": "1"}
+        profile = minimal(task if inherited else rank)
+        spawned = {"pid": 11 + rank, "parent_pid": 10, "worker": True, "rank_inherited": inherited}
+        spawned |= {} if inherited else {"world_size": 2, "job": "1"}
         profile["process"] |= times | spawned
         save(tmp_path / f"{rank}.json", profile)
     assert gputime("report", tmp_path).stderr == ""

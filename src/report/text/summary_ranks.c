@@ -27,8 +27,10 @@ static void write_heading(const struct profile *profile, const struct rank_set *
                   figure_time(wall_ns, page->unit).text);
 }
 
+/* Python's forked workers always end with _exit. */
 static bool ended_early(const struct profile_member *member) {
-    return member->complete && member->ended && strcmp(member->ended, "exit") != 0;
+    return member->complete && member->ended && strcmp(member->ended, "exit") != 0 &&
+           !(member->process.worker && strcmp(member->ended, "_exit") == 0);
 }
 
 /* Members come by rank. */
