@@ -1,5 +1,6 @@
 #include "analysis/diff.h"
 
+#include "analysis/breakdown.h"
 #include "analysis/diff_noise.h"
 #include "analysis/diff_rows.h"
 #include "analysis/focus.h"
@@ -40,10 +41,6 @@ static bool is_apart(double ratio, double least) {
     return ratio >= least || ratio * least <= 1;
 }
 
-static bool has_found_steps(const struct profile *profile) {
-    return profile->steps.source && strcmp(profile->steps.source, STEPS_FOUND) == 0;
-}
-
 static double launches_a_step(const struct profile *profile) {
     return (double)launches_in_steps(&profile->launches).calls / (double)profile->steps.count;
 }
@@ -57,7 +54,7 @@ static void choose_basis(struct diff *diff, const struct profile *old, const str
     }
     double size_ratio = launches_a_step(new) / fmax(1, launches_a_step(old));
     double count_ratio = (double)mean_process_steps(new) / fmax(1, (double)mean_process_steps(old));
-    diff->unlike_steps = (has_found_steps(old) || has_found_steps(new)) &&
+    diff->unlike_steps = (steps_were_found(&old->steps) || steps_were_found(&new->steps)) &&
                          is_apart(size_ratio, UNLIKE_STEPS_RATIO) &&
                          is_apart(count_ratio, SAME_WORK_RATIO);
     bool cut_finer = diff->unlike_steps && count_ratio >= UNLIKE_STEPS_RATIO &&
@@ -172,7 +169,7 @@ static bool is_over_limit(const struct diff *diff, const struct change *change, 
     double growth_ns = change_growth_ns(change);
     double least_ns = 0;
     if (change->kind == CHANGE_STEP_MEDIAN && wall && !wall->noise) {
-        return false; /* it is a bucket's middle, so where the mean is sharp, that decides */
+        return false; /* the median is known only roughly, so a clear mean decides */
     }
     if (change->kind == CHANGE_COPIES) {
         /* A copy that took a kernel's place is no loss. */
@@ -189,8 +186,8 @@ static bool is_over_limit(const struct diff *diff, const struct change *change, 
     return change_is_comparable(change) && base_ns > 0 && growth_ns > base_ns * limit * (1 + 1e-9);
 }
 
-/* Kernels that appeared explain nothing as far as others went: they were renamed, fused or split.
- */
+/* A kernel that appeared may only be one that went, renamed, fused or split. So it explains no more
+ * than the time by which all that appeared exceeds all that went. */
 static void mark_explanations(struct diff *diff, enum change_kind kind, double growth_ns) {
     double unpaired_ns = 0;
     for (const struct change *row = diff->changes; row < diff->changes + diff->count; row++) {
@@ -209,7 +206,7 @@ static void mark_explanations(struct diff *diff, enum change_kind kind, double g
                 row;
         }
     }
-    /* A region says less than its child does. */
+    /* Where a child explains the growth, its parent adds nothing. */
     for (struct change *row = diff->changes; row < diff->changes + diff->count; row++) {
         if (row->kind == kind && row->region && row->explains) {
             bool is_the_figure =

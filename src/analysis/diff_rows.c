@@ -1,6 +1,6 @@
 #include "analysis/diff_rows.h"
 
-#include <ctype.h>
+#include "base/numbered.h"
 
 /* A row in the old and the new run. Where it is absent, its amounts are zeros. */
 struct pair {
@@ -59,15 +59,7 @@ static void pair_by(bool name, const struct run runs[2], struct pair **pairs[2],
 static struct family *family_of(struct lookup *families, const struct profile_kernel *kernel,
                                 struct pool *pool) {
     char *key = pool_text(pool, kernel->name);
-    char *end = key;
-    for (const char *letter = kernel->name; *letter; letter++) {
-        if (!isdigit((unsigned char)*letter)) {
-            *end++ = *letter;
-        } else if (!isdigit((unsigned char)letter[1])) {
-            *end++ = '0';
-        }
-    }
-    *end = '\0';
+    name_pattern(key, kernel->name, strlen(kernel->name));
     void **place = lookup_place(families, pool, NULL, NULL, key);
     return *place = *place ? *place : pool_alloc(pool, 1, sizeof(struct family));
 }

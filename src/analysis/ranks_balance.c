@@ -1,5 +1,6 @@
 #include "analysis/ranks_balance.h"
 
+#include "analysis/breakdown.h"
 #include "analysis/ranks_steps.h"
 #include "base/sort.h"
 #include "profile/fields.h"
@@ -54,7 +55,7 @@ static bool is_pipeline(const struct profile *profile) {
 
 /* Found steps are numbered alike on all ranks only if all found as many. */
 static bool steps_line_up(const struct profile *profile, const struct group *group) {
-    bool found = profile->steps.source && strcmp(profile->steps.source, STEPS_FOUND) == 0;
+    bool found = steps_were_found(&profile->steps);
     for (size_t i = 0; i < group->count; i++) {
         const struct peer *peer = group->peers[i];
         if (peer->recut || (found && peer->member->steps != group->peers[0]->member->steps)) {

@@ -125,8 +125,8 @@ static bool starves_its_gpu(const struct peer *peer, double excess_ns) {
     return peer->wall_ns - peer->values_ns[MEASURE_GPU] >= excess_ns / 2;
 }
 
-/* A slow GPU counts even where a heavier stage hides it. Slow CPU work counts if the others wait
- * for it, or where their waits can't be seen, if it may well be so. */
+/* A slow GPU always counts, even if the job waits longer for a heavier stage. Slow CPU work counts
+ * if the rank arrives last. Where no waits are seen, it counts if it leaves the rank's GPU idle. */
 static struct straggler judge_peer(const struct search *search, const struct peer *peer,
                                    enum measure cpu_measure) {
     double lead_ns = excess_of(search, peer, MEASURE_LEAD);
@@ -159,8 +159,9 @@ static void add_straggler(struct stragglers *found, struct straggler straggler, 
     }
 }
 
-/* An unseen wait passes for work, and makes all ranks' totals equal. But it is in another region
- * than the work that it waits for, so among three ranks or more, the slow one still stands out. */
+/* A wait in Gloo or MPI that is not recognised counts as CPU work, so all ranks' totals are equal.
+ * But one rank spends that time in its slow region while the others spend it in the wait's. With
+ * three ranks or more, the odd one out is the slow one. */
 static void find_by_region(struct stragglers *found, const struct search *search,
                            struct pool *pool) {
     const struct group *group = search->group;
@@ -209,7 +210,8 @@ void stragglers_find(struct stragglers *found, const struct group *group, bool p
         }
         search.yardsticks[measure] = yardstick_of(group);
     }
-    /* The weaker signs may be the others' waits for a rank that a stronger sign has named. */
+    /* Stop at the first sign that names a rank: the others' unseen waits for it look like CPU work.
+     */
     size_t before = found->count;
     for (enum measure measure = MEASURE_LOADER; measure <= MEASURE_CPU && found->count == before;
          measure++) {

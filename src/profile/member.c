@@ -2,33 +2,21 @@
 
 #include "base/sort.h"
 
-static bool contains_any(const char *name, const char *const *parts, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (strcasestr(name, parts[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* A rank that waits for the others on the CPU, in MPI or Gloo, makes no call that is seen. */
 static bool is_named_like_a_collective(const char *name) {
-    static const char *const parts[] = {"barrier",    "allreduce",      "all_reduce", "allgather",
-                                        "all_gather", "reduce_scatter", "alltoall",   "all_to_all"};
     static const char *const starts[] = {"mpi_", "mpi:", "gloo", "nccl"};
     for (size_t i = 0; i < LENGTH(starts); i++) {
         if (strncasecmp(name, starts[i], strlen(starts[i])) == 0) {
             return true;
         }
     }
-    return contains_any(name, parts, LENGTH(parts));
+    return symbol_contains_any(name, "barrier, allreduce, all_reduce, allgather, all_gather, "
+                                     "reduce_scatter, alltoall, all_to_all");
 }
 
 static bool is_named_like_a_loader(const char *name) {
-    static const char *const parts[] = {"loader", "load_data", "load_batch", "next_batch",
-                                        "get_batch"};
-    return contains_any(name, parts, LENGTH(parts)) || strcasecmp(name, "load") == 0 ||
-           strcasecmp(name, "data") == 0;
+    return symbol_contains_any(name, "loader, load_data, load_batch, next_batch, get_batch") ||
+           strcasecmp(name, "load") == 0 || strcasecmp(name, "data") == 0;
 }
 
 static uint64_t scaled(uint64_t ns, uint64_t part, uint64_t whole) {
@@ -58,7 +46,7 @@ static struct member_region take_region(const struct profile_region *region,
     held->peers_ns = is_named_like_a_collective(region->name) ? awake_ns : held->peers_ns;
     uint64_t own_ns = excess(awake_ns, held->peers_ns);
     held->loader_ns = is_named_like_a_loader(region->name) ? own_ns : held->loader_ns;
-    /* One that also launches may well be the whole step, with any wait inside it. */
+    /* A region that also launches may be the whole step, so it names no CPU time. */
     held->named_ns = region->launches.calls == 0 ? own_ns : held->named_ns;
     uint64_t longest_ns = region->wall ? LOAD(region->wall->max_ns) : 0;
     return (struct member_region){.region = region,

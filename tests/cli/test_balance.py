@@ -301,6 +301,8 @@ def test_stacks_tell_a_stall_from_a_slow_loader_under_gloo(tmp_path, gaps, role)
     assert found.roles == {1: role}
     gains = [(finding["line"], finding["gain_ppm"]) for finding in found.profile["findings"]]
     assert gains == [(11, 599_999), (10, 0)]
+    rows = csv.DictReader(gputime("report", "--format=csv", tmp_path / "job").stdout.splitlines())
+    assert [c["name"] for c in rows if c["type"] == "finding"] == ["train.py:11", "train.py:10"]
 
 
 def test_a_rank_whose_steps_are_cut_otherwise_is_still_compared(tmp_path):

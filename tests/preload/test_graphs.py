@@ -1,9 +1,11 @@
 """Graphs are known by their content."""
 
+import csv
 from functools import partial
 
 import pytest
 
+from cli.command import gputime
 from cupti import libraries
 from harness import MS, US, scenario
 
@@ -82,6 +84,14 @@ def test_the_regions_of_a_capture_tell_graphs_apart(either):
         (["model"], 10),
         (["draft"], 1),
     ]
+
+
+def test_with_cupti_the_csv_has_the_time_of_regions_captured_in_graphs(run):
+    settings = {"GPUTIME_BACKEND": "cupti", "GPUTIME_CUPTI": libraries.simulated()}
+    folder = run(scenario("graphs/regions"), **settings).folder / "profiles"
+    rows = csv.DictReader(gputime("report", "--format=csv", folder).stdout.splitlines())
+    times = {row["path"]: int(row["gpu_ns"]) for row in rows if row["type"] == "graph_region"}
+    assert (times["model/attention"], times["model/mlp"]) == (10 * MS, 31 * MS)
 
 
 def test_an_update_may_change_the_content_and_is_seldom_read(either):

@@ -198,8 +198,7 @@ static void fill(struct grid *grid, const void *rows) {
     }
 }
 
-/* Rows that appeared, and rows that went, each have a share of their own, so none is crowded out.
- */
+/* Rows that appeared, went and stayed each get `top` places, so no kind is crowded out. */
 static void write_table(const struct diff *diff, enum change_kind first, enum change_kind last,
                         const char *title, struct page *page, struct pool *pool) {
     struct change_table table = {diff, pool_alloc(pool, diff->count, sizeof(void *)), 0, 0, pool};

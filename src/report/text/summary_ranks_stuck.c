@@ -109,9 +109,8 @@ static void describe_free_rank(char state[STATE_BYTES], const struct profile_mem
     }
 }
 
-/* The kernel in which ranks wait for each other: the collective that holds the most of them. Other
- * libraries' collectives have no known name, so failing that, a kernel that holds half the ranks.
- */
+/* The kernel in which ranks wait for each other: the collective that holds the most of them. Not
+ * every collective's name is known, so failing that, a kernel that holds half the ranks. */
 static const struct profile_kernel *awaited_kernel(const struct rank_set *set, struct pool *pool) {
     struct lookup counts = {0};
     const struct profile_kernel *awaited = NULL;
