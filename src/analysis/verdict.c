@@ -222,7 +222,8 @@ static void judge_devices(const struct profile *profile, struct judgement *judge
     judgement->in_stages =
         judgement->used_count > 1 &&
         reaches(work_ns, GPU_BOUND_PERCENT, judgement->gpu.busy_ns + judgement->gpu.idle_ns);
-    struct profile_device figures;
+    struct profile_device figures = judgement->gpu;
+    judgement->mixed_only_ns = split_graphs(profile, &figures);
     judgement->verdict = verdict_of_device(profile, judgement, busiest, &figures);
     judgement->gpu = figures;
     if (judgement->verdict == VERDICT_NO_WORK) {
@@ -303,8 +304,8 @@ struct judgement verdict_find(const struct profile *profile) {
                               LEAST_RUN_PERCENT, profile->wall_ns);
     bool is_whole = !cut_short && !is_sliver;
     judgement.run_ns = is_whole && span_ns > profile->overhead_cpu_ns ? span_ns : profile->wall_ns;
-    /* A launch that blocks hides where its call ends and its kernel begins. */
     judgement.of_steps = has_steady_steps(profile) || has_only_a_start(profile);
+    /* A launch that blocks hides where its call ends and its kernel begins. */
     judgement.can_judge = !cut_short && (!is_sliver || profile->steps.steady_count > 1) &&
                           profile->notes[NOTE_BLOCKING] == 0;
     judge_devices(profile, &judgement);

@@ -22,6 +22,7 @@ const char *verdict_name(enum verdict verdict);
 struct judgement {
     enum verdict verdict;      /* on the busiest device */
     struct profile_device gpu; /* that device, within the steady steps if `of_steps` */
+    uint64_t mixed_only_ns;    /* of its busy time, in graphs that both compute and communicate */
     bool of_steps;
     bool can_judge; /* else every verdict is VERDICT_NONE */
     bool in_stages; /* the devices take turns */

@@ -49,6 +49,7 @@ static void write_text(struct profile *profile, const struct view *view, struct 
     }
     profile->kernels = by_gpu_time;
     summary_ranks_tables(profile, view->order, page);
+    summary_hint(profile, page);
     pool_release(&pool);
 }
 

@@ -130,7 +130,7 @@ const char *path_in_library(const char *path) {
     return end ? end + 1 : starts_with(path, "<frozen ") ? path : NULL;
 }
 
-enum standing standing_in_python(const char *path) {
+enum standing standing_in_python(const char *path, const char *name) {
     static const char *const frameworks[] = {"torch/",  "tinygrad/", "jax/",        "numpy/",
                                              "triton/", "cupy/",     "tensorflow/", "cuda/",
                                              "numba/",  "gputime/",  "tqdm/"};
@@ -140,8 +140,9 @@ enum standing standing_in_python(const char *path) {
                                                                         : STANDING_PACKAGE;
     }
     const char *base = strrchr(path, '/');
+    /* A package's entry point, such as bin/vllm, defines no function. */
     bool is_command = base && base - path >= 4 && starts_with(base - 4, "/bin/") &&
-                      !strchr(base, '.'); /* a package's entry point, such as bin/vllm */
+                      !strchr(base, '.') && strcmp(name, "<module>") == 0;
     if (path_in_library(path) || is_command) {
         return STANDING_SYSTEM;
     }

@@ -5,7 +5,7 @@
 #include "profile/parts/stacks.h"
 #include "stacks/places.h"
 
-enum standing standing_in_python(const char *path);
+enum standing standing_in_python(const char *path, const char *name);
 enum standing standing_of_object(const char *path);
 enum standing standing_of_symbol(const struct function *object, const char *name);
 

@@ -252,7 +252,7 @@ struct place *python_code_learn(struct peek how, const struct python_frame *fram
     if (content_mark(how, frame, &code) != frame->mark) {
         return NULL;
     }
-    enum standing standing = standing_in_python(path);
+    enum standing standing = standing_in_python(path, name);
     size_t rule = activity_rule_for(path, name);
     struct place *place = strcmp(path, "__init__") == 0
                               ? &hidden_place

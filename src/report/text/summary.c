@@ -85,7 +85,10 @@ static void write_brief_tables(const struct profile *profile, struct page *page)
         summary_waits(profile, page);
     }
     summary_coverage(profile, page);
-    if (profile->launches.calls > 0) {
+}
+
+void summary_hint(const struct profile *profile, struct page *page) {
+    if (page->brief && profile->launches.calls > 0) {
         page_sentence(page, "For every table, use `gputime report --full` or set GPUTIME_TOP.");
     }
 }
@@ -123,4 +126,5 @@ void summary_write(const struct profile *profile, struct page *page) {
     summary_hang(profile, page);
     summary_conclusion(profile, page);
     summary_tables(profile, page);
+    summary_hint(profile, page);
 }

@@ -18,10 +18,14 @@ void summary_steps(const struct profile *profile, struct page *page);
 void summary_timers(const struct profile *profile, struct page *page);
 void summary_regions(const struct profile *profile, struct page *page);
 void summary_kernels(const struct profile *profile, struct page *page);
+void summary_graph_advice(const struct profile *profile, struct page *page); /* within the last */
 void summary_copies(const struct profile *profile, struct page *page);
 void summary_waits(const struct profile *profile, struct page *page);
 void summary_idle(const struct profile *profile, struct page *page);
 void summary_coverage(const struct profile *profile, struct page *page);
+
+/* The last line of a short summary, which says how to get the rest. */
+void summary_hint(const struct profile *profile, struct page *page);
 
 /* "step/load", cut at the front if it is long. */
 struct path_text {

@@ -127,7 +127,7 @@ static void write_table(struct page *page, const char *title, const struct kerne
     }
 }
 
-static void advise_on_graphs(const struct profile *profile, struct page *page) {
+void summary_graph_advice(const struct profile *profile, struct page *page) {
     uint64_t graphs_ns = 0;
     for (size_t i = 0; i < profile->kernel_count; i++) {
         graphs_ns +=
@@ -185,7 +185,7 @@ void summary_kernels(const struct profile *profile, struct page *page) {
             break;
         }
     }
-    advise_on_graphs(profile, page);
+    summary_graph_advice(profile, page);
     write_table(page, "Kernel inside graphs",
                 &(struct kernel_list){profile, profile->graph_kernels, profile->graph_kernel_count,
                                       profile->launches});

@@ -4,6 +4,7 @@
 #include "report/files/ranks_json.h"
 #include "report/json_writer.h"
 #include "report/kernel_label.h"
+#include "report/text/summary.h"
 #include "report/text/summary_history.h"
 #include "report/text/summary_sensors.h"
 #include "report/web/overview_json.h"
@@ -121,6 +122,7 @@ int html_write(const struct profile *profile,
     conclude(profile, &sentences);
     summary_history(profile, &sentences);
     summary_sensors(profile, &sentences);
+    summary_graph_advice(profile, &sentences);
     move_escaped(&data, "&lt;", "&amp;", out);
     out_text(out, "</pre>");
     out_text(out, template_after_data);

@@ -92,7 +92,8 @@ function gpuParts() {
   if (!gpu) return [];
   const causes = idleParts(gpu.idle_causes);
   const busy = gpu.copy_only_ns == null ? [["busy", gpu.busy_ns, COLOURS.kernel]] : [
-    ["kernels", gpu.busy_ns - gpu.copy_only_ns - gpu.collective_only_ns, COLOURS.kernel],
+    ["kernels", gpu.busy_ns - gpu.copy_only_ns - gpu.collective_only_ns - gpu.mixed_only_ns, COLOURS.kernel],
+    ["graphs with collectives", gpu.mixed_only_ns, COLOURS.regions[0]],
     ["collectives alone", gpu.collective_only_ns, COLOURS.collective],
     ["copies alone", gpu.copy_only_ns, COLOURS.copy],
   ];

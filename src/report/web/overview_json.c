@@ -5,20 +5,16 @@
 #include "analysis/verdict.h"
 #include <string.h>
 
-/* The verdict's device within the steady steps. False if that is not known. */
+/* Whether the verdict's busy time is that of the steady steps. If so the idle time becomes theirs
+ * too, which may begin before the run's first work. */
 static bool narrow_to_steps(const struct profile *profile, struct profile_device *gpu) {
-    for (size_t i = 0; profile->steps.steady_count > 0 && i < profile->device_count; i++) {
-        const struct step_device *part = &profile->devices[i].in_steps;
-        if (profile->devices[i].index == gpu->index && part->busy_ns > 0) {
-            gpu->busy_ns = part->busy_ns;
-            gpu->idle_ns = part->idle_ns;
-            gpu->copy_only_ns = part->copy_only_ns;
-            gpu->collective_only_ns = part->collective_only_ns;
-            memcpy(gpu->idle_causes_ns, part->idle_causes_ns, sizeof part->idle_causes_ns);
-            return true;
-        }
+    const struct step_device *part = &gpu->in_steps;
+    if (profile->steps.steady_count == 0 || part->busy_ns == 0 || part->busy_ns != gpu->busy_ns) {
+        return false;
     }
-    return false;
+    gpu->idle_ns = part->idle_ns;
+    memcpy(gpu->idle_causes_ns, part->idle_causes_ns, sizeof part->idle_causes_ns);
+    return true;
 }
 
 static void write_gpu(struct json_writer *json, const struct profile *profile) {
@@ -42,6 +38,7 @@ static void write_gpu(struct json_writer *json, const struct profile *profile) {
     jw_number(json, "idle_ns", gpu->idle_ns / divisor);
     jw_number_or_null(json, "copy_only_ns", overlap_known, gpu->copy_only_ns / divisor);
     jw_number_or_null(json, "collective_only_ns", overlap_known, gpu->collective_only_ns / divisor);
+    jw_number(json, "mixed_only_ns", judgement.mixed_only_ns / divisor);
     jw_open(json, "idle_causes", '{');
     for (size_t cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
         jw_number(json, idle_labels[cause].key, gpu->idle_causes_ns[cause] / divisor);

@@ -29,8 +29,7 @@ def hidden_loader():
     """Most of the loader runs while the GPU is busy, and yet removing it saves all idle time."""
     for _ in range(100):
         load_batch(15)
-        if "augment" not in FIXES:
-            gpu.pass_time(5)  # augment
+        gpu.pass_time(5)
         train()
 
 
@@ -92,7 +91,7 @@ def transforms():
 
 def spread_loader():
     pieces = list(transforms())
-    for _ in range(30):
+    for _ in range(80):
         for piece in pieces:
             piece()  # spread
         train()
