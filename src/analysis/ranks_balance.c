@@ -16,6 +16,7 @@
 #define STALL_LEAST_PART_OF_RUN 0.01
 #define STALL_FEWEST_STEPS 10 /* for each stall */
 #define FEWEST_TURNS 6
+#define LONGEST_TURN_PART 0.65 /* of the steps */
 #define HOUR_NS 3600e9
 
 static bool is_one_healthy_job(const struct profile *profile, const struct rank_set *set) {
@@ -53,16 +54,20 @@ static bool is_pipeline(const struct profile *profile) {
     return false;
 }
 
-/* Found steps are numbered alike on all ranks only if all found as many. */
-static bool steps_line_up(const struct profile *profile, const struct group *group) {
-    bool found = steps_were_found(&profile->steps);
+/* Empty unless a step has the same number on all ranks. Where they found different numbers of
+ * steps, only the steps' lengths can show that. */
+static struct aligned lined_up(const struct profile *profile, const struct group *group,
+                               struct pool *pool) {
+    struct aligned aligned = aligned_of(group, pool);
+    bool recut = false;
+    bool as_many = true;
     for (size_t i = 0; i < group->count; i++) {
-        const struct peer *peer = group->peers[i];
-        if (peer->recut || (found && peer->member->steps != group->peers[0]->member->steps)) {
-            return false;
-        }
+        recut |= group->peers[i]->recut;
+        as_many &= group->peers[i]->member->steps == group->peers[0]->member->steps;
     }
-    return true;
+    bool same = as_many || !steps_were_found(&profile->steps) || aligned_lengths_agree(&aligned);
+    aligned.count = same && !recut ? aligned.count : 0;
+    return aligned;
 }
 
 static double mean_work_ns(const struct group *group, size_t offset, double *least_ns) {
@@ -93,13 +98,11 @@ static double steady_waiting_ns(const struct group *group, size_t offset) {
 
 #define WORK(field) offsetof(struct member_work, field)
 
-static void measure_waiting(struct balance *balance, const struct profile *profile,
-                            struct pool *pool) {
+static void measure_waiting(struct balance *balance, const struct aligned *aligned) {
     const struct group *all = &balance->groups.all;
-    struct aligned aligned = aligned_of(all, pool);
     double collective_ns = mean_of(all, WORK(collective_ns));
-    double waiting_ns = fmax(steady_waiting_ns(all, WORK(collective_ns)),
-                             steps_line_up(profile, all) ? aligned_waiting_ns(&aligned) : 0);
+    double waiting_ns =
+        fmax(steady_waiting_ns(all, WORK(collective_ns)), aligned_waiting_ns(aligned));
     balance->summary.communication_ns = whole_ns(collective_ns + mean_of(all, WORK(peers_ns)));
     balance->summary.waiting_ns =
         whole_ns(fmin(waiting_ns, collective_ns) + steady_waiting_ns(all, WORK(peers_ns)));
@@ -293,19 +296,24 @@ struct comparison {
     bool turns;
 };
 
-/* Finds the stragglers, and each rank's stalls. */
+static bool takes_turns(const struct group *group, const struct aligned *aligned) {
+    return aligned_waiting_ns(aligned) - steady_waiting_ns(group, WORK(collective_ns)) >
+           SPREAD_PART * group->step_ns;
+}
+
+/* Finds the stragglers, each rank's stalls, and the time spent waiting. */
 static struct comparison compare_groups(struct balance *balance, const struct profile *profile,
                                         struct pool *pool) {
     const struct groups *groups = &balance->groups;
-    struct comparison result = {.has_history = !collectives_in_graphs(profile)};
+    struct aligned all = lined_up(profile, &groups->all, pool);
+    struct comparison result = {.has_history = !collectives_in_graphs(profile),
+                                .turns = takes_turns(&groups->all, &all)};
     bool pipeline = is_pipeline(profile);
+    measure_waiting(balance, &all);
     for (const struct group *group = groups->each; group < groups->each + groups->count; group++) {
-        struct aligned aligned = aligned_of(group, pool);
-        aligned.count = steps_line_up(profile, group) ? aligned.count : 0;
-        double turns_ns =
-            aligned_waiting_ns(&aligned) - steady_waiting_ns(group, WORK(collective_ns));
+        struct aligned aligned = lined_up(profile, group, pool);
         result.has_history &= aligned.count > 0;
-        result.turns |= turns_ns > SPREAD_PART * group->step_ns;
+        result.turns |= takes_turns(group, &aligned);
         aligned_compare(group, &aligned, pool);
         if (group->count > 1) {
             stragglers_find(&balance->stragglers, group, pipeline, pool);
@@ -313,7 +321,20 @@ static struct comparison compare_groups(struct balance *balance, const struct pr
             stragglers_find_alone(&balance->stragglers, group->peers[0], &groups->all, pool);
         }
     }
+    if (groups->count > 1) {
+        aligned_find_stalls(&groups->all, &all, pool);
+    }
     return result;
+}
+
+/* Where only some ranks take turns, each of them is slow on average. */
+static bool stragglers_go_round(const struct stragglers *found) {
+    bool each_in_part = found->count > 1;
+    for (size_t i = 0; i < found->count; i++) {
+        double part = found->slow[i].peer->late_part;
+        each_in_part &= part > 0 && part < LONGEST_TURN_PART;
+    }
+    return each_in_part;
 }
 
 /* Many stalls that move from rank to rank are their turns. */
@@ -341,8 +362,11 @@ struct balance balance_of(const struct profile *profile, struct pool *pool) {
         balance.suspect = groups->all.count > 1 ? least_waiting(&groups->all) : NULL;
         return balance;
     }
-    measure_waiting(&balance, profile, pool);
     struct comparison comparison = compare_groups(&balance, profile, pool);
+    if (comparison.turns && stragglers_go_round(&balance.stragglers)) {
+        balance.taking_turns = balance.stragglers;
+        balance.stragglers = (struct stragglers){0};
+    }
     sort_out_stragglers(&balance);
     list_stalled(&balance, pool);
     find_heavier_group(&balance, pool);

@@ -22,8 +22,9 @@ struct balance {
     struct profile_balance summary;
     bool per_step;
     struct groups groups;
-    struct stragglers stragglers; /* the slowest first; only that one has its region and kernel */
-    const struct peer **stalled;  /* the longest stalls first */
+    struct stragglers stragglers;   /* the slowest first; only that one has its region and kernel */
+    struct stragglers taking_turns; /* where only some ranks do */
+    const struct peer **stalled;    /* the longest stalls first */
     size_t stalled_count;
     const struct group *heavier; /* the group with the most work, if it has much more; or NULL */
     struct straggler extra;      /* its first rank against the median of the other groups' ranks */

@@ -6,6 +6,8 @@
 /* A stall costs a step, and so many times what the last rank costs in three buckets out of four.
  * Lateness that comes more often than that is a habit, or the ranks' turns. */
 #define STALL_RATIO 8
+#define LOCKSTEP_PART 0.02
+#define FEWEST_BUCKETS 3
 
 const struct member_bucket *aligned_bucket(const struct aligned *aligned, size_t bucket,
                                            size_t rank) {
@@ -38,8 +40,33 @@ struct aligned aligned_of(const struct group *group, struct pool *pool) {
     return aligned;
 }
 
-static double value_in(const struct member_bucket *bucket, enum measure measure) {
-    return measure == MEASURE_GPU ? (double)bucket->compute_ns : -(double)bucket->collective_ns;
+bool aligned_lengths_agree(const struct aligned *aligned) {
+    double sum_ns = 0;
+    double apart_ns = 0;
+    for (size_t i = 0; i < aligned->count; i++) {
+        uint64_t least_ns = UINT64_MAX;
+        uint64_t most_ns = 0;
+        for (size_t rank = 0; rank < aligned->ranks; rank++) {
+            least_ns = lesser(least_ns, aligned_bucket(aligned, i, rank)->wall_ns);
+            most_ns = greater(most_ns, aligned_bucket(aligned, i, rank)->wall_ns);
+        }
+        sum_ns += (double)most_ns;
+        apart_ns += (double)(most_ns - least_ns);
+    }
+    return apart_ns < LOCKSTEP_PART * sum_ns;
+}
+
+/* The figures by which ranks are compared. In each, the rank that is late has the highest. */
+static double compute_of(const struct member_bucket *bucket) {
+    return (double)bucket->compute_ns;
+}
+
+static double lead_of(const struct member_bucket *bucket) {
+    return -(double)bucket->collective_ns;
+}
+
+static double sampled_lead_of(const struct member_bucket *bucket) {
+    return -(double)bucket->sample_ns;
 }
 
 /* One rank's excess over the group's median, per step, in each bucket. */
@@ -81,36 +108,49 @@ static struct stalls take_stalls(const struct series *series, double least_ns) {
     return stalls;
 }
 
-static void describe_series(const struct series *series, struct peer *peer, enum measure measure) {
-    size_t count = series->aligned->count;
+static double all_steps(const struct aligned *aligned) {
     double steps = 0;
-    double late_steps = 0;
+    for (size_t i = 0; i < aligned->count; i++) {
+        steps += (double)aligned_bucket(aligned, i, 0)->steps;
+    }
+    return fmax(1, steps);
+}
+
+static double mean_excess_ns(const struct series *series) {
     double sum_ns = 0;
-    double squares = 0;
-    for (size_t i = 0; i < count; i++) {
-        steps += steps_in(series, i);
+    for (size_t i = 0; i < series->aligned->count; i++) {
         sum_ns += steps_in(series, i) * series->excess_ns[i];
     }
-    for (size_t i = 0; i < count; i++) {
-        squares += pow(steps_in(series, i) * (series->excess_ns[i] - sum_ns / steps), 2);
-        late_steps += series->excess_ns[i] > sum_ns / steps / 4 ? steps_in(series, i) : 0;
+    return sum_ns / all_steps(series->aligned);
+}
+
+static double standard_error_ns(const struct series *series) {
+    double count = (double)series->aligned->count;
+    double mean_ns = mean_excess_ns(series);
+    double squares = 0;
+    for (size_t i = 0; i < series->aligned->count; i++) {
+        squares += pow(steps_in(series, i) * (series->excess_ns[i] - mean_ns), 2);
     }
-    peer->errors_ns[measure] =
-        fmax(peer->errors_ns[measure], sqrt(squares * (double)count / (double)(count - 1)) / steps);
-    if (sum_ns / steps >= RANKS_LEAST_PART * series->step_ns) {
-        peer->late_part = fmax(peer->late_part, late_steps / steps);
+    return sqrt(squares * count / (count - 1)) / all_steps(series->aligned);
+}
+
+static double part_of_steps_over(const struct series *series, double least_ns) {
+    double steps = 0;
+    for (size_t i = 0; i < series->aligned->count; i++) {
+        steps += series->excess_ns[i] > least_ns ? steps_in(series, i) : 0;
     }
+    return steps / all_steps(series->aligned);
 }
 
 /* One for each of the group's ranks. */
 static struct series *series_of(const struct group *group, const struct aligned *aligned,
-                                enum measure measure, struct pool *pool) {
+                                double (*value)(const struct member_bucket *), struct pool *pool) {
     struct series *all = pool_alloc(pool, group->count, sizeof *all);
     double *medians_ns = pool_alloc(pool, aligned->count, sizeof(double));
     double *scratch = pool_alloc(pool, aligned->count, sizeof(double));
     for (size_t i = 0; i < aligned->count; i++) {
         for (size_t rank = 0; rank < group->count; rank++) {
-            group->values[rank] = value_in(aligned_bucket(aligned, i, rank), measure);
+            group->values[rank] = value(aligned_bucket(aligned, i, rank));
         }
         medians_ns[i] = median_of(group->values, group->count);
         scratch[i] = (double)aligned_bucket(aligned, i, 0)->wall_ns;
@@ -119,8 +159,7 @@ static struct series *series_of(const struct group *group, const struct aligned 
     for (size_t rank = 0; rank < group->count; rank++) {
         double *excess_ns = pool_alloc(pool, aligned->count, sizeof(double));
         for (size_t i = 0; i < aligned->count; i++) {
-            scratch[i] = excess_ns[i] =
-                value_in(aligned_bucket(aligned, i, rank), measure) - medians_ns[i];
+            scratch[i] = excess_ns[i] = value(aligned_bucket(aligned, i, rank)) - medians_ns[i];
         }
         all[rank] =
             (struct series){aligned, excess_ns, median_of(scratch, aligned->count), step_ns};
@@ -141,7 +180,11 @@ static double least_stall_ns(const struct series *all, struct pool *pool) {
 
 static void compare_measure(const struct group *group, const struct aligned *aligned,
                             enum measure measure, struct pool *pool) {
-    struct series *all = series_of(group, aligned, measure, pool);
+    struct series *all =
+        series_of(group, aligned, measure == MEASURE_GPU ? compute_of : lead_of, pool);
+    /* A wide bucket's mean doesn't show in how many of its steps a rank was late. */
+    struct series *single_steps =
+        measure == MEASURE_GPU ? all : series_of(group, aligned, sampled_lead_of, pool);
     double least_ns = least_stall_ns(all, pool);
     /* Where kernels are estimated, one step's sum may be off by as much as a stall. */
     for (size_t rank = 0; measure == MEASURE_GPU && rank < group->count; rank++) {
@@ -150,16 +193,55 @@ static void compare_measure(const struct group *group, const struct aligned *ali
     for (size_t rank = 0; rank < group->count; rank++) {
         struct peer *peer = group->peers[rank];
         struct stalls stalls = take_stalls(&all[rank], least_ns);
-        describe_series(&all[rank], peer, measure);
+        double late_ns = mean_excess_ns(&all[rank]);
+        if (late_ns >= RANKS_LEAST_PART * all->step_ns) {
+            peer->late_part = part_of_steps_over(&single_steps[rank], late_ns / 4);
+        }
+        peer->errors_ns[measure] = fmax(peer->errors_ns[measure], standard_error_ns(&all[rank]));
         peer->values_ns[measure] -= stalls.sum_ns / fmax(1, (double)peer->member->work.steps);
         peer->stalls = stalls.sum_ns > peer->stalls.sum_ns ? stalls : peer->stalls;
     }
 }
 
+/* The standard error of the rank's mean time in collectives. */
+static double collective_error_ns(const struct profile_member *member) {
+    double count = (double)member->history_count;
+    double sum_ns = 0;
+    double squares = 0;
+    for (size_t i = 0; i < member->history_count; i++) {
+        sum_ns += (double)member->history[i].collective_ns;
+        squares += pow((double)member->history[i].collective_ns, 2);
+    }
+    return count > 1 ? sqrt(fmax(0, squares - sum_ns * sum_ns / count) / (count - 1) / count) : 0;
+}
+
 void aligned_compare(const struct group *group, const struct aligned *aligned, struct pool *pool) {
-    if (aligned->count >= 3) {
+    if (aligned->count >= FEWEST_BUCKETS) {
         compare_measure(group, aligned, MEASURE_GPU, pool);
         compare_measure(group, aligned, MEASURE_LEAD, pool);
+        return;
+    }
+    /* A few long waits, as for one rank's validation, must not make that rank slow throughout. */
+    double error_ns = 0;
+    for (size_t rank = 0; rank < group->count; rank++) {
+        error_ns = fmax(error_ns, collective_error_ns(group->peers[rank]->member));
+    }
+    for (size_t rank = 0; rank < group->count; rank++) {
+        double *own_ns = &group->peers[rank]->errors_ns[MEASURE_LEAD];
+        *own_ns = fmax(*own_ns, error_ns);
+    }
+}
+
+void aligned_find_stalls(const struct group *group, const struct aligned *aligned,
+                         struct pool *pool) {
+    if (aligned->count < FEWEST_BUCKETS) {
+        return;
+    }
+    struct series *all = series_of(group, aligned, lead_of, pool);
+    double least_ns = least_stall_ns(all, pool);
+    for (size_t rank = 0; rank < group->count; rank++) {
+        struct peer *peer = group->peers[rank];
+        peer->stalls = peer->stalls.count > 0 ? peer->stalls : take_stalls(&all[rank], least_ns);
     }
 }
 
@@ -196,9 +278,5 @@ double aligned_waiting_ns(const struct aligned *aligned) {
     if (sampled.mean_ns > 0) {
         transfer_ns = fmin(transfer_ns, sampled.least_ns * fmax(1, all.mean_ns / sampled.mean_ns));
     }
-    double steps = 0;
-    for (size_t i = 0; i < aligned->count; i++) {
-        steps += (double)aligned_bucket(aligned, i, 0)->steps;
-    }
-    return (all.mean_ns - transfer_ns) / fmax(1, steps);
+    return (all.mean_ns - transfer_ns) / all_steps(aligned);
 }

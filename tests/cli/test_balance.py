@@ -4,88 +4,16 @@ import csv
 import json
 import random
 import re
-from dataclasses import dataclass
 
 import pytest
 
 import harness
-from cli.command import as_json, gputime, minimal, profiles_in, row, save, train_ranks
+from cli.balance import REDUCE, SEND, conclusion, lockstep, play
+from cli.command import gputime, minimal, profiles_in, save, train_ranks
 from cupti import libraries
-from harness import BUILD, MS, SECOND
+from harness import MS, SECOND
 from replay import player
 from timers.scripts import cpu, kernel
-
-REDUCE = "ncclDevKernel_AllReduce"
-SEND = "ncclDevKernel_SendRecv"
-HEADINGS = {
-    "straggler": "Straggler: ",
-    "stall": "Stall: ",
-    "turns": "Ranks take turns",
-    "uneven": "Uneven stage: ",
-    "balanced": "Balanced: ",
-    "cannot_tell": "Can't tell ",
-}
-
-
-@dataclass
-class Conclusion:
-    verdict: str
-    roles: dict
-    prose: str
-    profile: dict
-
-
-def conclusion(folder):
-    """Fails unless every view, and the saved merge, has the same."""
-    report = gputime("report", folder)
-    profile = as_json(folder)
-    verdict = profile["balance"]["verdict"]
-    roles = {
-        rank["process"]["rank"]: rank["standing"]["role"]
-        for rank in profile["ranks"]
-        if rank["standing"]["role"] not in ("peer", "none")
-    }
-    said = [key for key, words in HEADINGS.items() if words in report.prose]
-    assert said[0] == verdict, report.stdout
-    rows = list(csv.DictReader(gputime("report", "--format=csv", folder).stdout.splitlines()))
-    assert [cells["name"] for cells in rows if cells["type"] == "balance"] == [verdict]
-    named = {c["name"]: c["type"] for c in rows if c["type"] in ("straggler", "stalled", "heavier")}
-    assert named == {f"rank {rank}": role for rank, role in roles.items()}
-    saved = save(folder.with_suffix(".json"), profile)
-    assert gputime("report", saved).stdout == report.stdout
-    return Conclusion(verdict, roles, report.prose, profile)
-
-
-def play(tmp_path, scripts, **settings):
-    folder = tmp_path / "job"
-    for rank, text in enumerate(scripts):
-        path = tmp_path / f"{rank}.txt"
-        path.write_text(text)
-        command = [BUILD / "tests/timers/script", "play", path]
-        place = {"RANK": rank, "WORLD_SIZE": len(scripts), "GPUTIME_DIR": folder}
-        harness.run_in(tmp_path, command, **place, **settings)
-    return folder
-
-
-def lockstep(work, *, ranks=4, steps=50, collective=REDUCE, marks=True, wait="{}"):
-    """`work(rank, step)` gives the loader's milliseconds and a list of (kernel, milliseconds). The
-    collective lasts until the last rank has arrived, and 1 ms more. Without one, that wait is on
-    the CPU, in the words of `wait`."""
-    mark = " mark " * marks
-    scripts = [mark] * ranks
-    for step in range(1, steps + 1):
-        works = [work(rank, step) for rank in range(ranks)]
-        arrivals = [load + sum(ms for _, ms in kernels) for load, kernels in works]
-        for rank, (load, kernels) in enumerate(works):
-            ms = max(arrivals) - arrivals[rank] + 1
-            scripts[rank] += (f"[fetch {cpu(load)} ]" if marks else cpu(load)) + "".join(
-                kernel(*each) for each in kernels
-            )
-            ending = (
-                kernel(collective, ms) + " item " if collective else " item " + wait.format(cpu(ms))
-            )
-            scripts[rank] += ending + mark
-    return scripts
 
 
 def model(scale=1):
@@ -172,6 +100,7 @@ def test_ranks_that_take_turns(tmp_path, steps, marks):
 
 TURNS = {
     "in blocks": lambda rank, step: (10 * (rank == step // 5 % 4), model()),
+    "only two of them": lambda rank, step: (8 * (rank == step % 2), model()),
     "now and then": lambda rank, step: (40 * (step % 20 == 5 * rank), model()),
     "rarely": lambda rank, step: (200 * (step % 100 == 25 * rank + 20), model()),
     "with uneven batches": lambda *key: (0, model(random.Random(str(key)).lognormvariate(0, 0.4))),
@@ -182,6 +111,27 @@ TURNS = {
 def test_turns_are_not_taken_for_stalls(tmp_path, how):
     found = conclusion(play(tmp_path, lockstep(TURNS[how], steps=400)))
     assert (found.verdict, found.roles) == ("turns", {})
+
+
+def test_turns_are_seen_where_one_rank_found_a_step_more(tmp_path):
+    scripts = lockstep(lambda rank, step: (8 * (rank == step % 4), model()), marks=False)
+    scripts[0] += "".join(kernel(*each) for each in model()) + kernel(REDUCE, 1) + "item"
+    assert conclusion(play(tmp_path, scripts)).verdict == "turns"
+
+
+def test_a_stall_of_a_stage_that_is_like_no_other(tmp_path):
+    def work(rank, step):
+        return 900 * (rank == 3 and step == 37), stage(rank, ranks_a_stage=1)[1]
+
+    assert conclusion(play(tmp_path, lockstep(work, collective=SEND))).roles == {3: "stalled"}
+
+
+def test_validation_on_rank_0_between_epochs_makes_no_straggler(tmp_path):
+    epochs = lockstep(lambda *_: (0, model()), ranks=3, steps=30, marks=False)
+    validation = f"20( {kernel('forward', 3)} {kernel('accuracy', 0.1)} item )"
+    ends = [validation + kernel(REDUCE, 0.1), kernel(REDUCE, 62), kernel(REDUCE, 62)]
+    scripts = [3 * f"{epoch} {end} wait " for epoch, end in zip(epochs, ends, strict=True)]
+    assert "straggler" not in conclusion(play(tmp_path, scripts)).roles.values()
 
 
 def test_a_rank_that_slows_down_late_has_no_stalls(tmp_path):
@@ -358,96 +308,3 @@ def test_the_dlrm_recordings_give_rank_7_or_nobody(tmp_path, loop_ns):
     found = conclusion(tmp_path / "job")
     assert (found.verdict, found.roles) in [("cannot_tell", {}), ("straggler", {7: "straggler"})]
     assert re.findall(r"rank (\d)", found.prose.split("Below,")[0]) == ["7"]
-
-
-def test_a_loaders_workers_are_no_ranks_and_their_regions_count_for_theirs(tmp_path):
-    folder = train_ranks(tmp_path / "p", 2, scenario="workers")
-    assert len(profiles_in(folder)) == 10
-    found = conclusion(folder)
-    assert found.verdict == "balanced"
-    assert "job, 2 ranks on" in found.prose
-    ranks = found.profile["ranks"]
-    assert [(rank["process"]["rank"], rank["workers"]) for rank in ranks] == [(0, 4), (1, 4)]
-    assert found.profile["totals"]["wall_ns"] == sum(rank["wall_ns"] for rank in ranks)
-    assert ["10.00 ms"] * 3 + ["-"] in row(gputime("report", folder).stdout, "decode")
-    rows = list(csv.DictReader(gputime("report", "--format=csv", folder).stdout.splitlines()))
-    assert [cells["name"] for cells in rows if cells["type"] == "rank"] == ["rank 0", "rank 1"]
-    assert [int(cells["rank_min_ns"]) for cells in rows if cells["name"] == "decode"] == [SECOND]
-
-
-def test_spawned_workers_that_inherit_one_rank_each_get_their_own(tmp_path):
-    for task in range(2):
-        for device in range(4):
-            profile = minimal(task, forward_ns=2 * MS if (task, device) == (1, 2) else MS)
-            profile["devices"][0]["index"] = device
-            profile["process"] |= {
-                "host": f"n{task}", "pid": 20 - device, "parent_pid": 10, "world_size": 2,
-                "worker": True, "rank_inherited": True, "started_unix_ms": 1, "written_unix_ms": 9,
-            }  # fmt: skip
-            save(tmp_path / f"job/{task}-{device}.json", profile)
-    found = conclusion(tmp_path / "job")
-    assert "8 ranks on 2 hosts" in found.prose
-    assert found.roles == {6: "straggler"}
-
-
-@pytest.mark.parametrize("probes", [0, 2])
-@pytest.mark.parametrize(("task", "inherited"), [(None, False), (0, False), (0, True)])
-def test_the_script_that_spawned_the_ranks_is_no_job_of_its_own(tmp_path, task, inherited, probes):
-    times = {"started_unix_ms": 1, "written_unix_ms": 9}
-    script = minimal(task, calls=probes)
-    script["process"] |= times | {"pid": 10}
-    save(tmp_path / "script.json", script)
-    for rank in range(2):
-        profile = minimal(task if inherited else rank)
-        spawned = {"pid": 11 + rank, "parent_pid": 10, "worker": True, "rank_inherited": inherited}
-        spawned |= {} if inherited else {"world_size": 2, "job": "1"}
-        profile["process"] |= times | spawned
-        save(tmp_path / f"{rank}.json", profile)
-    assert gputime("report", tmp_path).stderr == ""
-    assert [rank["workers"] for rank in as_json(tmp_path)["ranks"]] == [1, 0]
-
-
-def test_a_job_has_the_samples_per_second_of_all_its_ranks(tmp_path):
-    for rank in range(3):
-        steps = {"count": 100, "samples": 3200, "wall_count": 100, "wall_ns": 300 * MS}
-        save(tmp_path / f"job/{rank}.json", minimal(rank) | {"steps": steps})
-    found = conclusion(tmp_path / "job")
-    assert "The job: 32,000.00 samples/s" in found.prose
-    assert found.profile["balance"]["samples_per_hour"] == 32_000 * 3600
-
-
-def test_4096_ranks_over_30_days(tmp_path):
-    steps = 30 * 86_400
-    for rank in range(4096):
-        forward_ns = (900 if rank == 4000 else 800) * MS
-        profile = minimal(rank, forward_ns=forward_ns, load_ns=SECOND - forward_ns, calls=steps)
-        profile["copies"][0]["bytes"] = steps * 10**10
-        profile["steps"] = {"count": steps, "wall_count": steps, "wall_ns": steps * SECOND}
-        save(tmp_path / f"job/{rank}.json", profile)
-    found = conclusion(tmp_path / "job")
-    assert found.roles == {4000: "straggler"}
-    assert found.profile["totals"]["wall_ns"] == 4096 * steps * SECOND > 2**63
-    assert "copied bytes stops at 9.0 EB" in gputime("report", tmp_path / "job").stderr
-    assert "mean 1.00 s" in found.prose
-    assert "GPU busy 80%" in found.prose
-    gputime("diff", "--fail-over=1%", tmp_path / "job.json", tmp_path / "job")
-
-
-def test_the_csv_has_a_regions_total_across_its_parents(tmp_path):
-    folder = play(tmp_path, [f"[a [x {cpu(1)} ] ] [b [x {cpu(2)} ] ]"] * 2)
-    rows = csv.DictReader(gputime("report", "--format=csv", folder).stdout.splitlines())
-    totals = [(c["name"], c["calls"], c["wall_ns"]) for c in rows if c["type"] == "region_total"]
-    assert totals == [("x", "4", str(6 * MS))]
-
-
-def test_findings_merge_across_ranks(tmp_path):
-    def finding(line, idle_ns, gain_ppm):
-        return {"file": "train.py", "line": line, "function": "main", "kind": "cpu", "count": 100,
-                "wait": "stream", "activity": "none", "idle_ns": idle_ns, "gain_ppm": gain_ppm,
-                "processes": 1}  # fmt: skip
-
-    for rank in range(3):
-        findings = [finding(10, 30 * MS, 100_000)] + [finding(20, 90 * MS, 300_000)] * (rank == 2)
-        save(tmp_path / f"{rank}.json", minimal(rank) | {"findings": findings})
-    merged = [(f["line"], f["idle_ns"], f["processes"]) for f in as_json(tmp_path)["findings"]]
-    assert merged == [(20, 90 * MS, 1), (10, 90 * MS, 3)]

@@ -1,7 +1,8 @@
 """The page of a job."""
 
+from cli.balance import SEND, lockstep, play
 from cli.command import train_ranks
-from cli.test_balance import SEND, lockstep, model, play, stage
+from cli.test_balance import model, stage
 from views.test_html import browser, column, show  # noqa: F401
 
 

@@ -169,6 +169,19 @@ static void say_stalls(struct sentence *sentence) {
     say_rest(sentence, balance->stalled_count);
 }
 
+static void say_turns(struct sentence *sentence) {
+    const struct stragglers *some = &sentence->balance->taking_turns;
+    struct rank_list ranks = {0};
+    for (size_t i = 0; i < some->count; i++) {
+        rank_list_add(&ranks, some->slow[i].peer->member);
+    }
+    say(sentence,
+        "Ranks take turns at being last%s%s, and wait for each other. Look for uneven "
+        "batches, garbage collection or an unsteady loader.",
+        some->count > 0 ? ", mostly " : "", some->count > 0 ? rank_list_text(&ranks) : "");
+    end_sentence(sentence);
+}
+
 static void say_uneven(struct sentence *sentence) {
     const struct balance *balance = sentence->balance;
     struct rank_list ranks = {0};
@@ -259,8 +272,7 @@ void summary_ranks_balance(const struct profile *profile, struct page *page) {
         say_stalls(&sentence);
     }
     if (verdict == BALANCE_TURNS) {
-        page_sentence(page, "Ranks take turns at being last, and wait for each other. Look for "
-                            "uneven batches, garbage collection or an unsteady loader.");
+        say_turns(&sentence);
     }
     if (balance.heavier) {
         say_uneven(&sentence);
