@@ -127,13 +127,16 @@ static struct profile_device in_judged_time(const struct profile *profile,
     return gpu;
 }
 
-/* A framework's time per operation lies between its launch calls, and shows as short gaps.
- * Among longer ones they prove nothing. */
-static void count_short_gaps_as_launching(struct profile_device *gpu, uint64_t short_ns,
+/* A framework's time per operation lies between its launch calls, and shows as short gaps. Among
+ * longer ones they prove nothing, unless the samples put launching first: a busy machine stretches
+ * some of them. */
+static void count_short_gaps_as_launching(const struct profile *profile, struct profile_device *gpu,
                                           uint64_t cpu_ns) {
+    uint64_t short_ns = profile->judged.short_gaps_ns;
+    bool comes_first = profile->finding_count > 0 && profile->findings[0]->kind == FINDING_LAUNCHES;
     uint64_t moved_ns = scaled(gpu->idle_causes_ns[IDLE_CPU], lesser(short_ns, cpu_ns), cpu_ns);
     uint64_t *causes_ns = gpu->idle_causes_ns;
-    if (reaches(causes_ns[IDLE_LAUNCH] + moved_ns, SHORT_GAPS_PERCENT,
+    if (reaches(causes_ns[IDLE_LAUNCH] + moved_ns, comes_first ? CAUSE_PERCENT : SHORT_GAPS_PERCENT,
                 causes_ns[IDLE_LAUNCH] + causes_ns[IDLE_CPU])) {
         causes_ns[IDLE_CPU] -= moved_ns;
         causes_ns[IDLE_LAUNCH] += moved_ns;
@@ -168,7 +171,7 @@ enum verdict verdict_of_device(const struct profile *profile, const struct judge
                                const struct profile_device *device,
                                struct profile_device *figures) {
     *figures = in_judged_time(profile, device);
-    count_short_gaps_as_launching(figures, profile->judged.short_gaps_ns, profile->judged.cpu_ns);
+    count_short_gaps_as_launching(profile, figures, profile->judged.cpu_ns);
     uint64_t mixed_ns = split_graphs(profile, figures);
     if (!judgement->can_judge || !has_a_say(figures, judgement)) {
         return VERDICT_NONE;
@@ -195,7 +198,7 @@ static void judge_working_time(const struct profile *profile, const struct profi
     uint64_t cpu_ns = scaled(other_ns, gpu->busy_ns, excess(judged->span_ns, judged->idle_ns));
     gpu->idle_ns = excess(gpu->idle_ns, gpu->idle_causes_ns[IDLE_CPU]) + cpu_ns;
     gpu->idle_causes_ns[IDLE_CPU] = cpu_ns;
-    count_short_gaps_as_launching(gpu, judged->short_gaps_ns, other_ns);
+    count_short_gaps_as_launching(profile, gpu, other_ns);
     uint64_t mixed_ns = split_graphs(profile, gpu);
     judgement->working_verdict = judge(gpu, mixed_ns);
 }

@@ -1,4 +1,4 @@
-/* A snapshot's findings, and the stacks under which the GPU was idle. */
+/* A snapshot's findings: the suspects whose fix would save most. */
 #include "base/clock.h"
 #include "snapshot/frames.h"
 #include "stacks/ledger.h"
@@ -12,8 +12,6 @@
 #define ALIKE_PPM 40000
 /* Functions under one call are one finding if none has this part of their time. */
 #define SPREAD_PARTS 3
-/* A stack with less than this part of the idle time is counted with its caller. */
-#define STACK_PARTS 200
 
 struct judging {
     struct snapshot *snapshot;
@@ -236,61 +234,6 @@ static void list_findings(const struct judging *judging) {
     }
 }
 
-static void add_stack(struct snapshot *snapshot, const struct stack *stack, const char *leaf,
-                      uint64_t idle_ns) {
-    struct profile *profile = snapshot->profile;
-    struct profile_stack *row = profile->idle_stack_count < (size_t)2 * STACK_PARTS
-                                    ? snapshot_allocate(snapshot, 1, sizeof *row)
-                                    : NULL;
-    if (row && (row->frames = snapshot_frames(snapshot, stack, &row->frame_count))) {
-        row->frames[row->frame_count].function = leaf;
-        row->frame_count += leaf != NULL;
-        row->idle_ns = idle_ns;
-        profile->idle_stacks[profile->idle_stack_count++] = row;
-    }
-}
-
-/* What the frames don't show becomes a frame of its own. */
-static const char *leaf_for(struct suspect_sort sort) {
-    return sort.activity == ACTIVITY_GARBAGE ? "(garbage collection)"
-           : sort.kind == FINDING_BEFORE     ? "(before this call)"
-           : sort.kind == FINDING_WAIT       ? "(after this wait)"
-           : sort.kind == FINDING_DRIVER     ? "(in the driver)"
-                                             : NULL;
-}
-
-static void list_stacks(const struct judging *judging, uint64_t idle_ns) {
-    struct snapshot *snapshot = judging->snapshot;
-    uint32_t totals = LOAD(stack_totals.ids_used);
-    uint32_t ids = LOAD(stacks.ids_used);
-    uint64_t *own_ns = snapshot_allocate(snapshot, ids, sizeof *own_ns);
-    snapshot->profile->idle_stacks =
-        snapshot_allocate(snapshot, (size_t)2 * STACK_PARTS, sizeof(void *));
-    uint64_t least_ns = idle_ns / STACK_PARTS + 1;
-    for (uint32_t id = 0; !snapshot->failed && id < totals; id++) {
-        const struct stack_total *total = table_at(&stack_totals, id);
-        const struct stack *stack = total ? total->key.first : NULL;
-        if (stack && sort_of(&total->key).device == judging->device) {
-            const char *leaf = leaf_for(sort_of(&total->key));
-            uint64_t ns = LOAD(total->idle_ns);
-            if (leaf && ns >= least_ns) {
-                add_stack(snapshot, stack, leaf, ns);
-            } else {
-                own_ns[stack->key.id] += ns;
-            }
-        }
-    }
-    /* A caller is always older than its callees. */
-    for (uint32_t id = ids; !snapshot->failed && id-- > 0;) {
-        const struct stack *stack = own_ns[id] > 0 ? table_at(&stacks, id) : NULL;
-        if (stack && own_ns[id] >= least_ns) {
-            add_stack(snapshot, stack, NULL, own_ns[id]);
-        } else if (stack && stack_caller(stack)) {
-            own_ns[stack_caller(stack)->key.id] += own_ns[id];
-        }
-    }
-}
-
 void snapshot_findings(struct snapshot *snapshot) {
     struct profile *profile = snapshot->profile;
     struct judging judging = {snapshot, steps_steady_since_ns(), 0};
@@ -304,7 +247,7 @@ void snapshot_findings(struct snapshot *snapshot) {
     }
     for (size_t i = 0; i < profile->device_count; i++) {
         if (profile->devices[i].index == judging.device) {
-            list_stacks(&judging, profile->devices[i].idle_ns);
+            snapshot_idle_stacks(snapshot, &profile->devices[i]);
         }
     }
     findings_sort(profile);

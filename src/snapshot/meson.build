@@ -4,6 +4,7 @@ library_sources += files(
   'frames.c',
   'graph_names.c',
   'history.c',
+  'idle_stacks.c',
   'launches.c',
   'regions.c',
   'sensors.c',

@@ -54,6 +54,7 @@ typedef void snapshot_part(struct snapshot *snapshot);
 
 /* After those, since it reads the steps. */
 void snapshot_findings(struct snapshot *snapshot);
+void snapshot_idle_stacks(struct snapshot *snapshot, const struct profile_device *device);
 
 void snapshot_release_buckets(void);
 

@@ -15,7 +15,8 @@ enum amount {
     AMOUNT_ASLEEP, /* of the idle time; for a wait, of the gain */
     AMOUNT_UNEVEN, /* gaps whose length was far from the one before */
     AMOUNT_KINDS,
-    /* A device's row has these in their places. */
+    /* A device's row has no gain, sleep or unevenness, and uses those three for its busy time, the
+     * CPU's part of its idle time, and the part of that in short gaps. */
     AMOUNT_BUSY = AMOUNT_GAIN,
     AMOUNT_CPU = AMOUNT_ASLEEP,
     AMOUNT_SHORT = AMOUNT_UNEVEN,

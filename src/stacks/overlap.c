@@ -44,13 +44,31 @@ static void end_other_leads(struct device_charges *charges, const struct suspect
 static bool follows_open_wait(struct device_charges *charges, const struct sighting *wait,
                               const struct suspect *suspect) {
     struct suspect *first = charges->open_wait;
-    if (!first || wait->called_ns > charges->last_wait_ns + LONG_GAP_NS || first == suspect ||
-        (suspect && sort_of(&suspect->key).activity == ACTIVITY_CHECKPOINT)) {
-        return first && first == suspect && wait->called_ns <= charges->last_wait_ns + LONG_GAP_NS;
+    if (!first || wait->called_ns > charges->last_wait_ns + LONG_GAP_NS) {
+        return false;
+    }
+    if (first == suspect) {
+        return true;
+    }
+    /* A checkpoint can't do without its wait. */
+    if (suspect && sort_of(&suspect->key).activity == ACTIVITY_CHECKPOINT) {
+        return false;
     }
     counter_add_own(&first->followed, !charges->open_wait_followed);
     charges->open_wait_followed = true;
     return 2 * LOAD(first->followed) > LOAD(first->totals[AMOUNT_COUNT]);
+}
+
+/* A wait is described by its longest call of late, since the first often includes start-up. */
+static void count_call(struct suspect *suspect, const struct sighting *wait, uint64_t wait_ns) {
+    suspect_charge(suspect, wait->called_ns, (struct amounts){{[AMOUNT_COUNT] = 1}});
+    suspect->stack_ns -= suspect->stack_ns / 16;
+    if (wait_ns >= suspect->stack_ns) {
+        suspect->stack_ns = wait_ns;
+        STORE(suspect->stack, wait->stack);
+        STORE(suspect->wait, wait->wait);
+        STORE(suspect->bytes, wait->bytes);
+    }
 }
 
 void overlap_see_wait(struct device_charges *charges, const struct sighting *wait) {
@@ -66,16 +84,8 @@ void overlap_see_wait(struct device_charges *charges, const struct sighting *wai
     if (for_gpu && follows_open_wait(charges, wait, suspect)) {
         suspect = charges->open_wait;
     } else if (suspect) {
-        suspect_charge(suspect, wait->called_ns, (struct amounts){{[AMOUNT_COUNT] = 1}});
-        charges->open_wait_followed = for_gpu ? false : charges->open_wait_followed;
-        /* The longest lately, since the first of all often includes start-up. */
-        suspect->stack_ns -= suspect->stack_ns / 16;
-        if (wait_ns >= suspect->stack_ns) {
-            suspect->stack_ns = wait_ns;
-            STORE(suspect->stack, wait->stack);
-            STORE(suspect->wait, wait->wait);
-            STORE(suspect->bytes, wait->bytes);
-        }
+        count_call(suspect, wait, wait_ns);
+        charges->open_wait_followed = charges->open_wait_followed && !for_gpu;
     }
     if (for_gpu) {
         /* What it waited beyond this device's work was for another device, and would remain. */

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,14 +20,16 @@ void sleep_prepare(void) {
     has_own_descriptors = syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_RANGE_UNSHARES) == 0;
 }
 
+/* By the descriptor's link. A stat would make NFS flush the file that the program is writing. */
 static enum activity activity_on(uint32_t tid, unsigned long fd, bool reads) {
     char path[64];
-    struct stat file = {0};
+    char target[8] = "";
     snprintf(path, sizeof path, "/proc/self/task/%u/fd/%lu", tid, fd);
-    syscall(SYS_newfstatat, AT_FDCWD, path, &file, 0);
-    return S_ISREG(file.st_mode)             ? ACTIVITY_FILE
-           : S_ISSOCK(file.st_mode) && reads ? ACTIVITY_SOCKET
-                                             : ACTIVITY_NONE;
+    syscall(SYS_readlinkat, AT_FDCWD, path, target, sizeof target - 1);
+    if (target[0] == '/' && strncmp(target, "/dev/", strlen("/dev/")) != 0) {
+        return ACTIVITY_FILE;
+    }
+    return reads && strcmp(target, "socket:") == 0 ? ACTIVITY_SOCKET : ACTIVITY_NONE;
 }
 
 /* A select or a poll of no descriptor is a plain sleep, as in Python 3.10's time.sleep. */

@@ -93,6 +93,7 @@ HELPER = """
 static CUfunction kernel;
 static void launch(void) { cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0); }
 static void forces(void) { gpusim_spend(9000000); launch(); }
+#define output __grid_MOD_output /* as gfortran names it */
 static void output(void) { gpusim_spend(3000000); launch(); }
 int main(void) {
     CUcontext context; CUmodule module;
@@ -107,8 +108,8 @@ int main(void) {
 @unsanitized("the program would need the sanitizer too")
 def test_a_helper_that_launches_for_several_functions_leaves_the_blame_to_them(run, tmp_path):
     result = run([build(tmp_path, "cc", "-xc", HELPER)])
-    assert [row["function"] for row in result.profile["findings"]] == ["forces", "output"]
-    assert "forces in app (launch), CPU work since output" in result.stderr
+    assert [row["function"] for row in result.profile["findings"]] == ["forces", "grid::output"]
+    assert "forces in app (launch), CPU work since grid::output" in result.stderr
 
 
 CUDA = """

@@ -95,12 +95,17 @@ def test_a_server_waits_for_work(live, name):
     assert not [row for row in result.profile["findings"] if row["gain_ppm"] > 300_000]
 
 
-def test_a_loader_that_reads_a_socket_starves_the_gpu(live):
-    result = live(program("live.py", "loads_from_a_socket"))
+@pytest.mark.parametrize(
+    ("name", "tag", "words"),
+    [
+        ("loads_from_a_socket", "remote", "load_batch, waiting on a socket"),
+        ("downloads", "download", "downloads, waiting for an HTTP reply"),
+    ],
+)
+def test_a_loop_that_gets_its_data_from_a_socket_starves_the_gpu(live, name, tag, words):
+    result = live(program("live.py", name))
     assert "\nStarved by CPU work" in result.stderr
-    assert "{}:{} in load_batch, waiting on a socket".format(*line_of("live.py", "remote")) in (
-        result.stderr
-    )
+    assert "{}:{} in {}".format(*line_of("live.py", tag), words) in result.stderr
 
 
 def test_a_free_threaded_build_gets_one_line(live):

@@ -21,6 +21,13 @@ __attribute__((format(printf, 2, 3))) static void append(struct path_text *text,
     va_end(arguments);
 }
 
+/* For a detail that is better left out than cut. */
+static void append_if_room(struct path_text *text, const char *detail) {
+    if (text_columns(text->text) + text_columns(detail) <= NAME_COLUMNS) {
+        append(text, "%s", detail);
+    }
+}
+
 static void describe_wait(struct path_text *text, const struct profile_finding *finding) {
     if (finding->bytes > 0) {
         append(text, "a wait for %s copy", summary_size(finding->bytes).text);
@@ -97,9 +104,9 @@ static void describe_rhythm(struct path_text *text, const struct profile *profil
         append(text, ", once");
     } else if (is_counted && count > 1 && every > 0) {
         append(text, " every %s steps", figure_count(every).text);
-        if (finding->kind != FINDING_WAIT) {
-            append(text, ", %s each", each.text);
-        }
+        struct path_text length = {""};
+        append(&length, ", %s each", each.text);
+        append_if_room(text, finding->kind == FINDING_WAIT ? "" : length.text);
     } else if (is_counted && count > 1 && count <= steps_of_one(profile) / 4) {
         append(text, ", %s x %s", figure_count(count).text, each.text);
     } else if (steps->gpu_known && steps->other_ns > 0 &&
@@ -108,12 +115,12 @@ static void describe_rhythm(struct path_text *text, const struct profile *profil
     }
 }
 
-/* Added only where there is room. Generated code, such as "<string>", would tell nothing. */
+/* Generated code, such as "<string>", would tell nothing. */
 static void describe_via(struct path_text *text, const struct profile_frame *via) {
-    struct path_text longer = *text;
+    struct path_text line = {""};
     const char *slash = strrchr(via->file, '/');
-    append(&longer, " (%.80s:%u)", slash ? slash + 1 : via->file, (unsigned)via->line);
-    *text = via->file[0] != '<' && text_columns(longer.text) <= NAME_COLUMNS ? longer : *text;
+    append(&line, " (%.80s:%u)", slash ? slash + 1 : via->file, (unsigned)via->line);
+    append_if_room(text, via->file[0] == '<' ? "" : line.text);
 }
 
 struct path_text summary_finding(const struct profile *profile,

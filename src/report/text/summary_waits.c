@@ -7,7 +7,6 @@
 #define WORK_COLUMNS 30
 /* Past this many rows, small waits are summed unless more rows than usual were asked for. */
 #define MAJOR_ROWS 3
-#define DEFAULT_TOP 10
 
 static void add_wait(struct grid *grid, const char *name, const struct profile_wait *wait) {
     enum time_unit unit = grid->page->unit;
@@ -80,7 +79,7 @@ static void fill(struct grid *grid, const void *rows) {
         if (is_noise(profile, wait)) {
             continue;
         }
-        if (shown < grid->page->top && (!minor || grid->page->top > DEFAULT_TOP)) {
+        if (shown < grid->page->top && (!minor || grid->page->top > USUAL_ROWS_PER_TABLE)) {
             char name[4 * sizeof(struct path_text)];
             name_wait(name, sizeof name, wait, grid);
             add_wait(grid, name, wait);

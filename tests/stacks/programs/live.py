@@ -141,6 +141,21 @@ def loads_from_a_socket():
         decode()
 
 
+def downloads():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            time.sleep(0.2)
+            self.send_response(200)
+            self.end_headers()
+
+    server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for _ in range(6):
+        opener.open(f"http://127.0.0.1:{server.server_port}").close()  # download
+        decode()
+
+
 def automatic_garbage():
     def litter():
         return [[index] for index in range(20_000)]
