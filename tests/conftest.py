@@ -1,3 +1,4 @@
+import os
 from functools import partial
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+
+# LeakSanitizer can crash on the thread-local block of libdw, which the command opens at run time.
+os.environ["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":intercept_tls_get_addr=0"
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@
  * of one window weigh the same, since their order follows the loop and would bias the mean. */
 #define USES_TO_FORGET 256.0F
 #define LEAST_KEPT (2.0F / 3)
-#define MOST_WEIGHT 128.0F
+#define MOST_WEIGHT 1024.0F
 /* A sample beyond both the mean and this many deviations, by a millisecond, is an outlier. */
 #define OUTLIER_DEVIATIONS 8.0F
 #define OUTLIER_NS 1e6F

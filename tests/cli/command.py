@@ -18,8 +18,6 @@ LAUNCHERS = ("RANK", "WORLD_SIZE", "OMPI_", "PMI", "SLURM_", "TORCHELASTIC_", "M
 
 def plain_environment(**values):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(LAUNCHERS)}
-    # LeakSanitizer can crash on the thread-local block of a library that was opened at run time.
-    inherited["ASAN_OPTIONS"] = inherited.get("ASAN_OPTIONS", "") + ":intercept_tls_get_addr=0"
     return inherited | {key: str(value) for key, value in values.items()}
 
 

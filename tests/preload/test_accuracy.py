@@ -67,7 +67,9 @@ def mean_error_ns(result):
 @pytest.mark.parametrize(("least", "more"), [(15, 0), (8, 2), (1, 20)])
 def test_loop_that_never_meets_an_idle_stream_does_not_drift(run, machine, drift, least, more):
     settings = {**machine, "GPUSIM_LAUNCH_NS": 20 * US, "GPUSIM_DRIFT_PPM": drift}
-    result = run(scenario("sampling/uneven", least * US, more * US, 0), **settings)
+    result = run(
+        scenario("sampling/uneven", least * US, more * US, 0), GPUTIME_BUDGET="off", **settings
+    )
     assert abs(mean_error_ns(result)) < (2 * US if "GPUSIM_MODEL" in machine else US)
 
 
