@@ -124,6 +124,7 @@ class Profile(_ProfileRequired, total=False):
     findings: list[Finding]
     idle_stacks: list[dict[str, Any]]
     judged: dict[str, Any] | None
+    verdicts: list[dict[str, Any]]
     region_totals: list[dict[str, Any]]
     graph_kernels: list[Kernel]
     devices: list[Device]
