@@ -6,7 +6,8 @@
 #define LEAST_CLOCK_CHANGE 0.02
 /* Kernels slow down at most in proportion to the clock, so a small fall can't explain a large
  * slowdown. */
-#define LEAST_SHARE_EXPLAINED 0.5
+#define MOST_EXPLAINED 0.5
+#define PART_EXPLAINED 0.1
 
 struct mean {
     double sum;
@@ -95,9 +96,9 @@ static struct device_change compare(const struct profile_device *device, struct 
         double by_clock = (double)fast->clock_mhz / (double)slow->clock_mhz - 1;
         change.reason = reason_for(slow, fast);
         /* A GPU that is starved lowers its clock, which is then the effect and not the cause. */
-        change.by_clock = by_clock >= LEAST_CLOCK_CHANGE &&
-                          by_clock >= LEAST_SHARE_EXPLAINED * slowdown &&
+        change.by_clock = by_clock >= LEAST_CLOCK_CHANGE && by_clock >= PART_EXPLAINED * slowdown &&
                           change.reason != THROTTLE_IDLE;
+        change.in_part = by_clock < MOST_EXPLAINED * slowdown;
     }
     change.by_processes = slow->processes_known && fast->processes_known &&
                           slow->other_processes > fast->other_processes;

@@ -14,6 +14,7 @@ struct run_part {
 struct device_change {
     const struct profile_device *device; /* NULL if no device's readings explain the change */
     bool by_clock;
+    bool in_part; /* the clock moved too little to explain most of it */
     bool by_processes;
     uint64_t clock_mhz[2]; /* before and after */
     uint64_t other_processes[2];

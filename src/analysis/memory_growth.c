@@ -89,10 +89,9 @@ struct memory_growth memory_growth_find(const struct profile *profile,
             struct level now = mean_level(points + count - 1, points + count);
             double full_ns = now.ns + ((double)sensors->memory_limit_bytes - now.bytes) / rate;
             double left_ns = full_ns - (double)profile->wall_ns - (double)profile->paused_ns;
-            return (struct memory_growth){left_ns<(double)INT64_MAX, rate, left_ns> 0 &&
-                                                  left_ns < (double)INT64_MAX
-                                              ? (uint64_t)left_ns
-                                              : 0};
+            return left_ns >= (double)INT64_MAX
+                       ? (struct memory_growth){.found = false}
+                       : (struct memory_growth){true, rate, left_ns > 0 ? (uint64_t)left_ns : 0};
         }
     }
     return (struct memory_growth){.found = false};

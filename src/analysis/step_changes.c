@@ -5,6 +5,8 @@
 #define LEAST_ERRORS 6.0
 #define LEAST_STEPS 5
 #define LEAST_BUCKETS 10
+/* On an even slope, a range's halves differ by a quarter of what its neighbours do. */
+#define LEAST_SLOPE 0.125
 /* An event must cost one part in so many of the steps' time, or a second each time. */
 #define RECURRING_SHARE 200
 #define SINGLE_SHARE 500
@@ -169,6 +171,61 @@ static uint64_t first_step_of(const struct step_bucket *edge, double before_ns, 
     return excess(edge->first_step + edge->steps, (uint64_t)(changed + 0.5));
 }
 
+static bool is_large(const struct step_change *change) {
+    double before_ns = (double)change->before.step_ns;
+    double after_ns = (double)change->after.step_ns;
+    return before_ns > 0 && (after_ns >= before_ns * (1 + LEAST_CHANGE) ||
+                             after_ns <= before_ns * (1 - LEAST_CHANGE));
+}
+
+/* Between the two ranges that meet at `edge`. Its step is 0 if it doesn't hold. */
+static struct step_change sudden_change(const struct profile_steps *steps, const size_t *edge) {
+    const struct step_bucket *history = steps->history;
+    struct range before = {edge[-1], edge[0]};
+    struct range after = {edge[0], edge[1]};
+    struct step_change change = {.before = level_of(history, without_edges(steps, before)),
+                                 .after = level_of(history, without_edges(steps, after))};
+    double before_ns = (double)change.before.step_ns;
+    double after_ns = (double)change.after.step_ns;
+    if (is_large(&change) && holds_level(history, before, before_ns, after_ns) &&
+        holds_level(history, after, after_ns, before_ns)) {
+        change.step = first_step_of(&history[*edge], before_ns, after_ns);
+    }
+    return change;
+}
+
+/* Whether the range that begins at `edge` climbs or falls all along, towards the next. */
+static bool is_a_slope(const struct profile_steps *steps, const size_t *edge) {
+    const struct step_bucket *history = steps->history;
+    struct range range = without_edges(steps, (struct range){edge[0], edge[1]});
+    size_t middle = (range.from + range.to) / 2;
+    double first_ns = weigh(history, (struct range){range.from, middle}).ns;
+    double second_ns = weigh(history, (struct range){middle, range.to}).ns;
+    double before_ns = weigh(history, (struct range){edge[-1], edge[0]}).ns;
+    double after_ns = weigh(history, (struct range){edge[1], edge[2]}).ns;
+    double rise_ns = after_ns - before_ns;
+    return middle > range.from + 1 && (first_ns - before_ns) * rise_ns > 0 &&
+           (after_ns - second_ns) * rise_ns > 0 &&
+           (second_ns - first_ns) * rise_ns > LEAST_SLOPE * rise_ns * rise_ns;
+}
+
+/* From the first tenth of the range to its last. It began where it was last at the first level. */
+static struct step_change gradual_change(const struct step_bucket *history, struct range range) {
+    size_t tenth = greater((range.to - range.from) / 10, 1);
+    struct step_change change = {
+        .is_gradual = true,
+        .before = level_of(history, (struct range){range.from, range.from + tenth}),
+        .after = level_of(history, (struct range){range.to - tenth, range.to})};
+    bool rises = change.after.step_ns > change.before.step_ns;
+    size_t at = range.to - 1;
+    while (at > range.from && (usual_steps(&history[at]) == 0 ||
+                               (history[at].usual_ns > change.before.step_ns) == rises)) {
+        at--;
+    }
+    change.step = is_large(&change) ? history[at].first_step : 0;
+    return change;
+}
+
 struct step_changes step_changes_find(const struct profile_steps *steps) {
     struct step_changes changes = {0};
     double variance = steps->history_count <= HISTORY_BUCKETS ? step_variance(steps) : -1;
@@ -178,21 +235,15 @@ struct step_changes step_changes_find(const struct profile_steps *steps) {
            split(steps->history, edges, count, variance)) {
         count++;
     }
-    for (size_t i = 1; i + 1 < count; i++) {
-        struct range before = without_edges(steps, (struct range){edges[i - 1], edges[i]});
-        struct range after = without_edges(steps, (struct range){edges[i], edges[i + 1]});
-        struct step_change change = {.before = level_of(steps->history, before),
-                                     .after = level_of(steps->history, after)};
-        double before_ns = (double)change.before.step_ns;
-        double after_ns = (double)change.after.step_ns;
-        bool is_large = after_ns >= before_ns * (1 + LEAST_CHANGE) ||
-                        after_ns <= before_ns * (1 - LEAST_CHANGE);
-        if (before_ns > 0 && is_large &&
-            holds_level(steps->history, (struct range){edges[i - 1], edges[i]}, before_ns,
-                        after_ns) &&
-            holds_level(steps->history, (struct range){edges[i], edges[i + 1]}, after_ns,
-                        before_ns)) {
-            change.step = first_step_of(&steps->history[edges[i]], before_ns, after_ns);
+    for (size_t first = 1, last = 1; first + 1 < count; first = ++last) {
+        while (last + 2 < count && is_a_slope(steps, &edges[last])) {
+            last++;
+        }
+        struct step_change change =
+            last == first
+                ? sudden_change(steps, &edges[first])
+                : gradual_change(steps->history, (struct range){edges[first - 1], edges[last + 1]});
+        if (change.step > 0) {
             changes.list[changes.count++] = change;
         }
     }
@@ -220,12 +271,10 @@ static double cost_of(const struct step_event *event) {
 static bool is_notable(const struct profile_steps *steps, const struct step_event *event) {
     uint64_t extra_ns = step_event_extra_ns(event);
     double share = event->every ? RECURRING_SHARE : SINGLE_SHARE;
-    if (extra_ns == 0) {
-        return event->kernel && event->every;
-    }
-    return event->kernel || extra_ns >= NOTABLE_NS ||
-           (cost_of(event) * share >= (double)step_history_ns(steps) &&
-            (event->every || extra_ns >= LEAST_EXTRA_NS));
+    bool runs_more = event->every && event->kernel && event->mean.launches > event->usual.launches;
+    bool is_costly = extra_ns >= (event->every ? 1 : LEAST_EXTRA_NS) &&
+                     cost_of(event) * share >= (double)step_history_ns(steps);
+    return runs_more || is_costly || extra_ns >= NOTABLE_NS;
 }
 
 struct step_events step_events_choose(const struct profile_steps *steps, bool recurring) {

@@ -18,7 +18,8 @@ struct step_level {
 };
 
 struct step_change {
-    uint64_t step; /* the first at the new level */
+    uint64_t step;   /* the first at the new level */
+    bool is_gradual; /* the levels are then those at the two ends */
     struct step_level before;
     struct step_level after;
 };

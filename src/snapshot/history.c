@@ -82,13 +82,18 @@ static struct step_bucket describe_bucket(const struct bucket *bucket, uint64_t 
                                 .mean = figures_mean(&bucket->sum, bucket->steps)};
 }
 
-/* A region is named where it holds at least half of the extra time. */
+/* The kernel or region that holds half of the extra time, or SUBJECT_NONE. */
+static uint16_t most_grown(const struct outlier *outlier, const struct main_parts *growth) {
+    size_t largest = largest_of(growth);
+    bool holds_half = 2 * (growth->ns[largest] / outlier->count) > outlier_extra_ns(outlier);
+    return holds_half ? growth->subjects[largest] : SUBJECT_NONE;
+}
+
 static void add_event(struct snapshot *snapshot, const struct outlier *outlier,
                       uint64_t origin_ns) {
     struct profile_steps *steps = &snapshot->profile->steps;
-    size_t largest = largest_of(&outlier->regions);
-    bool in_region =
-        2 * (outlier->regions.ns[largest] / outlier->count) > outlier_extra_ns(outlier);
+    uint16_t kernel = most_grown(outlier, &outlier->kernels);
+    uint16_t region = most_grown(outlier, &outlier->regions);
     steps->events[steps->event_count++] = (struct step_event){
         .first_step = outlier->first_step,
         .every = outlier->every,
@@ -96,7 +101,8 @@ static void add_event(struct snapshot *snapshot, const struct outlier *outlier,
         .start_ns = excess(outlier->start_ns, origin_ns),
         .mean = figures_mean(&outlier->sum, outlier->count),
         .usual = figures_mean(&outlier->usual_sum, outlier->count),
-        .region = in_region ? region_path(snapshot, outlier->regions.subjects[largest]) : NULL};
+        .kernel = kernel != SUBJECT_NONE ? kernel_name(kernel) : NULL,
+        .region = region != SUBJECT_NONE ? region_path(snapshot, region) : NULL};
 }
 
 static void add_outliers(struct snapshot *snapshot, const struct record *record,
@@ -111,7 +117,7 @@ static void add_outliers(struct snapshot *snapshot, const struct record *record,
     }
     for (const struct outlier *slow = outliers->slowest; slow < outliers->slowest + SLOWEST_LIMIT;
          slow++) {
-        bool is_single = slow->count > 0;
+        bool is_single = outlier_is_rare(outliers, slow, record->steady_count);
         for (size_t i = 0; i < RHYTHM_LIMIT; i++) {
             is_single = is_single && !(is_real[i] && rhythm_explains(&outliers->rhythms[i], slow));
         }
@@ -121,11 +127,38 @@ static void add_outliers(struct snapshot *snapshot, const struct record *record,
     }
 }
 
-static bool runs_every_so_often(const struct part *part, const struct loop *loop) {
-    return !subject_is_region(part->subject) && part->every > 1 &&
-           part->steps >= LEAST_REGULAR_RUNS &&
-           5 * (uint64_t)part->regular >= 4 * (uint64_t)(part->steps - 1) &&
-           2 * (uint64_t)part->steps * part->every >= loop->count;
+/* Kernels that take turns, as shapes may, add no launches to their steps. */
+static bool runs_every_so_often(const struct part *part, const struct loop *loop,
+                                const struct record *record) {
+    uint64_t every = cadence_every(&part->steps, LEAST_REGULAR_RUNS);
+    return !subject_is_region(part->subject) && 2 * every * part->steps.count >= loop->count &&
+           part->step_launches / part->steps.count >
+               record->sum.named.launches / record->steady_count;
+}
+
+/* The event with that distance whose steps launch more; a new one's place if there is none. */
+static size_t event_with_more_launches(const struct profile_steps *steps, uint64_t every) {
+    size_t at = 0;
+    while (at < steps->event_count &&
+           (steps->events[at].every != every ||
+            steps->events[at].mean.launches <= steps->events[at].usual.launches)) {
+        at++;
+    }
+    return at;
+}
+
+static struct step_event event_of_kernel(const struct part *part, const struct record *record) {
+    const struct cadence *runs = &part->steps;
+    struct step_figures mean = figures_mean(&record->sum, record->steady_count);
+    uint64_t span = lesser((uint64_t)(runs->count - 1) * runs->every, runs->last_step - 1);
+    struct step_event event = {.first_step = runs->last_step - span,
+                               .every = runs->every,
+                               .count = runs->count,
+                               .mean = mean,
+                               .usual = mean};
+    event.usual.launches = record->sum.named.launches / record->steady_count;
+    event.mean.launches = part->step_launches / runs->count;
+    return event;
 }
 
 /* Such kernels as an optimizer's under gradient accumulation may add too little time for their
@@ -137,31 +170,17 @@ static void add_occasional_kernels(struct snapshot *snapshot, const struct loop 
     uint64_t named_ns[EVENT_LIMIT] = {0};
     for (const struct part *part = loop->parts.list; part < loop->parts.list + loop->parts.count;
          part++) {
-        if (!runs_every_so_often(part, loop)) {
-            continue;
-        }
-        size_t at = 0;
-        while (at < steps->event_count &&
-               (steps->events[at].every != part->every ||
-                (at < timed_events &&
-                 steps->events[at].mean.launches < steps->events[at].usual.launches))) {
-            at++;
-        }
+        size_t at = runs_every_so_often(part, loop, record)
+                        ? event_with_more_launches(steps, part->steps.every)
+                        : EVENT_LIMIT;
         if (at == EVENT_LIMIT) {
             continue;
         }
         struct step_event *event = &steps->events[at];
         if (at == steps->event_count) {
-            struct step_figures mean = figures_mean(&record->sum, record->steady_count);
-            uint64_t span = lesser((uint64_t)(part->steps - 1) * part->every, part->last_step - 1);
-            steps->events[steps->event_count++] =
-                (struct step_event){.first_step = part->last_step - span,
-                                    .every = part->every,
-                                    .count = part->steps,
-                                    .mean = mean,
-                                    .usual = mean};
+            steps->events[steps->event_count++] = event_of_kernel(part, record);
         }
-        uint64_t ns = part->gpu_ns / part->steps;
+        uint64_t ns = part->gpu_ns / part->steps.count;
         event->mean.kernel_ns += at < timed_events ? 0 : ns;
         if (!event->kernel || ns > named_ns[at]) {
             event->kernel = kernel_name(part->subject);

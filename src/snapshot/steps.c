@@ -5,6 +5,7 @@
 #define LAUNCHES_PER_UNTOLD 100
 /* A kernel's spans and its total may differ by one part in so many, where either is estimated. */
 #define NOTABLE_EXCESS 50
+#define LEAST_REGULAR_TIMES 3
 
 /* The loop's totals by kernel and region are of only some of its steps, which stand for all. */
 struct scale {
@@ -148,8 +149,9 @@ static void take_steady(struct snapshot *snapshot, const struct loop *loop,
     steps->startup_ns =
         excess(excess(record->start_ns, origin_ns), excess(record->paused_ns, paused_before_ns));
     steps->other_ns = record->other_ns + loop->tail_ns;
+    steps->other_every = cadence_every(&record->after_others, LEAST_REGULAR_TIMES);
     steps->lost_count = loop->lost_count;
-    steps->inner_repeats = loop->pattern.inner_repeats;
+    steps->inner_repeats = loop->inner_repeats;
     steps->gpu_known =
         steps->steady.busy_ns > 0 && record->untold <= steps->steady.launches / LAUNCHES_PER_UNTOLD;
     if (steps->gpu_known) {
@@ -166,14 +168,14 @@ static void count_lost_steps(struct snapshot *snapshot, const struct loop *loop)
         const struct part *part = &loop->parts.list[i];
         const struct profile_kernel *kernel =
             part->subject < snapshot->kernel_ids ? snapshot->kernels[part->subject] : NULL;
-        if (kernel && part->steps == loop->seen_count) {
-            least = lesser(least, scaled(kernel->launches.calls, part->steps, part->calls));
+        if (kernel && part->steps.count == loop->seen_count) {
+            least = lesser(least, scaled(kernel->launches.calls, part->steps.count, part->calls));
         }
     }
     if (least < UINT64_MAX) {
         struct profile_steps *steps = &snapshot->profile->steps;
         uint64_t followed = loop->count - loop->lost_count;
-        steps->lost_count = excess(least, followed + steps->warmup);
+        steps->lost_count = excess(least, followed + (loop->last_number - loop->count));
         steps->count = followed + steps->lost_count;
     }
 }
@@ -197,7 +199,7 @@ static void take_loop(struct snapshot *snapshot, const struct loop *loop) {
         steps->count = loop->count;
         count_lost_steps(snapshot, loop);
         steps->wall = lengths;
-        steps->warming_up = false;
+        steps->warming_up = loop->last_number < steps->warmup;
     }
     /* Marks split the totals exactly, but know of no start-up among their steps. */
     if (!loop->is_marked || loop->startup_count > 0) {

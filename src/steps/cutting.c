@@ -142,9 +142,10 @@ static bool has_extras(const struct loop *loop) {
 /* A loop of forward passes that warms up would go on to match a part of each training step. So when
  * other launches first come between a loop's steps, or do so twice running, a few steps' calls are
  * left to gather, and are searched for a longer loop. */
-static bool calls_for_review(const struct loop *loop) {
+static bool calls_for_review(struct loop *loop) {
     return has_extras(loop) && (!cutting.had_extras || cutting.has_extras) &&
-           cutting.steps_on_trust == 0;
+           cutting.steps_on_trust == 0 &&
+           !pattern_sees_a_part_repeat(&loop->pattern, loop->cursor.step.from);
 }
 
 /* Returns how many entries went. */
@@ -159,6 +160,7 @@ static size_t take_step(struct loop *loop) {
     if (loop->last_number == 0 && pattern_sees_a_first_step(&loop->pattern, step.from)) {
         loop_skip_first(loop);
     }
+    loop_look_inside(loop, (struct piece){goes_on ? 0 : step.from, step.to});
     if (!goes_on) {
         skip_to_step(loop, step.from);
     }
@@ -235,7 +237,10 @@ static void find_steps(void) {
             count = take_steps(count, false);
         }
         if (count == SEARCH_LIMIT) {
-            count = pending_thin(count);
+            /* The steps that gather for a review must still be found after it. */
+            count = pending_thin(count, cutting.review_launches
+                                            ? cutting.latest->pattern.landmarks[0].token
+                                            : TOKEN_COUNT);
             cutting.thinnings++;
             restart_cursors();
         }

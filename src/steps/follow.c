@@ -4,8 +4,9 @@
 /* A step may be this much shorter than the pattern, and have this many of its kernels. */
 #define LEAST_LENGTH_PERCENT 60
 #define LEAST_SHARED_PERCENT 50
-#define LEAST_ROUNDS 3
+#define LEAST_ROUNDS 2
 #define SHORT_STEP 2
+#define LEAST_COMPILED 8
 
 struct likeness {
     uint32_t counted;
@@ -23,8 +24,8 @@ static struct likeness compare(struct pattern *pattern, size_t from, size_t to) 
             uint16_t seen = ++pattern->seen[token];
             likeness.counted++;
             likeness.shared += seen <= pattern->counts[token];
-            likeness.single += seen == 1 && pattern->counts[token] == 1;
-            likeness.repeated += seen == 2 && pattern->counts[token] == 1;
+            likeness.single += seen == 1 && pattern->is_single[token];
+            likeness.repeated += seen == 2 && pattern->is_single[token];
         }
     }
     for (size_t i = from; i < to; i++) {
@@ -33,17 +34,44 @@ static struct likeness compare(struct pattern *pattern, size_t from, size_t to) 
     return likeness;
 }
 
-/* Validation runs a step's first kernels over and over, which is how it is told from one. A step
- * with a short sequence may have few launches, but has all that a step does once. */
+/* What a step does once, such as its loss and its update, tells it even where the batch's shape has
+ * changed most other kernels, or their number. Validation lacks some of that, and repeats the rest.
+ */
 static bool is_step(struct pattern *pattern, size_t from, size_t to) {
     struct likeness likeness = compare(pattern, from, to);
-    if (100 * pending_launches(from, to) < LEAST_LENGTH_PERCENT * pattern->length) {
-        return pattern->single > 1 && likeness.single == pattern->single && likeness.repeated == 0;
+    if (pattern->single > 1 && likeness.single == pattern->single && likeness.repeated == 0) {
+        return true;
     }
     bool is_whole = pattern->counted == pattern->length;
-    return 100 * (uint64_t)likeness.shared >=
-               LEAST_SHARED_PERCENT * lesser(likeness.counted, pattern->counted) &&
+    /* Thinning leaves the rarest kernels, which may be those of one shape alone. */
+    bool is_thinned = likeness.counted < pending_launches(from, to);
+    bool shares = (is_whole && is_thinned) ||
+                  100 * (uint64_t)likeness.shared >=
+                      LEAST_SHARED_PERCENT * lesser(likeness.counted, pattern->counted);
+    return 100 * pending_launches(from, to) >= LEAST_LENGTH_PERCENT * pattern->length && shares &&
            (!is_whole || 4 * likeness.repeated <= pattern->single);
+}
+
+/* Goes back by a step's launches. A step with a few less ends the walk early, where a kernel that
+ * runs once a step would come twice. */
+static size_t start_of_step(struct pattern *pattern, size_t to) {
+    const struct entry *entries = pending.entries;
+    size_t from = to;
+    for (; from > 0 && pending_launches(from, to) < pattern->length; from--) {
+        uint16_t token = entries[from - 1].token;
+        if (4 * pending_launches(from, to) >= 3 * pattern->length && pattern->is_single[token] &&
+            pattern->seen[token] > 0) {
+            break;
+        }
+        pattern->seen[token] = 1;
+    }
+    for (size_t i = from; i < to; i++) {
+        pattern->seen[entries[i].token] = 0;
+    }
+    for (uint32_t i = 0; i < pattern->leading && from > 0 && !entries[from - 1].launches; i++) {
+        from--;
+    }
+    return from;
 }
 
 /* The step whose launches have all come before `cursor->next`. False if its end is yet to come. */
@@ -63,16 +91,12 @@ static bool close_step(struct pattern *pattern, struct cursor *cursor, size_t co
             break;
         }
     }
-    size_t from = after_launches;
-    while (from > 0 && pending_launches(from, after_launches) < pattern->length) {
-        from--;
-    }
-    for (uint32_t i = 0; i < pattern->leading && from > 0 && !entries[from - 1].launches; i++) {
-        from--;
-    }
-    /* Without its last landmark, it must have another kernel in that place. */
+    size_t from = start_of_step(pattern, after_launches);
+    /* Without its last landmark, it must have another kernel in that place, and then its edge. */
+    bool lacks_edge =
+        pattern->has_edge && cursor->next < count && entries[cursor->next].token != pattern->edge;
     bool is_cut_short = cursor->passed != pattern->landmarks &&
-                        10 * pending_launches(from, to) < 9 * pattern->length;
+                        (lacks_edge || 10 * pending_launches(from, to) < 9 * pattern->length);
     /* A kernel or two are soon matched by chance, so they must come with their wait or copy. */
     bool lacks_transfer =
         pattern->length <= SHORT_STEP && pattern->always_transfers && !(last && to == count) &&
@@ -134,9 +158,14 @@ void pattern_follow(struct pattern *pattern, struct cursor *cursor, size_t count
     }
 }
 
+bool pattern_sees_a_part_repeat(struct pattern *pattern, size_t count) {
+    return pattern->counted == pattern->length && compare(pattern, 0, count).repeated > 0;
+}
+
 bool pattern_sees_another_loop(struct pattern *pattern, size_t count) {
     uint64_t launches = pending_launches(0, count);
-    if (launches < greater(2, pattern->length / 2)) {
+    bool is_heavy = 2 * piece_gpu_ns((struct piece){0, (uint32_t)count}) > pattern->gpu_ns;
+    if (launches < 2 || (launches < pattern->length / 2 && !is_heavy)) {
         return false;
     }
     uint32_t rounds = 0;
@@ -149,19 +178,33 @@ bool pattern_sees_another_loop(struct pattern *pattern, size_t count) {
         }
     }
     return rounds >= LEAST_ROUNDS ||
-           (rounds > 0 && launches > greater(pattern->length, LEAST_ROUNDS)) ||
-           launches >= 2 * (pattern->length + 1) ||
-           (pattern->counted == pattern->length && compare(pattern, 0, count).repeated > 0);
+           (rounds > 0 && launches > greater(pattern->length, SHORT_STEP + 1)) ||
+           launches >= 2 * (pattern->length + 1) || pattern_sees_a_part_repeat(pattern, count);
+}
+
+/* Whether they copy to the host once, after most of their launches, as a step does its loss. */
+static bool ends_by_reading_a_result(size_t count) {
+    uint32_t reads = 0;
+    size_t read_at = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (token_copy_kind(pending.entries[i].token) == COPY_DTOH) {
+            reads++;
+            read_at = i;
+        }
+    }
+    return reads == 1 && pending_launches(0, read_at) > 3 * pending_launches(read_at, count);
 }
 
 bool pattern_sees_a_first_step(struct pattern *pattern, size_t count) {
     uint16_t landmark = pattern->landmarks[0].token;
-    uint32_t occurrences = pending_occurrences(landmark, (struct piece){0, (uint32_t)count});
     struct likeness likeness = compare(pattern, 0, count);
-    if (token_is_kernel(landmark) && occurrences > 0) {
-        return 100 * likeness.shared >= LEAST_SHARED_PERCENT * pattern->counted;
+    if (token_is_kernel(landmark) &&
+        pending_occurrences(landmark, (struct piece){0, (uint32_t)count}) > 0 &&
+        100 * likeness.shared >= LEAST_SHARED_PERCENT * pattern->counted) {
+        return true;
     }
-    /* A compiler may have fused the setting-up into its kernels, so that few are the same. */
-    return likeness.repeated == 0 && likeness.shared >= greater(3, pattern->counted / 4) &&
-           pending_launches(0, count) >= pattern->length;
+    /* A compiler may have fused the setting-up into its kernels, or made a graph of them since. */
+    return likeness.repeated == 0 &&
+           pending_launches(0, count) >= greater(pattern->length, LEAST_COMPILED) &&
+           (likeness.shared >= greater(3, pattern->counted / 4) || ends_by_reading_a_result(count));
 }

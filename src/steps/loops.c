@@ -3,6 +3,7 @@
 #include "base/hooks.h"
 #include "base/settings.h"
 #include "base/wait.h"
+#include "steps/inner.h"
 #include "steps/steady.h"
 
 #define ENTER_WITHIN_NS (500 * MS_NS)
@@ -32,20 +33,21 @@ struct step_totals steps_found_so_far(void) {
 }
 
 /* Tuning and loading repeat one or two kernels, so a loop of many weighs more, and so does one
- * that exchanges data with the host. */
+ * that trains or exchanges data with the host. */
 static unsigned __int128 weight_of(const struct loop *loop) {
     uint64_t ns = loop->gpu_ns ? loop->gpu_ns : loop->wall_ns;
-    unsigned factor = loop->pattern.has_transfers ? TRANSFERS_WEIGHT : 1;
+    unsigned factor = loop->pattern.has_transfers || loop->pattern.trains ? TRANSFERS_WEIGHT : 1;
     return (unsigned __int128)ns * factor *
            lesser(greater(loop->pattern.distinct, 1), KERNELS_THAT_COUNT);
 }
 
-/* Where two loops take turns, or share their kernels, the one with the shorter steps is validation
- * even if it has more work. */
+/* Where two loops take turns, or share their kernels, the one without an optimizer, or else with
+ * the shorter steps, is validation even if it has more work. */
 static bool outweighs(const struct loop *a, const struct loop *b) {
     bool take_turns = a->first_ns < b->last_ns && b->first_ns < a->last_ns;
-    bool a_trains = a->pattern.length != b->pattern.length ? a->pattern.length > b->pattern.length
-                                                           : a->first_ns < b->first_ns;
+    bool a_trains = a->pattern.trains != b->pattern.trains   ? a->pattern.trains
+                    : a->pattern.length != b->pattern.length ? a->pattern.length > b->pattern.length
+                                                             : a->first_ns < b->first_ns;
     unsigned lead = take_turns || (a_trains ? b : a)->is_part_of_another ? TRAINING_WEIGHT : 1;
     return weight_of(a) * (a_trains ? lead : 1) > weight_of(b) * (a_trains ? 1 : lead);
 }
@@ -57,8 +59,9 @@ const struct loop *loops_main(void) {
     const struct loop *main_loop = NULL;
     for (size_t i = 0; i < found_loops.count; i++) {
         const struct loop *loop = found_loops.all[i];
-        bool has_steps = loop->pattern.has_transfers ? loop->last_number > 0
-                                                     : loop->wall_ns >= LEAST_LOOP_NS * 9 / 10;
+        bool has_steps = loop->pattern.has_transfers || loop->pattern.trains
+                             ? loop->last_number > 0
+                             : loop->wall_ns >= LEAST_LOOP_NS * 9 / 10;
         if (has_steps && (!main_loop || outweighs(loop, main_loop))) {
             main_loop = loop;
         }
@@ -78,13 +81,18 @@ static void publish(void) {
     STORE(found_ns, loop && !loop->is_marked ? loop->wall_ns : 0);
 }
 
+static void forget_figures(struct loop *loop) {
+    loop->seen_count = loop->regions_lost_count = loop->startup_count = 0;
+    histogram_clear(&loop->lengths);
+    parts_clear(&loop->parts);
+    memset(&loop->record, 0, sizeof loop->record);
+}
+
 /* Memory that was never used stays untouched. */
 static void forget_steps(struct loop *loop) {
     if (loop->last_number > 0) {
         memset(loop, 0, offsetof(struct loop, lengths));
-        histogram_clear(&loop->lengths);
-        parts_clear(&loop->parts);
-        memset(&loop->record, 0, sizeof loop->record);
+        forget_figures(loop);
     }
     loop->last_end = (struct instant){0};
 }
@@ -153,13 +161,18 @@ static uint64_t steps_until(const struct loop *loop, uint64_t number) {
     return (uint32_t)(number - loop->last_number);
 }
 
-/* The marks reset the profile themselves at the end of their warm-up. */
-static uint64_t advance(struct loop *loop, uint64_t steps) {
-    uint64_t before = greater(loop->last_number, loop->is_marked ? 0 : settings.warmup);
+/* False if that ended the warm-up. Marks reset the whole profile then, but found steps are known
+ * too late for that. */
+static bool advance(struct loop *loop, uint64_t steps) {
+    bool was_warming_up = !loop->is_marked && loop->last_number < settings.warmup;
     loop->last_number += steps;
-    uint64_t counted = excess(loop->last_number, before);
-    loop->count += counted;
-    return counted;
+    loop->count += steps;
+    if (was_warming_up && loop->last_number >= settings.warmup) {
+        forget_figures(loop);
+        loop->count = loop->lost_count = loop->last_number - settings.warmup;
+        return false;
+    }
+    return true;
 }
 
 /* A step is known to be start-up only some steps later, and can't be taken out of the totals by
@@ -178,7 +191,7 @@ bool loop_count_step(struct loop *loop, struct step *step, const struct parts *p
                      uint64_t number, bool regions_lost) {
     pthread_mutex_lock(&lock);
     loop->last_number += number ? excess(steps_until(loop, number), 1) : 0;
-    bool counts = advance(loop, 1) > 0;
+    bool counts = advance(loop, 1);
     step->number = loop->last_number;
     loop->first_ns = loop->first_ns ? loop->first_ns : step->start_ns + 1;
     loop->last_ns = step->start_ns;
@@ -188,7 +201,7 @@ bool loop_count_step(struct loop *loop, struct step *step, const struct parts *p
         leave_out_start_up(loop);
         loop->seen_count++;
         loop->regions_lost_count += regions_lost;
-        parts_add_step(&loop->parts, parts, step->number);
+        parts_add_step(&loop->parts, parts, step->number, step->figures.named.launches);
     }
     pthread_mutex_unlock(&lock);
     return counts;
@@ -207,9 +220,21 @@ void loop_skip_lost(struct loop *loop, uint64_t ns, uint64_t number) {
     uint64_t mean_ns = record->steady_count ? record->sum.named.wall_ns / record->steady_count
                                             : loop->wall_ns / greater(loop->last_number, 1);
     uint64_t fitting = mean_ns ? greater((ns + mean_ns / 2) / mean_ns, 1) : 1;
-    loop->lost_count += advance(loop, number ? steps_until(loop, number) : fitting);
+    uint64_t steps = number ? steps_until(loop, number) : fitting;
+    loop->lost_count += steps;
+    advance(loop, steps);
     loop->wall_ns += ns;
     pthread_mutex_unlock(&lock);
+}
+
+/* Only now and then, since it takes time: at steps 1, 2, 4, 8 and so on. */
+void loop_look_inside(struct loop *loop, struct piece step) {
+    if ((loop->last_number & (loop->last_number + 1)) == 0) {
+        uint32_t repeats = inner_loop_rounds(loop, step);
+        pthread_mutex_lock(&lock);
+        loop->inner_repeats = repeats;
+        pthread_mutex_unlock(&lock);
+    }
 }
 
 void loop_skip_first(struct loop *loop) {

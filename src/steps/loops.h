@@ -15,7 +15,7 @@ struct loop {
     uint64_t first_ns; /* where its first and its latest step began */
     uint64_t last_ns;
     uint64_t last_number;
-    uint64_t count; /* without the warm-up; with start-up, and with those that were lost */
+    uint64_t count; /* with start-up and lost ones; without the warm-up, once that has ended */
     uint64_t lost_count;
     uint64_t seen_count;         /* those that are in `parts` */
     size_t startup_count;        /* as it was known when `parts` last began afresh */
@@ -23,6 +23,7 @@ struct loop {
     uint64_t wall_ns;
     uint64_t gpu_ns;
     uint64_t tail_ns; /* in other loops after its last step */
+    uint32_t inner_repeats;
     struct histogram lengths;
     struct parts parts;
     struct record record;
@@ -43,13 +44,15 @@ extern struct found_loops found_loops;
 struct loop *loops_marked(void);
 struct loop *loops_adopt(const struct repeat *repeat);
 
-/* Numbers the step, and adds its parts. False for a step of the warm-up, which is left out. */
+/* Numbers the step, and adds its parts. False for the last of the warm-up, which is left out. */
 bool loop_count_step(struct loop *loop, struct step *step, const struct parts *parts,
                      uint64_t number, bool regions_lost);
 void loop_add_step(struct loop *loop, const struct step_with_devices *step);
 /* For a time in which calls were lost. It held steps up to `number`, or if that is 0, as many as
  * fit into it. */
 void loop_skip_lost(struct loop *loop, uint64_t ns, uint64_t number);
+/* Before a step is taken: notes how often a shorter loop runs in it. */
+void loop_look_inside(struct loop *loop, struct piece step);
 /* For a first step that is unlike the others. It counts, and is start-up. */
 void loop_skip_first(struct loop *loop);
 void loops_note_end(struct instant end);

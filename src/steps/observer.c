@@ -8,7 +8,8 @@
 /* Calls are ordered by when they returned, and their work knows that time only roughly. */
 #define NEAR_CALLS 64
 #define CUT_EVERY 128
-/* Work that is untold once work launched this much later has been, was not timed. */
+/* Work was not timed if it is still untold after work that came this much, and NEAR_CALLS, later.
+ */
 #define GIVE_UP_NS (30 * SECOND_NS)
 
 /* A whole log of calls may be told before any of their work. They wait in this smaller form. */
@@ -37,8 +38,9 @@ static struct observed {
     struct queue calls;
     size_t uncut;
     uint16_t pause_count;
-    struct instant latest; /* the call that was taken last */
-    uint64_t told_until_ns;
+    struct instant latest;  /* the call that was taken last */
+    uint64_t told_until_ns; /* these two are of the latest call whose work has been told */
+    uint64_t told_position;
     struct idle_gap gap;
     struct frontiers frontiers[STEP_DEVICE_LIMIT];
 } seen;
@@ -81,12 +83,16 @@ static void add_pauses_before(const struct queued_call *call) {
     seen.pause_count = call->pause_count;
 }
 
+static bool may_yet_be_told(const struct entry *entry) {
+    return entry->untold && settings.backend != BACKEND_CPU &&
+           (entry->returned_ns + GIVE_UP_NS > seen.told_until_ns ||
+            entry->position + NEAR_CALLS > seen.told_position);
+}
+
 static void update_ready(void) {
     size_t before = pending.ready;
     for (; pending.ready < pending.count; pending.ready++) {
-        const struct entry *entry = &pending.entries[pending.ready];
-        if (entry->untold && settings.backend != BACKEND_CPU &&
-            entry->called_ns + GIVE_UP_NS > seen.told_until_ns) {
+        if (may_yet_be_told(&pending.entries[pending.ready])) {
             break;
         }
     }
@@ -232,6 +238,7 @@ static void describe(struct entry *entry, size_t place, const struct gpu_work *w
     uint64_t kernels_ns = is_kernel ? extend(&frontiers->kernels_ns, work) : 0;
     uint64_t compute_ns = is_kernel && !is_collective ? extend(&frontiers->compute_ns, work) : 0;
     uint64_t ns = work->end_ns - work->start_ns;
+    seen.told_position = greater(seen.told_position, entry->position);
     entry->untold = 0;
     entry->flags |= ENTRY_TOLD;
     entry->device = (uint8_t)place;

@@ -8,6 +8,8 @@
 #define RECENT_KEPT 12
 #define MANY_BEATS 20
 #define FEW_STRAYS 6
+/* Far slower steps are rare while they are under one in so many. */
+#define RARE_AMONG 20
 
 uint64_t outlier_extra_ns(const struct outlier *outlier) {
     uint64_t extra_ns = excess(outlier->sum.named.wall_ns, outlier->usual_sum.named.wall_ns);
@@ -25,6 +27,7 @@ static void join(struct outlier *rhythm, const struct outlier *next) {
     rhythm->count++;
     figures_add(&rhythm->sum, &next->sum);
     figures_add(&rhythm->usual_sum, &next->usual_sum);
+    main_parts_merge(&rhythm->kernels, &next->kernels);
     main_parts_merge(&rhythm->regions, &next->regions);
 }
 
@@ -93,30 +96,40 @@ static size_t least_of(const struct outlier *list, size_t count) {
     return least;
 }
 
+static struct main_parts growth_of(const struct main_parts *parts, const struct main_parts *usual) {
+    struct main_parts growth = {0};
+    for (size_t i = 0; i < MAIN_PARTS; i++) {
+        uint16_t subject = parts->subjects[i];
+        main_parts_add(&growth, subject, excess(parts->ns[i], main_parts_ns(usual, subject)));
+    }
+    return growth;
+}
+
+static void keep_if_far_slower(struct outliers *outliers, const struct outlier *slow) {
+    uint64_t extra_ns = outlier_extra_ns(slow);
+    if (extra_ns >=
+        greater(outliers->usual.named.wall_ns, FAR_SLOWER_SPREADS * outliers->spread_ns)) {
+        struct outlier *least = &outliers->slowest[least_of(outliers->slowest, SLOWEST_LIMIT)];
+        *least = extra_ns > outlier_extra_ns(least) ? *slow : *least;
+        outliers->far_slower_count++;
+        outliers->far_slower_ns += extra_ns;
+    }
+}
+
 static void add_slow(struct outliers *outliers, const struct step *step) {
     struct outlier slow = {.first_step = step->number,
                            .last_step = step->number,
                            .count = 1,
                            .start_ns = step->start_ns,
                            .sum = step->figures,
-                           .usual_sum = outliers->usual};
-    for (size_t i = 0; i < MAIN_PARTS; i++) {
-        uint16_t subject = step->regions.subjects[i];
-        main_parts_add(
-            &slow.regions, subject,
-            excess(step->regions.ns[i], main_parts_ns(&outliers->usual_regions, subject)));
-    }
+                           .usual_sum = outliers->usual,
+                           .kernels = growth_of(&step->kernels, &outliers->usual_kernels),
+                           .regions = growth_of(&step->regions, &outliers->usual_regions)};
     outliers->slow_count++;
     if (join_a_rhythm(outliers, &slow)) {
         return;
     }
-    uint64_t extra_ns = outlier_extra_ns(&slow);
-    struct outlier *least = &outliers->slowest[least_of(outliers->slowest, SLOWEST_LIMIT)];
-    if (extra_ns >= outliers->usual.named.wall_ns &&
-        extra_ns >= FAR_SLOWER_SPREADS * outliers->spread_ns &&
-        extra_ns > outlier_extra_ns(least)) {
-        *least = slow;
-    }
+    keep_if_far_slower(outliers, &slow);
     if (!start_a_rhythm(outliers, &slow)) {
         if (outliers->unexplained_count == UNEXPLAINED_LIMIT) {
             forget(outliers, least_of(outliers->unexplained, UNEXPLAINED_LIMIT - RECENT_KEPT));
@@ -135,6 +148,7 @@ void outliers_end_streak(struct outliers *outliers, struct history *history) {
 
 void outliers_begin(struct outliers *outliers, const struct step *usual, uint64_t spread_ns) {
     outliers->usual = usual->figures;
+    outliers->usual_kernels = usual->kernels;
     outliers->usual_regions = usual->regions;
     outliers->spread_ns = spread_ns;
 }
@@ -169,6 +183,7 @@ void outliers_add(struct outliers *outliers, const struct step *step, struct his
     for (size_t i = 0; i < FIGURE_COUNT; i++) {
         move_towards(&outliers->usual.all[i], step->figures.all[i]);
     }
+    outliers->usual_kernels = step->kernels;
     outliers->usual_regions = step->regions;
 }
 
@@ -186,6 +201,12 @@ bool rhythm_is_real(const struct outliers *outliers, const struct outlier *rhyth
     bool lasts = 2 * beats * rhythm->every >= steps;
     uint64_t least = stray <= FEW_STRAYS ? (lasts ? 3 : 4) : (lasts ? 6 : MANY_BEATS);
     return rhythm->count >= least && 5 * rhythm->count >= 4 * beats;
+}
+
+bool outlier_is_rare(const struct outliers *outliers, const struct outlier *slow, uint64_t steps) {
+    uint64_t count = outliers->far_slower_count;
+    return slow->count > 0 && (count <= greater(FEW_STRAYS, steps / RARE_AMONG) ||
+                               outlier_extra_ns(slow) > 4 * (outliers->far_slower_ns / count));
 }
 
 bool rhythm_explains(const struct outlier *rhythm, const struct outlier *slow) {

@@ -20,16 +20,20 @@ struct outlier {
     uint64_t start_ns;
     union figures sum;
     union figures usual_sum;
-    struct main_parts regions; /* by how much each grew */
+    struct main_parts kernels; /* by how much each grew */
+    struct main_parts regions;
 };
 
 struct outliers {
     union figures usual; /* a moving mean of the steps that were not slow */
     uint64_t spread_ns;  /* the same of their distance from it */
+    struct main_parts usual_kernels;
     struct main_parts usual_regions;
     size_t streak_count;
     struct step streak[STREAK_LIMIT];
     uint64_t slow_count;
+    uint64_t far_slower_count; /* those that vied for a place in `slowest`, and their extra time */
+    uint64_t far_slower_ns;
     size_t unexplained_count;
     struct outlier unexplained[UNEXPLAINED_LIMIT]; /* by their number */
     struct outlier rhythms[RHYTHM_LIMIT];          /* unused ones have no count */
@@ -43,6 +47,8 @@ void outliers_end_streak(struct outliers *outliers, struct history *history);
 
 /* Whether chance is unlikely to have made it, in a run of that many steps. */
 bool rhythm_is_real(const struct outliers *outliers, const struct outlier *rhythm, uint64_t steps);
+/* False where such steps are a part of the usual spread, as when batches differ in size. */
+bool outlier_is_rare(const struct outliers *outliers, const struct outlier *slow, uint64_t steps);
 bool rhythm_explains(const struct outlier *rhythm, const struct outlier *slow);
 
 /* The mean time by which its steps were slower than usual. */

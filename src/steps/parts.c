@@ -68,19 +68,26 @@ void parts_move(struct parts *into, struct parts *from, uint64_t part, uint64_t 
     }
 }
 
-static void note_distance(struct part *total, uint64_t number) {
-    uint32_t distance = (uint32_t)lesser(number - total->last_step, UINT32_MAX);
-    if (total->steps > 0 && distance == total->every) {
-        total->regular += total->regular < UINT32_MAX;
-    } else if (total->steps > 0 && total->regular < total->steps / 2) {
-        total->every = distance;
-        total->regular = 1;
+void cadence_add(struct cadence *cadence, uint64_t step) {
+    uint32_t distance = (uint32_t)lesser(step - cadence->last_step, UINT32_MAX);
+    if (cadence->count > 0 && distance == cadence->every) {
+        cadence->regular += cadence->regular < UINT32_MAX;
+    } else if (2 * (uint64_t)cadence->regular < cadence->count) {
+        cadence->every = distance;
+        cadence->regular = 1;
     }
-    total->steps += total->steps < UINT32_MAX;
-    total->last_step = number;
+    cadence->count += cadence->count < UINT32_MAX;
+    cadence->last_step = step;
 }
 
-void parts_add_step(struct parts *loop, const struct parts *step, uint64_t number) {
+uint32_t cadence_every(const struct cadence *cadence, uint32_t least_count) {
+    bool is_regular = cadence->count >= least_count && cadence->every > 1 &&
+                      5 * (uint64_t)cadence->regular >= 4 * (uint64_t)(cadence->count - 1);
+    return is_regular ? cadence->every : 0;
+}
+
+void parts_add_step(struct parts *loop, const struct parts *step, uint64_t number,
+                    uint64_t launches) {
     for (uint32_t i = 0; i < step->count; i++) {
         const struct part *part = &step->list[i];
         struct part *total = parts_get(loop, part->subject);
@@ -90,7 +97,8 @@ void parts_add_step(struct parts *loop, const struct parts *step, uint64_t numbe
         total->wall_ns += part->wall_ns;
         total->wait_ns += part->wait_ns;
         if (part->calls > 0) {
-            note_distance(total, number);
+            cadence_add(&total->steps, number);
+            total->step_launches += launches;
         }
     }
     loop->overflowed |= step->overflowed;

@@ -6,17 +6,27 @@
 
 #define MAIN_PARTS 5
 
+/* In which steps something comes. */
+struct cadence {
+    uint64_t last_step;
+    uint32_t count;
+    uint32_t every;   /* the usual distance */
+    uint32_t regular; /* how often it came at that distance */
+};
+
+void cadence_add(struct cadence *cadence, uint64_t step);
+/* The distance, if it came at least that often and nearly always kept to it; otherwise 0. */
+uint32_t cadence_every(const struct cadence *cadence, uint32_t least_count);
+
 struct part {
     uint64_t calls; /* a region's are the launches in it; no figure includes its children */
     uint64_t gpu_ns;
     uint64_t begun; /* these three are a region's */
     uint64_t wall_ns;
     uint64_t wait_ns;
-    /* A loop's: in how many steps it ran, and how often at the same distance as the time before. */
-    uint64_t last_step;
-    uint32_t steps;
-    uint32_t regular;
-    uint32_t every;
+    struct cadence
+        steps; /* these two are a loop's: the steps that it ran in, and all their launches */
+    uint64_t step_launches;
     uint16_t subject;
 };
 
@@ -60,7 +70,8 @@ void parts_clear(struct parts *parts);
 void parts_move(struct parts *into, struct parts *from, uint64_t part, uint64_t whole);
 
 /* Adds one step's totals to a loop's. */
-void parts_add_step(struct parts *loop, const struct parts *step, uint64_t number);
+void parts_add_step(struct parts *loop, const struct parts *step, uint64_t number,
+                    uint64_t launches);
 
 /* The kernels with the most GPU time, or the regions with the most time of their own. An unused
  * place has no time. */

@@ -1,7 +1,8 @@
 /* Learns a pattern from the pieces that the search found alike. */
 #include "steps/pattern.h"
 
-#define INNER_TRIES 8
+/* Two loops of one form with so many kernels are no coincidence. */
+#define LEAST_RENAMED 8
 
 static bool is_upload(const struct entry *entry) {
     return token_copy_kind(entry->token) == COPY_HTOD;
@@ -13,7 +14,6 @@ static void count_kernels(struct pattern *pattern, struct piece piece) {
             uint16_t count = ++pattern->counts[pending.entries[i].token];
             pattern->counted++;
             pattern->distinct += count == 1;
-            pattern->single += (uint32_t)((count == 1) - (count == 2));
         }
     }
 }
@@ -91,8 +91,14 @@ static uint32_t place_edge(struct pattern *pattern, uint32_t first_launch) {
     }
     pattern->trailing = edge - between;
     pattern->leading = first_launch - edge;
-    pattern->lead_ns = edge ? excess(entries[edge].called_ns, entries[edge - 1].returned_ns) : 0;
     return edge;
+}
+
+static uint64_t time_before(uint32_t index) {
+    const struct entry *entries = pending.entries;
+    return index > 0 && index < pending.count
+               ? excess(entries[index].called_ns, entries[index - 1].returned_ns)
+               : 0;
 }
 
 static void find_edge_token(struct pattern *pattern, struct piece piece, uint32_t first_launch) {
@@ -108,33 +114,50 @@ static void find_edge_token(struct pattern *pattern, struct piece piece, uint32_
     }
 }
 
-static bool comes_once_in_each(uint16_t token, const struct repeat *repeat) {
-    if (pending_has_folded(token)) {
-        return false;
-    }
-    uint32_t once = 0;
+/* A kernel of one shape may run once in the typical piece by chance, so all pieces are asked. */
+static void find_single_kernels(struct pattern *pattern, const struct repeat *repeat) {
+    const struct entry *entries = pending.entries;
+    uint16_t pieces_with_one[TOKEN_COUNT] = {0};
     for (struct piece piece = {0, repeat->span.from};
          piece_next(&piece, repeat->anchor, repeat->span.to + 1);) {
-        once += pending_occurrences(token, piece) == 1;
+        if (!repeat->is_loose && !pieces_are_alike(repeat->typical, piece)) {
+            continue;
+        }
+        for (uint32_t i = piece.from; i < piece.to; i++) {
+            pattern->seen[entries[i].token]++;
+        }
+        for (uint32_t i = piece.from; i < piece.to; i++) {
+            if (pattern->seen[entries[i].token] == 1) {
+                pieces_with_one[entries[i].token]++;
+            }
+            pattern->seen[entries[i].token] = 0;
+        }
     }
-    return once >= repeat->count - repeat->count / 16;
+    for (uint16_t token = 0; token_is_kernel(token); token++) {
+        pattern->is_single[token] = pattern->counts[token] == 1 && !pending_has_folded(token) &&
+                                    pieces_with_one[token] >= repeat->count - repeat->count / 16;
+        pattern->single += pattern->is_single[token];
+    }
 }
 
-/* Walks back through the typical piece from the edge, and on from the piece's end. */
+/* Walks back through the typical piece from the edge, and on from the piece's end. A landmark that
+ * much of the work follows would be in the forward pass, which validation has too. */
 static void choose_landmarks(struct pattern *pattern, const struct repeat *repeat, uint32_t edge) {
     struct piece piece = repeat->typical;
     uint32_t size = piece.to - piece.from;
     struct landmark anchor = {repeat->anchor, 0};
     uint64_t to_end = 0;
+    uint64_t later_ns = 0;
     for (uint32_t back = 1; back <= size && pattern->landmark_count < LANDMARK_LIMIT; back++) {
         uint32_t offset = (edge + 2 * size - piece.from - back) % size;
         const struct entry *entry = &pending.entries[piece.from + offset];
         to_end += entry->launches;
         anchor.to_end = offset == 0 ? (uint32_t)to_end : anchor.to_end;
-        bool is_late =
-            pattern->landmark_count == 0 || to_end <= greater(pattern->length / 2, LANDMARK_LIMIT);
-        if (is_late && pattern->counts[entry->token] == 1 &&
-            comes_once_in_each(entry->token, repeat)) {
+        bool is_late = pattern->landmark_count == 0 ||
+                       (to_end <= greater(pattern->length / 2, LANDMARK_LIMIT) &&
+                        later_ns <= pattern->gpu_ns / 3);
+        later_ns += entry->kernel_ns;
+        if (is_late && pattern->is_single[entry->token]) {
             pattern->landmarks[pattern->landmark_count++] =
                 (struct landmark){entry->token, (uint32_t)to_end};
         }
@@ -144,47 +167,6 @@ static void choose_landmarks(struct pattern *pattern, const struct repeat *repea
     }
 }
 
-/* Whether the `count` occurrences of that entry's token begin equal stretches, which make up half
- * of the piece. The piece may be cut in the middle of them, so the shortest distance counts. */
-static bool begins_inner_loop(struct piece piece, uint32_t first, uint32_t count) {
-    const struct entry *entries = pending.entries;
-    uint32_t size = piece.to - piece.from;
-    uint32_t period = size;
-    uint32_t previous = first;
-    for (uint32_t i = first + 1; i < piece.to; i++) {
-        if (entries[i].token == entries[first].token) {
-            period = (uint32_t)lesser(period, i - previous);
-            previous = i;
-        }
-    }
-    period = (uint32_t)lesser(period, size - (previous - first));
-    uint32_t same = 0;
-    for (uint32_t i = 0; i < size; i++) {
-        same += entries[piece.from + i].token == entries[piece.from + (i + period) % size].token;
-    }
-    return period > 1 && 2 * period * count >= size && 10 * same >= 9 * period * (count - 1);
-}
-
-static uint32_t count_inner_repeats(const struct pattern *pattern, struct piece piece) {
-    uint32_t tried = 1;
-    for (int tries = 0; tries < INNER_TRIES && pattern->counted == pattern->length; tries++) {
-        uint32_t least = UINT32_MAX;
-        uint32_t first = 0;
-        for (uint32_t i = piece.from; i < piece.to; i++) {
-            uint32_t count = pattern->counts[pending.entries[i].token];
-            if (count > tried && count < least) {
-                least = count;
-                first = i;
-            }
-        }
-        if (least == UINT32_MAX || begins_inner_loop(piece, first, least)) {
-            return least == UINT32_MAX ? 0 : least;
-        }
-        tried = least;
-    }
-    return 0;
-}
-
 /* Any kernel of the loop may come in any step. */
 static void count_loosely(struct pattern *pattern, const struct repeat *repeat) {
     for (uint32_t i = repeat->span.from; i < repeat->span.to; i++) {
@@ -192,19 +174,25 @@ static void count_loosely(struct pattern *pattern, const struct repeat *repeat) 
             pattern->counts[pending.entries[i].token] = UINT16_MAX;
         }
     }
-    pattern->single = pattern->inner_repeats = 0;
 }
 
 void pattern_learn(struct pattern *pattern, const struct repeat *repeat) {
     memset(pattern, 0, sizeof *pattern);
     pattern->length = repeat->length;
+    pattern->gpu_ns = piece_gpu_ns(repeat->typical);
     pattern->always_transfers = repeat->always_transfers;
+    pattern->trains = repeat->trains;
     pattern->has_transfers = repeat->has_transfers;
     count_kernels(pattern, repeat->typical);
+    find_single_kernels(pattern, repeat);
     uint32_t first_launch = find_first_launch(pattern, repeat);
-    choose_landmarks(pattern, repeat, place_edge(pattern, first_launch));
+    uint32_t edge = place_edge(pattern, first_launch);
+    /* The shorter of two steps' leads, since one may hold a stall. */
+    uint32_t size = repeat->typical.to - repeat->typical.from;
+    pattern->lead_ns =
+        lesser(time_before(edge), time_before(edge > size ? edge - size : edge + size));
+    choose_landmarks(pattern, repeat, edge);
     find_edge_token(pattern, repeat->typical, first_launch);
-    pattern->inner_repeats = count_inner_repeats(pattern, repeat->typical);
     if (repeat->is_loose) {
         count_loosely(pattern, repeat);
     }
@@ -222,12 +210,20 @@ bool pattern_is_part_of(const struct pattern *part, const struct pattern *whole)
     return part->length < whole->length && 2 * shared_launches(part, whole) >= part->counted;
 }
 
+/* Validation shares kernels with training, but ends otherwise and takes less time. A loop that has
+ * been compiled again may share none, but keeps its form. */
 bool patterns_are_alike(const struct pattern *a, const struct pattern *b) {
-    uint64_t shared = shared_launches(a, b);
-    if (a->single > 1 && a->landmarks[0].token == b->landmarks[0].token &&
-        a->distinct == b->distinct) {
+    uint16_t last = a->landmarks[0].token;
+    bool ends_alike = token_is_kernel(last) && last == b->landmarks[0].token;
+    bool has_same_form = a->distinct == b->distinct && a->single == b->single;
+    if (has_same_form &&
+        (ends_alike ? a->single > 1 : a->length == b->length && a->distinct >= LEAST_RENAMED)) {
         return true;
     }
-    return 4 * lesser(a->length, b->length) >= 3 * greater(a->length, b->length) &&
-           3 * shared >= lesser(a->counted, b->counted) && shared > 0;
+    uint64_t shared = shared_launches(a, b);
+    uint64_t time_percent =
+        scaled(100, lesser(a->gpu_ns, b->gpu_ns), greater(a->gpu_ns, b->gpu_ns));
+    bool is_as_long = 4 * lesser(a->length, b->length) >= 3 * greater(a->length, b->length);
+    return shared > 0 && 3 * shared >= lesser(a->counted, b->counted) &&
+           (ends_alike ? is_as_long || time_percent > 50 : is_as_long && time_percent > 66);
 }

@@ -14,14 +14,15 @@ struct landmark {
 };
 
 struct pattern {
-    uint64_t length;   /* in launches */
+    uint64_t length; /* in launches */
+    uint64_t gpu_ns;
     uint32_t counted;  /* those of them that are in `counts`; thinning hid the rest */
     uint32_t distinct; /* kernels */
-    uint32_t single;   /* kernels that run once */
+    uint32_t single;   /* kernels that run once in each step */
     uint32_t leading;  /* copies and waits before the first launch, and after the last */
     uint32_t trailing;
     uint64_t lead_ns; /* from the end of the step before to the first call */
-    uint32_t inner_repeats;
+    bool trains;
     bool has_transfers;
     bool always_transfers;
     bool has_edge; /* a wait or a copy with the host comes between steps, and nowhere else */
@@ -29,6 +30,7 @@ struct pattern {
     size_t landmark_count;
     struct landmark landmarks[LANDMARK_LIMIT]; /* the latest first */
     uint16_t counts[TOKEN_COUNT];
+    bool is_single[TOKEN_COUNT];
     uint16_t seen[TOKEN_COUNT]; /* all 0 between uses */
 };
 
@@ -55,6 +57,9 @@ void pattern_follow(struct pattern *pattern, struct cursor *cursor, size_t count
 /* Whether the first `count` entries, which lie between two steps, are another loop's. If not, they
  * are something that a step does now and then. */
 bool pattern_sees_another_loop(struct pattern *pattern, size_t count);
+
+/* Whether they run a part of a step over and over, as validation does. */
+bool pattern_sees_a_part_repeat(struct pattern *pattern, size_t count);
 
 /* Whether they hold a step's kernels among others, as a first step does that tunes or sets up. */
 bool pattern_sees_a_first_step(struct pattern *pattern, size_t count);

@@ -5,6 +5,7 @@
 #define RARITY_LIMIT 64
 /* A wait or a copy with the host says more about where steps end than a launch does. */
 #define TRANSFER_RARITY 4
+#define MOST_LUCK 7
 #define FIRST_CAPACITY 256
 
 struct pending pending;
@@ -65,16 +66,18 @@ void pending_drop(size_t count) {
 
 /* Half of the tokens count as rarer than they are, a quarter as rarer still, and so on. Otherwise a
  * loop in which each kernel runs once would lose all of them in the same thinning. */
-static unsigned worth(const struct entry *entry) {
+static unsigned worth(const struct entry *entry, uint16_t precious) {
     uint32_t hash = (entry->token + 1U) * 0x9e3779b1U;
-    unsigned luck = (unsigned)__builtin_clz(hash | 1U << 24);
+    unsigned luck = entry->token == precious
+                        ? MOST_LUCK
+                        : (unsigned)__builtin_clz(hash | 1U << (31 - MOST_LUCK));
     return entry->rarity + luck + (entry->flags & ENTRY_TRANSFER ? TRANSFER_RARITY : 0);
 }
 
-static unsigned least_worth_kept(size_t count) {
+static unsigned least_worth_kept(size_t count, uint16_t precious) {
     size_t entries[RARITY_LIMIT] = {0};
     for (size_t i = 0; i < count; i++) {
-        entries[worth(&pending.entries[i])]++;
+        entries[worth(&pending.entries[i], precious)]++;
     }
     unsigned least = 0;
     for (size_t kept = count; kept > count / 2 - UINT8_MAX; least++) {
@@ -89,7 +92,7 @@ static void fold(struct entry *into, struct entry *on_device, const struct entry
     into->flags = (uint8_t)((into->flags & ~ENTRY_WAITS) | (entry->flags & ~ENTRY_TOLD));
     into->returned_ns = entry->returned_ns;
     into->paused_ns = entry->paused_ns;
-    into->work_end_ns = entry->launches > 0 ? entry->work_end_ns : into->work_end_ns;
+    into->work_end_ns = greater(into->work_end_ns, entry->work_end_ns);
     into->kernel_ns += entry->kernel_ns;
     into->collective_ns += entry->collective_ns;
     into->copy_ns += entry->copy_ns;
@@ -102,16 +105,16 @@ static void fold(struct entry *into, struct entry *on_device, const struct entry
     pending.folded_launches += entry_is_launch(entry);
 }
 
-size_t pending_thin(size_t count) {
+size_t pending_thin(size_t count, uint16_t precious) {
     if (pending.folded_launches == 0) {
         memset(pending.was_folded, 0, sizeof pending.was_folded);
     }
-    unsigned least = least_worth_kept(count);
+    unsigned least = least_worth_kept(count, precious);
     struct entry *latest_on[UINT8_MAX + 1] = {NULL};
     struct entry *kept = pending.entries;
     for (const struct entry *entry = kept; entry < pending.entries + count; entry++) {
         bool has_work = entry->flags & ENTRY_TOLD;
-        if (kept == pending.entries || worth(entry) >= least ||
+        if (kept == pending.entries || worth(entry, precious) >= least ||
             (has_work && !latest_on[entry->device])) {
             *kept = *entry;
             latest_on[kept->device] = has_work ? kept : latest_on[kept->device];

@@ -67,8 +67,9 @@ void pending_drop(size_t count);
 
 /* Frees at least half of the first `count` entries, which must be ready, by folding the calls that
  * recur soonest into the entry before them. What comes once a step stays, so a loop of any length
- * can be found. Returns how many of them are left. */
-size_t pending_thin(size_t count);
+ * can be found. So does the token `precious` if it is rare; TOKEN_COUNT names none. Returns how
+ * many of them are left. */
+size_t pending_thin(size_t count, uint16_t precious);
 
 void pending_clear(void);
 
@@ -96,6 +97,14 @@ static inline uint32_t pending_occurrences(uint16_t token, struct piece piece) {
         count += pending.entries[i].token == token;
     }
     return count;
+}
+
+static inline uint64_t piece_gpu_ns(struct piece piece) {
+    uint64_t ns = 0;
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        ns += pending.entries[i].kernel_ns;
+    }
+    return ns;
 }
 
 static inline bool pending_has_folded(uint16_t token) {

@@ -59,8 +59,9 @@ static void add_steady(struct record *record, const struct step_with_devices *wh
         record->start_ns = step->start_ns;
         record->paused_ns = step->paused_ns;
         record->first = net.figures;
-    } else {
+    } else if (step->other_ns > 0) {
         record->other_ns += step->other_ns;
+        cadence_add(&record->after_others, step->number);
     }
     record->untold += step->untold;
     figures_add(&record->sum, &step->figures);

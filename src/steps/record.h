@@ -7,13 +7,14 @@
 #include "steps/outliers.h"
 
 /* Start-up is told from the steps after it, so this many wait before any is taken in. */
-#define EARLY_STEPS 32
+#define EARLY_STEPS 64
 
 struct record {
     uint64_t steady_count;
     uint64_t start_ns; /* of the first steady step, with the pauses before it */
     uint64_t paused_ns;
     uint64_t other_ns;
+    struct cadence after_others; /* the steps that followed such time */
     uint64_t untold;
     union figures sum;
     union figures first; /* the next two are of differences from it, to keep their digits */

@@ -3,8 +3,12 @@
 #include "base/hooks.h"
 
 #define SHARED_PERCENT 60
-#define TYPICAL_AMONG 5
+/* Pieces of one length with so many launches need share only half as much: shapes change kernels.
+ */
+#define TELLING_LENGTH 8
+#define TYPICAL_AMONG 6
 #define LENGTH_RATIO 8
+#define DROPPED_RATIO 4
 #define LEAST_LOOSE_PIECES 16
 /* Of a loose repeat: in how many pieces its mean kernel runs. */
 #define LEAST_RETURNS 4
@@ -77,33 +81,57 @@ static bool differ_only_in_length(struct piece a, struct piece b) {
     return same && single > 1;
 }
 
+/* The launches of one piece that find no partner in another. */
+struct unmatched {
+    uint32_t visible; /* all of its launches that thinning has left */
+    uint32_t count;
+    uint64_t gpu_ns;
+};
+
+static struct unmatched unmatched_in(struct piece piece, struct piece other) {
+    const struct entry *entries = pending.entries;
+    struct unmatched found = {0};
+    for (uint32_t i = other.from; i < other.to; i++) {
+        scratch->counts[entries[i].token]++;
+    }
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        uint16_t *partners = &scratch->counts[entries[i].token];
+        if (entry_is_launch(&entries[i])) {
+            found.visible++;
+            found.count += *partners == 0;
+            found.gpu_ns += *partners == 0 ? entries[i].own_gpu_ns : 0;
+            *partners = (uint16_t)excess(*partners, 1);
+        }
+    }
+    for (uint32_t i = other.from; i < other.to; i++) {
+        scratch->counts[entries[i].token] = 0;
+    }
+    return found;
+}
+
+/* Another shape replaces kernels. Validation drops those with half of the time, and adds little. */
+static bool is_mostly_dropped(struct piece piece, struct unmatched dropped,
+                              struct unmatched added) {
+    return dropped.count > 1 && added.gpu_ns < dropped.gpu_ns / DROPPED_RATIO &&
+           2 * dropped.gpu_ns > piece_gpu_ns(piece);
+}
+
 /* Order doesn't count: threads interleave differently each time. */
 bool pieces_are_alike(struct piece a, struct piece b) {
     if (!lengths_are_alike(length_of(a), length_of(b))) {
         return differ_only_in_length(a, b);
     }
-    const struct entry *entries = pending.entries;
-    uint32_t in_a = 0;
-    uint32_t in_b = 0;
-    uint32_t shared = 0;
-    for (uint32_t i = a.from; i < a.to; i++) {
-        in_a += entry_is_launch(&entries[i]);
-        scratch->counts[entries[i].token]++;
-    }
-    for (uint32_t i = b.from; i < b.to; i++) {
-        uint16_t *left = &scratch->counts[entries[i].token];
-        if (entry_is_launch(&entries[i])) {
-            in_b++;
-            shared += *left > 0;
-            *left = (uint16_t)excess(*left, 1);
-        }
-    }
-    for (uint32_t i = a.from; i < a.to; i++) {
-        scratch->counts[entries[i].token] = 0;
-    }
-    bool is_thinned = in_a != length_of(a) || in_b != length_of(b);
-    return 100 * (uint64_t)shared >=
-           SHARED_PERCENT * (is_thinned ? lesser(in_a, in_b) : greater(in_a, in_b));
+    struct unmatched in_a = unmatched_in(a, b);
+    struct unmatched in_b = unmatched_in(b, a);
+    bool is_thinned = in_a.visible != length_of(a) || in_b.visible != length_of(b);
+    uint64_t whole =
+        is_thinned ? lesser(in_a.visible, in_b.visible) : greater(in_a.visible, in_b.visible);
+    uint64_t shorter = lesser(length_of(a), length_of(b));
+    bool is_same_length =
+        shorter >= TELLING_LENGTH && greater(length_of(a), length_of(b)) - shorter <= shorter / 50;
+    uint64_t percent = is_same_length ? SHARED_PERCENT / 2 : SHARED_PERCENT;
+    return 100 * (uint64_t)(in_a.visible - in_a.count) >= percent * whole &&
+           !is_mostly_dropped(a, in_a, in_b) && !is_mostly_dropped(b, in_b, in_a);
 }
 
 static void measure_spacings(size_t count) {
@@ -158,29 +186,36 @@ static size_t choose_candidates(size_t count, struct candidate chosen[REPEAT_LIM
     return used;
 }
 
-/* The piece of median length among the first few of the longest run of pieces that are each like
- * the one before. */
+static bool is_larger(struct piece a, struct piece b) {
+    return length_of(a) != length_of(b) ? length_of(a) > length_of(b)
+                                        : piece_gpu_ns(a) > piece_gpu_ns(b);
+}
+
+/* The median piece among the first few of the longest run of pieces that are each like the one
+ * before. The very first is left out, since no step leads up to it. */
 static bool find_typical(uint16_t anchor, size_t count, struct piece *typical) {
     struct piece best = {0};
     struct piece run = {0};
     struct piece before = {0};
-    for (struct piece piece = {0}; piece_next(&piece, anchor, count); before = piece) {
+    struct piece piece = {0};
+    for (; piece_next(&piece, anchor, count); before = piece) {
         bool goes_on = before.to > 0 && pieces_are_alike(before, piece);
         run = (struct piece){goes_on ? run.from : piece.from, piece.to};
         best = goes_on && length_of(run) > length_of(best) ? run : best;
     }
     struct piece sorted[TYPICAL_AMONG];
     size_t used = 0;
-    for (struct piece piece = {0, best.from};
-         used < TYPICAL_AMONG && piece.to < best.to && piece_next(&piece, anchor, count);) {
+    piece = (struct piece){0, best.from};
+    piece_next(&piece, anchor, count);
+    while (used < TYPICAL_AMONG && piece.to < best.to && piece_next(&piece, anchor, count)) {
         size_t at = used++;
-        for (; at > 0 && length_of(sorted[at - 1]) > length_of(piece); at--) {
+        for (; at > 0 && is_larger(sorted[at - 1], piece); at--) {
             sorted[at] = sorted[at - 1];
         }
         sorted[at] = piece;
     }
     if (used > 0) {
-        *typical = sorted[used / 2];
+        *typical = sorted[(used - 1) / 2];
     }
     return used > 0;
 }
@@ -220,6 +255,18 @@ static bool has_layers(struct piece piece) {
     return length_of(piece) >= greater(MODEL_LAUNCHES, MODEL_REPEATS * distinct);
 }
 
+static bool trains(struct piece piece) {
+    bool updates = false;
+    uint64_t update_ns = 0;
+    for (uint32_t i = piece.from; i < piece.to; i++) {
+        if (subject_is_optimizer(pending.entries[i].kernel)) {
+            updates = true;
+            update_ns += pending.entries[i].own_gpu_ns;
+        }
+    }
+    return updates && 2 * update_ns < piece_gpu_ns(piece);
+}
+
 static struct repeat measure_repeat(uint16_t anchor, size_t count) {
     struct repeat repeat = {.anchor = anchor};
     if (!find_typical(anchor, count, &repeat.typical)) {
@@ -237,14 +284,18 @@ static struct repeat measure_repeat(uint16_t anchor, size_t count) {
             repeat.launches += length_of(piece);
             repeat.ns += ns;
             longest_ns = greater(longest_ns, ns);
-            with_transfer += piece_holds_transfer(piece);
+            bool transfers = piece_holds_transfer(piece);
+            with_transfer += transfers;
+            repeat.bare_ns += transfers ? 0 : ns;
         }
     }
     repeat.length = length_of(repeat.typical);
     repeat.ns =
         repeat.count > 1 ? scaled(repeat.ns - longest_ns, repeat.count, repeat.count - 1) : 0;
+    repeat.bare_ns /= greater(repeat.count - with_transfer, 1);
     repeat.always_transfers = with_transfer == repeat.count;
     repeat.has_uploads = piece_holds_upload(repeat.typical);
+    repeat.trains = trains(repeat.typical);
     repeat.has_layers = has_layers(repeat.typical);
     repeat.has_transfers = 2 * with_transfer > repeat.count;
     return repeat;
@@ -266,12 +317,13 @@ static struct repeat measure_loosely(uint16_t anchor, size_t count) {
     struct repeat run = {0};
     struct repeat best = {0};
     for (struct piece piece = {0}; piece_next(&piece, anchor, count);) {
-        if (run.count == 0 || !lengths_are_alike(run.length, length_of(piece)) ||
-            !piece_holds_transfer(piece)) {
+        if (run.count == 0 || !is_within_a_tenth(run.length, length_of(piece)) ||
+            !piece_holds_transfer(piece) || trains(piece) != run.trains) {
             run = (struct repeat){.anchor = anchor,
                                   .has_transfers = true,
                                   .has_uploads = piece_holds_upload(piece),
                                   .is_loose = true,
+                                  .trains = trains(piece),
                                   .typical = piece,
                                   .span = piece,
                                   .length = length_of(piece)};

@@ -14,13 +14,15 @@ struct repeat {
     bool has_uploads;
     bool is_loose;   /* see repeats_find_loose */
     bool has_layers; /* its pieces repeat a few kernels many times, so they are no layers */
+    bool trains;     /* its pieces run an optimizer, and spend most of their time on other work */
     uint32_t count;
     uint32_t longest_run; /* of consecutive pieces */
     struct piece typical;
     struct piece span; /* from the first to the last */
     uint64_t length;   /* the launches in the typical one */
     uint64_t launches;
-    uint64_t ns; /* without the longest piece, which may hold a compilation */
+    uint64_t ns;      /* without the longest piece, which may hold a compilation */
+    uint64_t bare_ns; /* the mean time of those that hold no wait and no copy with the host */
 };
 
 /* The largest among the first `count` entries. Returns how many there are. */

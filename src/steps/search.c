@@ -12,6 +12,9 @@
 #define LEAST_STRETCH_NS (150 * MS_NS)
 #define MORE_THAN_LAYERS 40
 #define LEAST_EVALUATED 10
+/* See is_a_chore. */
+#define LONGEST_CHORE 8
+#define CHORE_RATIO 3
 
 static bool is_a_loop(const struct repeat *repeat) {
     return repeat->count > 1 && 2 * repeat->launches >= length_of(repeat->span);
@@ -22,12 +25,21 @@ static bool has_run_long(const struct repeat *repeat) {
     return scaled(repeat->ns, repeat->count + 1, repeat->count) >= LEAST_LOOP_NS;
 }
 
+/* An optimizer may also run in each layer of a backward pass, but then a batch is uploaded next. */
+static bool trains_on_the_gpu_alone(const struct repeat *repeat, size_t count) {
+    return repeat->trains && repeat->longest_run >= LONG_RUN &&
+           !piece_holds_upload((struct piece){repeat->span.from, (uint32_t)count});
+}
+
 /* Whether it is large enough for steps, were the run to end here. */
 static bool is_sizeable(const struct repeat *repeat, size_t count) {
-    bool is_most = 2 * repeat->launches >= pending_launches(0, count) ||
-                   2 * (size_t)(repeat->span.to - repeat->span.from) >= count;
+    bool is_most =
+        2 * repeat->launches >= pending_launches(0, count) ||
+        2 * piece_gpu_ns(repeat->span) > piece_gpu_ns((struct piece){0, (uint32_t)count}) ||
+        2 * (size_t)(repeat->span.to - repeat->span.from) >= count;
     return is_a_loop(repeat) && repeat->count >= LEAST_PIECES &&
-           (has_run_long(repeat) || (is_most && repeat->has_transfers) ||
+           (has_run_long(repeat) ||
+            (is_most && (repeat->has_transfers || trains_on_the_gpu_alone(repeat, count))) ||
             repeat->longest_run >= VERY_MANY_PIECES);
 }
 
@@ -41,7 +53,8 @@ static bool is_plain(const struct repeat *repeat, enum search_need need, bool pr
     bool is_long = repeat->has_layers || repeat->longest_run >= MANY_PIECES ||
                    scaled(repeat->ns, repeat->longest_run, repeat->count) >= LONG_LOOP_NS;
     return need == SEARCH_LAST || (is_long && has_run_long(repeat)) ||
-           (need == SEARCH_BEFORE_THINNING && repeat->longest_run >= VERY_MANY_PIECES);
+           (need == SEARCH_BEFORE_THINNING &&
+            (repeat->trains || repeat->longest_run >= VERY_MANY_PIECES));
 }
 
 static bool contains(const struct repeat *outer, const struct repeat *inner) {
@@ -79,20 +92,28 @@ static struct surroundings surroundings_of(const struct repeat *inner, const str
 }
 
 /* Steps that wait only to log or evaluate look like the layers of a model. But they go on straight
- * after the wait, where a model has something before its first layer. A kernel of the outer loop's
- * own that runs once may be a model's head, so then they must also be more than most models have
- * layers. And unless a short loop of evaluation follows them, they must take long between waits. */
+ * after the wait, where a model has something before its first layer. Where an optimizer runs, it
+ * tells which loop trains. Failing that, a short loop of evaluation must follow them, or they must
+ * last too long for layers. A kernel that runs once after them may be a model's head. */
 static bool waits_only_now_and_then(const struct repeat *inner, const struct repeat *outer) {
     struct surroundings around = surroundings_of(inner, outer);
-    if (!outer->has_transfers || !around.resumes ||
-        (around.own_single > 0 && around.repeats < MORE_THAN_LAYERS)) {
+    if (!outer->has_transfers) {
+        return inner->trains && around.own_single == 0;
+    }
+    if (!around.resumes) {
         return false;
+    }
+    if (inner->trains || outer->trains) {
+        return inner->trains;
     }
     uint64_t others =
         excess(length_of(inner->span), inner->launches) * around.repeats / inner->count;
     bool evaluates = inner->length > 1 && around.repeats >= LEAST_EVALUATED &&
                      around.own_single == 0 && others > 1 && 3 * others < 2 * around.repeats;
-    return evaluates || scaled(inner->ns, around.repeats, inner->count) >= LEAST_STRETCH_NS;
+    uint64_t ns = inner->bare_ns * around.repeats;
+    return evaluates ||
+           (around.repeats >= MORE_THAN_LAYERS ? ns >= LEAST_STRETCH_NS
+                                               : ns >= LEAST_LOOP_NS && around.own_single == 0);
 }
 
 /* A mixture of experts waits in each layer. But only the outer loop uploads a batch, and it has
@@ -105,11 +126,33 @@ static bool is_layers_that_wait(const struct repeat *inner, const struct repeat 
     return around.repeats < MANY_PIECES && around.own_single > 1;
 }
 
+/* The most GPU time between two waits or copies. The piece may have been cut in that stretch. */
+static uint64_t longest_stretch_ns(struct piece piece) {
+    uint64_t longest_ns = 0;
+    uint64_t ns = 0;
+    uint32_t size = piece.to - piece.from;
+    for (uint32_t i = 0; i < 2 * size; i++) {
+        const struct entry *entry = &pending.entries[piece.from + i % size];
+        ns += entry->kernel_ns;
+        longest_ns = greater(longest_ns, ns);
+        ns = entry->flags & ENTRY_TRANSFER ? 0 : ns;
+    }
+    return longest_ns;
+}
+
+/* Uploading each tensor of a batch, or reading each gradient's norm, is a loop with copies too. But
+ * it is a few kernels long, and all of it is short beside the model's work. */
+static bool is_a_chore(const struct repeat *inner, const struct repeat *outer) {
+    uint64_t ns = piece_gpu_ns(inner->typical) * pending_occurrences(inner->anchor, outer->typical);
+    return inner->length <= LONGEST_CHORE && !inner->trains &&
+           CHORE_RATIO * ns < longest_stretch_ns(outer->typical);
+}
+
 static bool inner_has_the_steps(const struct repeat *inner, const struct repeat *outer) {
     if (inner->has_transfers) {
         bool is_a_stage =
             inner->longest_run < LONG_RUN && 4 * inner->launches < 3 * length_of(inner->span);
-        return !is_a_stage && !is_layers_that_wait(inner, outer);
+        return !is_a_stage && !is_layers_that_wait(inner, outer) && !is_a_chore(inner, outer);
     }
     return (inner->has_layers && has_run_long(inner)) || waits_only_now_and_then(inner, outer);
 }

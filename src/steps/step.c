@@ -20,7 +20,7 @@ static struct cutter {
     struct instant start;
     uint64_t cpu_start_ns; /* earlier than that while the CPU runs ahead of the GPU */
     struct instant latest_call;
-    uint64_t work_end_ns; /* of the last launch, unless a wait followed it */
+    uint64_t work_end_ns; /* of the work since the last wait */
     int64_t slowed_ns;    /* of the CPU, and not yet given to a stretch */
 
     bool is_aside;
@@ -88,9 +88,8 @@ void step_take(size_t count) {
         if (LIKELY(!cutter->is_aside)) {
             add_entry(entry);
         }
-        cutter->work_end_ns = entry->flags & ENTRY_WAITS ? 0
-                              : entry->launches > 0      ? entry->work_end_ns
-                                                         : cutter->work_end_ns;
+        cutter->work_end_ns =
+            entry->flags & ENTRY_WAITS ? 0 : greater(cutter->work_end_ns, entry->work_end_ns);
         cutter->latest_call = (struct instant){entry->returned_ns, entry->paused_ns};
     }
     pending_drop(count);

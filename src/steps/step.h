@@ -57,8 +57,8 @@ void step_take(size_t count);
 /* Where the entries taken so far end. */
 struct instant step_latest_call(void);
 
-/* Ends the stretch as one of that loop's steps. It lasts until `end`, or until its last launch has
- * run if it doesn't wait for that. A `number` of 0 is the loop's next. */
+/* Ends the stretch as one of that loop's steps. It lasts until `end`, or until its work has run if
+ * it doesn't wait for that. A `number` of 0 is the loop's next. */
 void step_end(struct loop *loop, struct instant end, uint64_t number, bool calls_lost);
 
 /* Ends it as something else. */

@@ -4,6 +4,7 @@
 #ifndef STEPS_TOKENS_H
 #define STEPS_TOKENS_H
 
+#include "profile/collectives.h"
 #include "state/kernel.h"
 
 #define SUBJECT_FIRST_FOLDED KERNEL_LIMIT
@@ -24,6 +25,14 @@ static inline uint16_t subject_of_kernel(const struct kernel *kernel) {
                                                : kernel->key.id);
 }
 
+/* By its name. PyTorch's optimizers run as multi_tensor_apply_kernel. */
+static inline bool subject_is_optimizer(uint16_t subject) {
+    const struct kernel *kernel = subject < KERNEL_LIMIT ? table_at(&kernels, subject) : NULL;
+    return kernel &&
+           symbol_contains_any(kernel->key.text, "optimizer,adam,sgd,multi_tensor_apply") &&
+           !symbol_contains_any(kernel->key.text, "hadamard");
+}
+
 static inline uint16_t subject_of_region(const struct region *region) {
     return (uint16_t)(region ? SUBJECT_FIRST_REGION + region->key.id : SUBJECT_NONE);
 }
@@ -32,9 +41,15 @@ static inline bool subject_is_region(unsigned subject) {
     return subject >= SUBJECT_FIRST_REGION;
 }
 
+/* Each round through the tokens takes another odd stride. Otherwise a row of early kernels would
+ * have the tokens of a later loop's, in the same order, and pass for one of its steps. */
 static inline uint16_t token_of_work(const struct kernel *kernel) {
-    return (uint16_t)(kernel_is_copy(kernel) ? TOKEN_FIRST_COPY + (kernel - copy_rows)
-                                             : subject_of_kernel(kernel) % TOKEN_FIRST_COPY);
+    if (kernel_is_copy(kernel)) {
+        return (uint16_t)(TOKEN_FIRST_COPY + (kernel - copy_rows));
+    }
+    unsigned subject = subject_of_kernel(kernel);
+    unsigned stride = 1 + 74 * (subject / TOKEN_FIRST_COPY);
+    return (uint16_t)(subject * stride % TOKEN_FIRST_COPY);
 }
 
 static inline bool token_is_kernel(unsigned token) {

@@ -136,7 +136,7 @@ class Maker:
             "source": "found", "warming_up": self.flag(), "gpu_known": True,
             **self.series("wall"), **figures("steady", "deviation"),
             **self.numbers("count", "warmup", "data_ns", "samples", "steady_count", "startup_ns",
-                           "other_ns", "lost_count", "inner_repeats"),
+                           "other_ns", "other_every", "lost_count", "inner_repeats"),
             "parts": numbered(
                 {"name": name, "is_region": self.flag()} for name in self.some(NAMES, 1)),
             "events": numbered([event | {"kernel": "a kernel", "region": "a region"}]),

@@ -52,6 +52,7 @@ def test_a_healthy_device_is_read_once_a_second_and_gets_no_line(watch):
     ("what", "words"),
     [
         ("capped", "the GPU's clock fell from 1,980 to 1,584 MHz (power limit)"),
+        ("dipped", "in part because the GPU's clock fell from 1,980 to 1,880 MHz"),
         ("joined", "another process began using the GPU"),
     ],
 )

@@ -61,6 +61,8 @@ SCENARIO(run) {
         if (late && has("capped")) {
             gpu.clock_mhz = 1584;
             gpu.reasons = nvmlClocksEventReasonSwPowerCap;
+        } else if (late && has("dipped")) {
+            gpu.clock_mhz = 1880;
         } else if (late && has("starved")) {
             gpu.clock_mhz = 1400;
             gpu.reasons = nvmlClocksEventReasonGpuIdle;
@@ -69,7 +71,7 @@ SCENARIO(run) {
         }
         gpu.used_bytes += has("leak") ? 500000000 : 0;
         gpusim_nvml_set(0, gpu);
-        if (late && (has("capped") || has("joined"))) {
+        if (late && (has("capped") || has("dipped") || has("joined"))) {
             train(8, 125 * MS, 0);
         } else if (late && has("starved")) {
             train(8, 100 * MS, 25 * MS);

@@ -33,12 +33,12 @@ def test_start_up_stands_apart_and_the_verdict_is_about_the_steps(script):
     assert (result.totals["outside_launches"], result.totals["outside_gpu_ns"]) == (20, 20 * MS)
     assert "GPU-bound" in result.prose
     assert "Steps: 200, mean 10.00 ms" in result.prose
-    assert "They were found." in result.prose
+    assert "They were found without markers." in result.prose
     assert "start-up took 30.02 s, which is most of the run" in result.prose
 
 
 @pytest.mark.parametrize("mark", ["", "mark"])
-@pytest.mark.parametrize("slow", [1, 3])
+@pytest.mark.parametrize("slow", [1, 3, 25])
 def test_first_steps_that_compile_count_but_are_start_up(script, mark, slow):
     first = kernel("forward", 3) + cpu(5000) + kernel("backward", 6) + kernel("optimizer", 1)
     result = script(mark + times(slow, f"{first} item {mark}") + times(100, train() + mark))
@@ -63,7 +63,7 @@ def test_marks_win(script):
     result = script("mark" + times(20, times(5, train()) + "mark"))
     assert (result.steps["source"], result.steps["count"]) == ("marked", 20)
     assert result.steps["steady"]["wall_ns"] == SECOND
-    assert "They were marked." in result.prose
+    assert "They were marked by the program." in result.prose
 
 
 NO_LOOP = {
@@ -88,6 +88,11 @@ def shaped(number):
     shape = random.Random(number).randrange(12)
     layer = kernel(f"gemm_{shape}", 0.4) + kernel("norm", 0.3) + kernel("attention", 0.3)
     return "upload" + kernel("embed", 1) + times(8, layer) + kernel(f"loss_{shape % 2}", 1) + "item"
+
+
+def widely_shaped(number):
+    layers = times(10, by_size(number, 40, gemm=0.4, attention=0.2) + kernel("norm", 0.1))
+    return "upload" + kernel("embed", 1) + layers + kernel("loss", 1) + kernel("adam", 1) + "item"
 
 
 def threaded(number):
@@ -184,6 +189,37 @@ LOOPS = {
         10 * MS,
     ),
     "after a check of validation": (times(30, VALIDATE) + times(100, train()), 100, 10 * MS),
+    "waits every 10 steps, and has an optimizer": (
+        times(40, times(10, NO_WAIT) + "item"),
+        400,
+        10 * MS,
+    ),
+    "layers, and an optimizer after them": (
+        times(20, times(48, kernel("a", 2) + kernel("b", 3)) + kernel("adam", 1) + "item"),
+        20,
+        241 * MS,
+    ),
+    "uploads open a step": (
+        times(100, times(8, "upload" + kernel("cast", 0.125)) + train()),
+        100,
+        11 * MS,
+    ),
+    "reads each gradient's norm": (
+        times(50, NO_WAIT + times(100, kernel("norm", 0.01) + "item") + kernel("clip", 1) + "item"),
+        50,
+        12 * MS,
+    ),
+    "most kernels change with the shape": (each(100, widely_shaped), 100, 10 * MS),
+    "all kernels are renamed half way": (
+        each(200, lambda n: each(10, lambda k: kernel(f"fused_{k}_{n > 100}", 1)) + "item"),
+        200,
+        10 * MS,
+    ),
+    "a few steps after many other launches": (
+        each(900, lambda n: kernel(f"init_{n}", 0.01)) + "wait" + times(10, train()),
+        10,
+        10 * MS,
+    ),
     "21,000 launches a step": (times(8, HUGE), 8, 211 * MS),
 }
 
@@ -212,6 +248,35 @@ def test_steps_whose_sequences_vary_in_length(script):
 
     result = script(each(200, step))
     assert (found(result), result.steps["other_ns"]) == (200, 0)
+
+
+def test_a_model_that_grows_stays_one_loop(script):
+    def step(layers):
+        return "upload" + forward(6) + backward(layers) + kernel("adam", 1) + "item"
+
+    result = script(times(200, step(2)) + times(200, step(12)))
+    assert found(result) == 400
+    assert "From step 201 on" in result.prose
+
+
+def test_the_eager_step_before_a_graph_counts_and_is_start_up(script):
+    result = script(MODEL + times(100, f"graph:{10 * MS} item"))
+    assert (found(result), result.steps["startup_ns"]) == (101, MODEL_NS)
+
+
+def test_steps_of_a_minute_have_their_gpu_time(script):
+    steps = script(times(40, train(60_000)), GPUSIM_MODEL="h100").steps
+    assert steps["gpu_known"]
+    assert steps["steady"]["busy_ns"] == close_to(2400 * SECOND)
+
+
+def test_a_long_step_says_its_micro_batches_whatever_their_shapes(script):
+    def micro_batch(number):
+        return kernel("embed", 0.1) + times(20, by_size(number, 3, gemm=0.1) + kernel("norm", 0.1))
+
+    steps = each(640, lambda n: micro_batch(n) + (kernel("adam", 1) + "item") * (n % 32 == 0))
+    result = script(steps)
+    assert (found(result), result.steps["inner_repeats"]) == (20, 32)
 
 
 def test_a_first_step_with_other_kernels_is_start_up(script):
@@ -243,8 +308,16 @@ def test_gradient_accumulation_gives_one_count_and_says_the_other(
         (train(), 10 * MS, kernel("eval", 3) + "item", 3 * MS),
         (train(), 10 * MS, kernel("forward", 3) + kernel("metric", 1) + "item", 4 * MS),
         (MODEL, MODEL_NS, "upload" + forward(24) + "item", 9_900_000),
+        (MODEL, MODEL_NS, kernel("eval", 3) + "item", 3 * MS),
+        (
+            train(),
+            10 * MS,
+            kernel("forward", 3) + kernel("top", 0) + kernel("mean", 1) + "item",
+            4 * MS,
+        ),
+        (DISTINCT + train(), 12 * MS, DISTINCT + "item", 2 * MS),
     ],
-    ids=["shared kernel", "own kernel", "both", "model"],
+    ids=["shared kernel", "own kernel", "both", "model", "few launches", "as many", "nearly all"],
 )
 @pytest.mark.parametrize(("steps", "batches"), [(50, 10), (60, 200), (10, 4), (20, 100)])
 def test_validation_is_no_part_of_a_step(script, step, step_ns, batch, batch_ns, steps, batches):
@@ -253,6 +326,7 @@ def test_validation_is_no_part_of_a_step(script, step, step_ns, batch, batch_ns,
     assert result.steps["wall_min_ns"] == result.steps["wall_max_ns"] == step_ns
     assert result.steps["other_ns"] == 4 * batches * batch_ns
     assert "Other loops, such as validation, took" in result.prose
+    assert f"They came every {steps} steps." in result.prose
     inside_ns = result.totals["gpu_ns"] - result.totals["outside_gpu_ns"]
     assert inside_ns == close_to(4 * steps * step_ns)
 
@@ -288,6 +362,12 @@ def test_the_warm_up_counts_found_steps(script):
     steps = result.steps
     assert (found(result), steps["wall_max_ns"], steps["warming_up"]) == (80, 10 * MS, False)
     assert (steps["startup_ns"], result.totals["outside_gpu_ns"]) == close_to((260 * MS, 260 * MS))
+
+
+def test_a_warm_up_that_never_ends_leaves_nothing_out(script):
+    result = script(times(30, train()), GPUTIME_WARMUP=50)
+    assert (found(result), result.steps["warming_up"]) == (30, True)
+    assert "step 50 has not ended" in result.prose
 
 
 def test_a_reset_starts_afresh_and_a_pause_is_in_no_step(script):
@@ -405,13 +485,19 @@ def test_recordings_have_their_steps(run, name, looped):
 
 
 @unsanitized("Python is not built with the sanitizer")
-@pytest.mark.parametrize("options", [[], ["--jit"]], ids=["eager", "jit"])
-def test_tinygrad_has_its_steps_and_its_compiling_is_start_up(run, tmp_path, options):
+@pytest.mark.parametrize(("count", "options"), [(8, []), (30, ["--jit"])], ids=["eager", "jit"])
+def test_tinygrad_has_its_steps_and_its_compiling_is_start_up(run, tmp_path, count, options):
     pytest.importorskip("tinygrad")
-    command = [sys.executable, ROOT / "tests/clients/tinygrad_client.py", *options]
+    command = [
+        sys.executable,
+        ROOT / "tests/clients/tinygrad_client.py",
+        "--steps",
+        count,
+        *options,
+    ]
     settings = {"DEV": "CUDA:PTX", "PARALLEL": 0, "XDG_CACHE_HOME": tmp_path}
     result = run(command, virtual_clock=False, **settings)
     steps = result.profile["steps"]
-    assert (steps["count"], steps["gpu_known"]) == (8, True)
+    assert (steps["count"], steps["gpu_known"]) == (count, True)
     assert steps["startup_ns"] > steps["wall_max_ns"]
     assert "start-up" in result.prose

@@ -13,7 +13,7 @@ either_kind = pytest.mark.parametrize("mark", ["", "mark"], ids=["found", "marke
 
 
 def lines_on_time(result):
-    return re.findall(r"From step|every [\d,]+ steps|Slow step", result.prose)
+    return re.findall(r"From step|(?<=Once )every [\d,]+ steps|Slow step", result.prose)
 
 
 def paragraph_on_steps(summary):
@@ -49,6 +49,26 @@ def test_a_slowdown_that_ends_gives_two_lines(script):
     prose = script(times(300, train()) + times(250, cpu(10) + train()) + times(400, train())).prose
     assert "From step 301 on, steps take 100% longer" in prose
     assert "From step 551 on, steps take 50% less time, 10.00 ms against 20.00 ms" in prose
+
+
+def test_a_gradual_slowdown_is_one_line(script):
+    result = script(each(1000, lambda n: cpu(max(n - 500, 0) / 50) + train()))
+    assert lines_on_time(result) == ["From step"]
+    assert re.search(
+        r"From step 4[89]\d on, steps gradually come to take 9\d% longer", result.prose
+    )
+
+
+def test_two_slowdowns_are_two_lines(script):
+    result = script(each(900, lambda n: cpu(5 * ((n - 1) // 300)) + train()))
+    assert re.findall(r"From step (\d+) on, steps take", result.prose) == ["301", "601"]
+
+
+def test_shapes_that_take_turns_or_vary_widely_get_no_line(script):
+    dice = random.Random(1)
+    in_turn = each(300, lambda n: kernel(f"pad_{n % 3}", 1) + train())
+    at_random = each(300, lambda _: train(dice.choice([10, 10, 20, 40])))
+    assert lines_on_time(script(in_turn)) == lines_on_time(script(at_random)) == []
 
 
 def test_a_small_slowdown_is_found_in_noise(script):
@@ -114,8 +134,8 @@ def test_single_slow_steps_are_named_with_their_causes(script, mark):
     result = script(mark + each(400, step))
     assert (
         "Slow step 123 took 2.01 s, against the usual 10.00 ms: 2.00 s more idle time (CPU work). "
-        "Slow step 300 took 500.00 ms, against the usual 10.00 ms: 490.00 ms more in kernels."
-        in result.prose
+        "Slow step 300 took 500.00 ms, against the usual 10.00 ms: 490.00 ms more in kernels, "
+        "mostly in backward_spin." in result.prose
     )
     assert lines_on_time(result) == ["Slow step"] * 2
 

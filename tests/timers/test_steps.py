@@ -126,4 +126,4 @@ def test_validation_inside_an_epoch_is_no_part_of_the_step_that_it_interrupts(pl
     result = play("loops/interrupted", VAL, 10, 1)
     steps = result.profile["steps"]
     assert steps["wall_min_ns"] == steps["wall_max_ns"]
-    assert "320.00 samples/s. They were marked." in result.prose
+    assert "320.00 samples/s. They were marked" in result.prose

@@ -63,8 +63,8 @@ struct step_event {
     uint64_t start_ns;         /* of the first, as in a bucket */
     struct step_figures mean;  /* of these steps */
     struct step_figures usual; /* of the steps before them */
-    const char *kernel;        /* one that only these steps launch, or NULL */
-    const char *region;        /* the path of the one that grew most, or NULL */
+    const char *kernel; /* one that only these steps launch, or else that grew most; or NULL */
+    const char *region; /* the path of the one that grew most, or NULL */
 };
 
 struct profile_steps {
@@ -84,6 +84,7 @@ struct profile_steps {
     struct step_figures deviation; /* the standard deviation between them */
     uint64_t startup_ns;           /* from the start of the wall time to the first of them */
     uint64_t other_ns;             /* after start-up and in no step, such as validation */
+    uint64_t other_every;          /* the steps between such times, if they are regular; else 0 */
     uint64_t lost_count;    /* steps whose calls were lost: in `count`, but in no other figure */
     uint64_t inner_repeats; /* how often a shorter loop runs in each step, or 0 */
     /* A merged profile has its lowest rank's lists. */

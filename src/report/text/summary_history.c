@@ -45,6 +45,9 @@ static void write_time_apart(const struct profile *profile, struct page *page) {
                       "Other loops, such as validation, took %s outside the steps, %s of the run.",
                       TIME(steps->other_ns / processes),
                       figure_percent(steps->other_ns, profile->wall_ns).text);
+        if (steps->other_every > 0) {
+            page_sentence(page, "They came every %s steps.", figure_count(steps->other_every).text);
+        }
     }
 }
 
@@ -160,7 +163,8 @@ static void write_change(const struct profile *profile, const struct step_change
     const struct step_level *shorter = slowed ? &change->before : &change->after;
     const struct step_level *longer = slowed ? &change->after : &change->before;
     struct growth growth = growth_between(steps, &shorter->mean, &longer->mean);
-    if (is_lack_of_work(profile, growth)) {
+    bool is_our_doing = growth.kind == GROWTH_IDLE && growth.cause == IDLE_PROFILER;
+    if (is_our_doing || is_lack_of_work(profile, growth)) {
         return;
     }
     struct words reason;
@@ -172,8 +176,8 @@ static void write_change(const struct profile *profile, const struct step_change
         reason = growth_words(growth, slowed ? "more" : "less",
                               part && by_kernels ? kernel.text : part, page);
     }
-    page_sentence(page, "From step %s on, steps take %s %s, %s against %s%s.",
-                  figure_count(change->step).text,
+    page_sentence(page, "From step %s on, steps %stake %s %s, %s against %s%s.",
+                  figure_count(change->step).text, change->is_gradual ? "gradually come to " : "",
                   figure_percent(longer->step_ns - shorter->step_ns, change->before.step_ns).text,
                   slowed ? "longer" : "less time", TIME(change->after.step_ns),
                   TIME(change->before.step_ns), reason.text);

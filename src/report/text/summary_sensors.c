@@ -47,6 +47,7 @@ struct device_words device_change_words(const struct profile *profile,
     struct figure device = subject(profile, change->device, false);
     if (change->by_clock) {
         bool fell = change->clock_mhz[1] < change->clock_mhz[0];
+        append(&words, "%s", change->in_part && !change->by_processes ? "in part because " : "");
         append(&words, "%s's clock %s from %s to %s MHz", device.text, fell ? "fell" : "rose",
                figure_count(change->clock_mhz[0]).text, figure_count(change->clock_mhz[1]).text);
         if (change->reason != THROTTLE_COUNT) {

@@ -1,5 +1,6 @@
 /* The summary's steps: their length, and what each region takes of one. */
 #include "analysis/breakdown.h"
+#include "analysis/verdict.h"
 #include "report/ratio.h"
 #include "report/text/summary_blind.h"
 #include "report/text/summary_history.h"
@@ -14,7 +15,7 @@
 #define FEWEST_ROWS 3
 
 static void write_warmup(const struct profile_steps *steps, struct page *page) {
-    if (steps->warmup > 0 && steps_were_found(steps)) {
+    if (steps->warmup > 0 && steps_were_found(steps) && !steps->warming_up) {
         page_sentence(page, "Warm-up: the steps up to step %s count as start-up (GPUTIME_WARMUP).",
                       figure_count(steps->warmup).text);
     } else if (steps->warming_up) {
@@ -35,7 +36,8 @@ static struct figure percentile(const struct histogram *wall, unsigned percent,
     return figure_time_if(known, ns, unit);
 }
 
-static void write_lengths(const struct profile_steps *steps, struct page *page) {
+static void write_lengths(const struct profile *profile, struct page *page) {
+    const struct profile_steps *steps = &profile->steps;
     uint64_t count = LOAD(steps->wall->count);
     uint64_t sum_ns = LOAD(steps->wall->sum_ns);
     char data[64] = "";
@@ -48,17 +50,22 @@ static void write_lengths(const struct profile_steps *steps, struct page *page) 
         snprintf(samples, sizeof samples, ", %s samples/s",
                  figure_rate(steps->samples, sum_ns).text);
     }
-    page_sentence(
-        page, "Steps: %s, mean %s, p50 %s, p99 %s%s, %s steps/s%s. %s",
-        figure_count(steps_were_found(steps) ? steps->count : count).text,
-        figure_time(sum_ns / count, page->unit).text, percentile(steps->wall, 50, page->unit).text,
-        percentile(steps->wall, 99, page->unit).text, data, figure_rate(count, sum_ns).text,
-        samples, steps_were_found(steps) ? "They were found." : "They were marked.");
+    page_sentence(page, "Steps: %s, mean %s, p50 %s, p99 %s%s, %s steps/s%s. %s",
+                  figure_count(steps_were_found(steps) ? steps->count : count).text,
+                  figure_time(sum_ns / count, page->unit).text,
+                  percentile(steps->wall, 50, page->unit).text,
+                  percentile(steps->wall, 99, page->unit).text, data,
+                  figure_rate(count, sum_ns).text, samples,
+                  steps_were_found(steps) ? "They were found without markers."
+                                          : "They were marked by the program.");
     uint64_t steady_ns = steps->steady_count ? steps->steady.wall_ns / steps->steady_count : 0;
     if (steady_ns > 0 && steps->steady_count + steps->lost_count < count &&
         steady_ns + steady_ns / NOTABLE_DIFFERENCE < sum_ns / count) {
         page_sentence(page, "Without those of start-up, their mean is %s.",
                       figure_time(steady_ns, page->unit).text);
+    }
+    if (steps_were_found(steps) && verdict_find(profile).verdict == VERDICT_NO_WORK) {
+        page_sentence(page, "The waits for work lie inside them, so go by p50.");
     }
     if (steps->inner_repeats > 0) {
         page_sentence(page,
@@ -168,7 +175,7 @@ void summary_steps(const struct profile *profile, struct page *page) {
     }
     write_warmup(steps, page);
     if (has_steps) {
-        write_lengths(steps, page);
+        write_lengths(profile, page);
         summary_history(profile, page);
         write_regions(profile, page);
     }
