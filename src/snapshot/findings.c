@@ -10,6 +10,9 @@
 #define LEAST_STEPS 4
 /* Gains that differ by less are alike, given the sampling. */
 #define ALIKE_PPM 40000
+/* A loop keeps its loader's pace if it waits for the workers in one of this many steps, and for one
+ * part in this many of its time. */
+#define PACED_PARTS 10
 /* Functions under one call are one finding if none has this part of their time. */
 #define SPREAD_PARTS 3
 
@@ -146,6 +149,29 @@ static void gather_spread_work(struct candidate *list, size_t count, struct cand
     *first = (struct candidate){largest.suspect, sum, whole};
 }
 
+static bool sets_the_pace(const struct profile *profile, const struct candidate *candidate) {
+    const uint64_t *amounts = candidate->amounts.of;
+    return candidate->reading.awaits_workers && profile->steps.steady_count >= LEAST_STEPS &&
+           PACED_PARTS * amounts[AMOUNT_COUNT] >= profile->steps.steady_count &&
+           PACED_PARTS * amounts[AMOUNT_IDLE] >= profile->judged.span_ns;
+}
+
+/* While a loader's workers can't keep up, time saved elsewhere in each step is only spent waiting
+ * for them. */
+static void cancel_gains_behind_loader(const struct profile *profile, struct candidate *list,
+                                       size_t count) {
+    bool is_paced = false;
+    for (size_t i = 0; i < count; i++) {
+        is_paced = is_paced || sets_the_pace(profile, &list[i]);
+    }
+    for (struct candidate *other = list; is_paced && other < list + count; other++) {
+        bool in_each_step = 2 * other->amounts.of[AMOUNT_COUNT] >= profile->steps.steady_count;
+        if (other->reading.activity != ACTIVITY_LOADER && in_each_step) {
+            other->amounts.of[AMOUNT_GAIN] = 0;
+        }
+    }
+}
+
 static struct profile_finding describe(const struct candidate *candidate) {
     const struct suspect *suspect = candidate->suspect;
     const uint64_t *amounts = candidate->amounts.of;
@@ -223,6 +249,7 @@ static void list_findings(const struct judging *judging) {
     for (size_t i = 0; i < count; i++) {
         join_unsampled(list, count, &list[i]);
     }
+    cancel_gains_behind_loader(profile, list, count);
     for (size_t i = 0; i < count; i++) {
         gather_spread_work(list, count, &list[i]);
         add_finding(snapshot, &list[i]);

@@ -268,8 +268,9 @@ static bool is_named_like_a_chore(const char *name) {
     return false;
 }
 
-static enum activity activity_of(const struct stack *stack, const struct stack *own) {
+static struct reading read_activity(const struct stack *stack, const struct stack *own) {
     enum activity activity = ACTIVITY_NONE;
+    bool awaits_workers = false;
     bool below_own = true;
     for (const struct stack *frame = stack; frame; frame = stack_caller(frame)) {
         size_t row = function_rule(place_function(stack_place(frame)));
@@ -277,10 +278,12 @@ static enum activity activity_of(const struct stack *stack, const struct stack *
         bool blocked = activity == ACTIVITY_SOCKET || activity == ACTIVITY_THREAD;
         bool in_reach = reach == ANYWHERE || (reach == INNERMOST && frame == stack) ||
                         (below_own && (reach == BELOW_OWN || (reach == SERVER && blocked)));
+        awaits_workers = awaits_workers || (below_own && activity == ACTIVITY_THREAD &&
+                                            rules[row].activity == ACTIVITY_LOADER);
         activity = row && in_reach ? rules[row].activity : activity;
         below_own = below_own && frame != own;
     }
-    return activity;
+    return (struct reading){.activity = activity, .awaits_workers = awaits_workers};
 }
 
 struct reading stack_read(const struct stack *stack) {
@@ -288,7 +291,7 @@ struct reading stack_read(const struct stack *stack) {
     if (!own) {
         return (struct reading){0};
     }
-    struct reading reading = {.activity = activity_of(stack, own)};
+    struct reading reading = read_activity(stack, own);
     for (const struct stack *frame = stack; frame != own && !reading.via;
          frame = stack_caller(frame)) {
         bool is_package = function_standing(place_function(stack_place(frame))) == STANDING_PACKAGE;

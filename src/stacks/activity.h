@@ -21,7 +21,8 @@ struct reading {
     struct place *via;  /* the innermost package's frame below it, or a helper's; or NULL */
     struct place *call; /* the innermost own line in a function that feeds the GPU, or NULL */
     enum activity activity;
-    bool does_a_chore; /* a function of the program's is named as if it loaded or saved */
+    bool awaits_workers; /* of a loader, which run ahead of the program */
+    bool does_a_chore;   /* a function of the program's is named as if it loaded or saved */
 };
 struct reading stack_read(const struct stack *stack);
 

@@ -156,3 +156,8 @@ def test_no_frame_is_made_up_while_threads_and_code_come_and_go(live, version):
                 assert frame["line"] in (2 * number + 1, 2 * number + 2)
                 callers = [f"{letter}{number - 1}"] if number else ["turn", "<lambda>"]
                 assert caller["function"] in callers
+
+
+def test_no_other_fix_saves_anything_while_the_loaders_workers_set_the_pace(live):
+    (finding,) = live(program("live.py", "slow_workers")).profile["findings"]
+    assert (place(finding), finding["activity"]) == (line_of("live.py", "prefetch"), "data_loader")

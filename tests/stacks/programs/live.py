@@ -13,6 +13,7 @@ import time
 import urllib.request
 
 import simgpu as gpu
+import webdataset
 
 
 class Model:
@@ -33,6 +34,12 @@ def batches(count):
 def sleepy_loader():
     for _ in batches(25):  # loop
         Model()  # model
+
+
+def slow_workers():
+    for _ in webdataset.prefetch(batches(40)):  # prefetch
+        gpu.launch("forward", 10)
+        gpu.item()
 
 
 def garbage():

@@ -27,6 +27,8 @@ class Model(torch.nn.Module):
         self.layer = torch.nn.Linear(4, 1)
         self.layer.register_forward_hook(lambda *_: gpu.launch("forward", 10))
         self.layer.weight.register_hook(lambda _: gpu.launch("backward", 20))
+        if FAULT == "workers":
+            self.layer.bias.register_hook(lambda _: gpu.item())
         if FAULT == "checkpoint":
             self.register_buffer("table", torch.ones(40_000_000))
 
