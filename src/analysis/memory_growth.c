@@ -81,8 +81,8 @@ struct memory_growth memory_growth_find(const struct profile *profile,
     if (count > 1 && points[count - 1].memory_bytes < points[count - 2].memory_bytes) {
         count--;
     }
-    /* A leak may begin late, so try the last 7/8 of the run, then less, down to the last 2/8. */
-    for (size_t eighths = 7; eighths >= 2 && sensors->memory_limit_bytes > 0; eighths--) {
+    /* A leak may begin late, so try the whole run, then less, down to the last 2/8. */
+    for (size_t eighths = 8; eighths >= 2 && sensors->memory_limit_bytes > 0; eighths--) {
         size_t used = count * eighths / 8;
         double rate = used >= PARTS ? steady_rate(points + count - used, used) : 0;
         if (rate > 0 && passes_earlier_levels(points, count - used, count)) {

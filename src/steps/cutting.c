@@ -158,7 +158,7 @@ static size_t take_step(struct loop *loop) {
     cutting.had_extras = cutting.latest == loop && (cutting.had_extras || cutting.has_extras);
     cutting.steps_on_trust = excess(cutting.steps_on_trust, 1);
     if (loop->last_number == 0 && pattern_sees_a_first_step(&loop->pattern, step.from)) {
-        loop_skip_first(loop);
+        loop_count_only(loop);
     }
     loop_look_inside(loop, (struct piece){goes_on ? 0 : step.from, step.to});
     if (!goes_on) {

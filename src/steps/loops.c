@@ -237,7 +237,7 @@ void loop_look_inside(struct loop *loop, struct piece step) {
     }
 }
 
-void loop_skip_first(struct loop *loop) {
+void loop_count_only(struct loop *loop) {
     pthread_mutex_lock(&lock);
     advance(loop, 1);
     pthread_mutex_unlock(&lock);

@@ -53,8 +53,8 @@ void loop_add_step(struct loop *loop, const struct step_with_devices *step);
 void loop_skip_lost(struct loop *loop, uint64_t ns, uint64_t number);
 /* Before a step is taken: notes how often a shorter loop runs in it. */
 void loop_look_inside(struct loop *loop, struct piece step);
-/* For a first step that is unlike the others. It counts, and is start-up. */
-void loop_skip_first(struct loop *loop);
+/* For a step without figures: a first one that is unlike the others, or one that never ran. */
+void loop_count_only(struct loop *loop);
 void loops_note_end(struct instant end);
 void loops_clear(void);
 

@@ -1,6 +1,7 @@
 #include "steps/repeats.h"
 
 #include "base/hooks.h"
+#include "profile/collectives.h"
 
 #define SHARED_PERCENT 60
 /* Pieces of one length with so many launches need share only half as much: shapes change kernels.
@@ -26,10 +27,17 @@ struct spacing {
     uint16_t last;
 };
 
+enum role {
+    ROLE_UNKNOWN,
+    ROLE_OPTIMIZER,
+    ROLE_OTHER
+};
+
 static struct scratch {
     struct spacing spacings[TOKEN_COUNT];
-    uint16_t counts[TOKEN_COUNT]; /* all three are 0 between uses */
+    uint16_t counts[TOKEN_COUNT]; /* these three are 0 between uses */
     uint16_t other_counts[TOKEN_COUNT];
+    uint8_t roles[KERNEL_LIMIT]; /* an enum role for each kernel, since names are long */
 } * scratch;
 
 static bool lengths_are_alike(uint64_t a, uint64_t b) {
@@ -255,11 +263,23 @@ static bool has_layers(struct piece piece) {
     return length_of(piece) >= greater(MODEL_LAUNCHES, MODEL_REPEATS * distinct);
 }
 
+/* By its name. PyTorch's optimizers run as multi_tensor_apply_kernel. */
+static bool is_optimizer(uint16_t subject) {
+    const struct kernel *kernel = subject < KERNEL_LIMIT ? table_at(&kernels, subject) : NULL;
+    if (kernel && scratch->roles[subject] == ROLE_UNKNOWN) {
+        bool matches =
+            symbol_contains_any(kernel->key.text, "optimizer,adam,sgd,multi_tensor_apply") &&
+            !symbol_contains_any(kernel->key.text, "hadamard");
+        scratch->roles[subject] = matches ? ROLE_OPTIMIZER : ROLE_OTHER;
+    }
+    return kernel && scratch->roles[subject] == ROLE_OPTIMIZER;
+}
+
 static bool trains(struct piece piece) {
     bool updates = false;
     uint64_t update_ns = 0;
     for (uint32_t i = piece.from; i < piece.to; i++) {
-        if (subject_is_optimizer(pending.entries[i].kernel)) {
+        if (is_optimizer(pending.entries[i].kernel)) {
             updates = true;
             update_ns += pending.entries[i].own_gpu_ns;
         }

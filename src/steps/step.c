@@ -174,6 +174,9 @@ void step_end(struct loop *loop, struct instant end, uint64_t number, bool calls
     struct stretch *open = &cutter->open;
     struct step *step = &open->sums.step;
     uint64_t cpu_end_ns = end.ns;
+    /* The CPU ran ahead, and the run ended before this step's work did. */
+    bool is_unfinished =
+        cutter->start.ns > cutter->cpu_start_ns && 2 * step->untold > step->figures.named.launches;
     end = once_work_has_run(end);
     step_hand_over();
     step->slowed_ns = take_slowdown(end.ns > cpu_end_ns);
@@ -187,6 +190,8 @@ void step_end(struct loop *loop, struct instant end, uint64_t number, bool calls
     if (calls_lost || open->calls_lost) {
         loop_skip_lost(loop, step->figures.named.wall_ns, number);
         cutter->run_start_ns = end.ns;
+    } else if (is_unfinished) {
+        loop_count_only(loop);
     } else {
         bool regions_lost = !region_times_add(&open->parts, cutter->cpu_start_ns, cpu_end_ns);
         choose_main_parts(step, &open->parts);

@@ -4,7 +4,6 @@
 #ifndef STEPS_TOKENS_H
 #define STEPS_TOKENS_H
 
-#include "profile/collectives.h"
 #include "state/kernel.h"
 
 #define SUBJECT_FIRST_FOLDED KERNEL_LIMIT
@@ -23,14 +22,6 @@ static inline uint16_t subject_of_kernel(const struct kernel *kernel) {
     }
     return (uint16_t)(kernel_is_folded(kernel) ? SUBJECT_FIRST_FOLDED + (kernel - folded_rows)
                                                : kernel->key.id);
-}
-
-/* By its name. PyTorch's optimizers run as multi_tensor_apply_kernel. */
-static inline bool subject_is_optimizer(uint16_t subject) {
-    const struct kernel *kernel = subject < KERNEL_LIMIT ? table_at(&kernels, subject) : NULL;
-    return kernel &&
-           symbol_contains_any(kernel->key.text, "optimizer,adam,sgd,multi_tensor_apply") &&
-           !symbol_contains_any(kernel->key.text, "hadamard");
 }
 
 static inline uint16_t subject_of_region(const struct region *region) {

@@ -64,7 +64,9 @@ static struct device_words blame(uint64_t step_before_ns, uint64_t step_after_ns
 TEST(a_lower_clock_is_blamed_only_for_a_slowdown_that_it_can_explain) {
     record(HOUR_S, capped_half_way);
     EXPECT_BLAME(100, 109, "the GPU's clock fell from 1,980 to 1,700 MHz (power limit)");
-    EXPECT_BLAME(100, 200, "");
+    EXPECT_BLAME(100, 200,
+                 "in part because the GPU's clock fell from 1,980 to 1,700 MHz (power limit)");
+    EXPECT_BLAME(100, 400, "");
     EXPECT_BLAME(109, 100, "");
 }
 

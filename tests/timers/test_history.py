@@ -157,6 +157,15 @@ def test_one_short_step_is_no_change(script, odd):
     assert not lines_on_time(script(each(304, lambda n: train(5 if n == odd else 10))))
 
 
+@either_kind
+def test_steps_that_are_still_queued_at_the_exit_are_no_change(script, mark):
+    result = script(
+        mark + times(300, train(end="") + mark), GPUSIM_QUEUE_DEPTH=90, GPUSIM_MODEL="h100"
+    )
+    assert (result.steps["count"], lines_on_time(result)) == (300, [])
+    assert min(row["mean"]["wall_ns"] for row in result.steps["history"]) > 5 * MS
+
+
 def test_a_job_gets_its_first_ranks_lines(script, run):
     text = times(100, train()) + times(100, cpu(15) + train())
     ranks = [script(text, RANK=rank, WORLD_SIZE=2, MASTER_PORT=1) for rank in range(2)]

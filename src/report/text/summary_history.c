@@ -41,13 +41,15 @@ static void write_time_apart(const struct profile *profile, struct page *page) {
             figure_percent(steps->startup_ns, profile->wall_ns).text, is_most ? "" : " of the run");
     }
     if (is_worth_a_line(profile, 5 * steps->other_ns)) {
-        page_sentence(page,
-                      "Other loops, such as validation, took %s outside the steps, %s of the run.",
-                      TIME(steps->other_ns / processes),
-                      figure_percent(steps->other_ns, profile->wall_ns).text);
+        char every[64] = "";
         if (steps->other_every > 0) {
-            page_sentence(page, "They came every %s steps.", figure_count(steps->other_every).text);
+            snprintf(every, sizeof every, " They came every %s steps.",
+                     figure_count(steps->other_every).text);
         }
+        page_sentence(
+            page, "Other loops, such as validation, took %s outside the steps, %s of the run.%s",
+            TIME(steps->other_ns / processes),
+            figure_percent(steps->other_ns, profile->wall_ns).text, every);
     }
 }
 

@@ -60,7 +60,7 @@ function stepChart(history) {
   const top = chartTop(history);
   const bars = history.map((bucket) => withTooltip(element("div", {
     className: bucket.mean.wall_ns > top ? "bucket cut" : "bucket",
-    style: { left: along(bucket.first_step - first), width: along(bucket.steps) },
+    style: { left: along(bucket.first_step - first), width: `calc(${along(bucket.steps)} + 0.5px)` },
   }, stack(bucketParts(bucket), top)), () => bucketLines(bucket)));
   const changes = overview.changes.map((step) => element("div", { className: "change", style: { left: along(step - first) } },
     element("small", { style: { [step - first > 0.8 * (end - first) ? "right" : "left"]: "2px" } }, `step ${count(step)}`)));
