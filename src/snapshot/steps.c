@@ -1,4 +1,5 @@
 /* A snapshot's steady steps, and for found steps, what lies outside them. */
+#include "base/root.h"
 #include "snapshot/history.h"
 
 /* The GPU's figures stand while at most one launch in this many has no time. */
@@ -119,6 +120,32 @@ static void split_totals(struct snapshot *snapshot, const struct loop *loop) {
     }
 }
 
+/* At least 1, since 0 means unknown. */
+static uint64_t deviation_of(const struct loop *loop, uint32_t subject) {
+    const struct part *part = parts_find(&loop->parts, (uint16_t)subject);
+    if (!part || loop->seen_count < 2) {
+        return 0;
+    }
+    double count = (double)loop->seen_count;
+    double sum_ns = (double)part->gpu_ns;
+    double variance = (part->gpu_squares - sum_ns * sum_ns / count) / (count - 1);
+    return variance > 1 ? square_root((unsigned __int128)variance) : 1;
+}
+
+static void take_deviations(struct snapshot *snapshot, const struct loop *loop) {
+    for (uint32_t id = 0; id < snapshot->kernel_ids; id++) {
+        if (snapshot->kernels[id]) {
+            snapshot->kernels[id]->step_deviation_ns = deviation_of(loop, id);
+        }
+    }
+    for (uint32_t id = 0; id < snapshot->region_ids; id++) {
+        if (snapshot->regions[id]) {
+            snapshot->regions[id]->step_deviation_ns =
+                deviation_of(loop, SUBJECT_FIRST_REGION + id);
+        }
+    }
+}
+
 static uint64_t unless_negative(uint64_t ns) {
     return ns <= INT64_MAX ? ns : 0;
 }
@@ -194,6 +221,9 @@ static void take_loop(struct snapshot *snapshot, const struct loop *loop) {
         return;
     }
     take_steady(snapshot, loop, record);
+    if (!loop->parts.overflowed) {
+        take_deviations(snapshot, loop);
+    }
     if (!loop->is_marked) {
         steps->source = STEPS_FOUND;
         steps->count = loop->count;

@@ -93,6 +93,7 @@ void parts_add_step(struct parts *loop, const struct parts *step, uint64_t numbe
         struct part *total = parts_get(loop, part->subject);
         total->calls += part->calls;
         total->gpu_ns += part->gpu_ns;
+        total->gpu_squares += (double)part->gpu_ns * (double)part->gpu_ns;
         total->begun += part->begun;
         total->wall_ns += part->wall_ns;
         total->wait_ns += part->wait_ns;

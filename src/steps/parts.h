@@ -27,6 +27,7 @@ struct part {
     struct cadence
         steps; /* these two are a loop's: the steps that it ran in, and all their launches */
     uint64_t step_launches;
+    double gpu_squares; /* a loop's too: the sum of the squares of each step's gpu_ns */
     uint16_t subject;
 };
 

@@ -1,6 +1,7 @@
 """gputime diff: what it shows, and what trips the gate."""
 
 import json
+import random
 import re
 
 import pytest
@@ -370,6 +371,21 @@ def test_with_a_region_its_gpu_time_per_step_is_judged(tmp_path):
     prose = gputime("diff", "--fail-over=10%", "--region=forward", *folders, status=1).prose
     assert "Regression: GPU time of region forward, +20.0%, from 1.00 ms to 1.20 ms a step" in prose
     assert "spin_backward" not in prose
+
+
+@pytest.mark.parametrize(("region", "status"), [("steady", 1), ("varying", 0)])
+def test_a_region_has_its_own_noise_though_its_kernel_serves_others(tmp_path, region, status):
+    def run(scale):
+        chance = random.Random(1)
+
+        def step(_):
+            varying = kernel("gemm", scale * chance.lognormvariate(0, 1))
+            steady = kernel("gemm", scale * 0.5)
+            return f"[steady {steady} ] [varying {varying} ] {kernel('rest', 20)} item"
+
+        return each(40, step)
+
+    gate(tmp_path, run(1), run(1.2), "--region", region, status=status)
 
 
 def test_jobs_of_different_sizes_compare_by_their_mean_rank(tmp_path):
