@@ -1,7 +1,7 @@
 #include "steps/search.h"
 
 #define LEAST_PIECES 3
-/* A shorter run of pieces, if as much else follows it, is one stage of a longer step. */
+/* A shorter run of pieces inside another loop is one stage of that loop's step. */
 #define LONG_RUN 4
 /* A model has fewer layers than this, and a run of them takes less time. */
 #define MANY_PIECES 200
@@ -150,9 +150,8 @@ static bool is_a_chore(const struct repeat *inner, const struct repeat *outer) {
 
 static bool inner_has_the_steps(const struct repeat *inner, const struct repeat *outer) {
     if (inner->has_transfers) {
-        bool is_a_stage =
-            inner->longest_run < LONG_RUN && 4 * inner->launches < 3 * length_of(inner->span);
-        return !is_a_stage && !is_layers_that_wait(inner, outer) && !is_a_chore(inner, outer);
+        return inner->longest_run >= LONG_RUN && !is_layers_that_wait(inner, outer) &&
+               !is_a_chore(inner, outer);
     }
     return (inner->has_layers && has_run_long(inner)) || waits_only_now_and_then(inner, outer);
 }

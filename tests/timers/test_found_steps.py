@@ -477,7 +477,7 @@ def test_recordings_have_their_steps(run, name, looped):
     result = run(command, GPUSIM_MODEL="h100")
     truth = RECORDED_STEPS[name] * player.passes(result)
     if truth >= 6:
-        assert abs(result.profile["steps"]["count"] - truth) <= 2 + truth // 50
+        assert result.profile["steps"]["count"] == truth
         steady = result.profile["steps"]["steady"]
         assert steady["busy_ns"] + steady["idle_ns"] == pytest.approx(steady["wall_ns"], rel=0.05)
     else:
