@@ -91,7 +91,12 @@ SCENARIO(tour) {
     }
     capture(kernel, stream);
     copy_there_and_back();
+#ifdef __SANITIZE_THREAD__
+    signal(SIGTERM,
+           SIG_IGN); /* the sanitizer answers ahead of the library, and shows its handler */
+#else
     SHOW(signal(SIGTERM, SIG_IGN) != SIG_DFL);
+#endif
     SHOW(signal(SIGTERM, SIG_DFL) != SIG_IGN);
     SHOW(dup2(dup(STDERR_FILENO), STDERR_FILENO) != STDERR_FILENO);
     SHOW(setenv("MASTER_PORT", "29500", 1));
