@@ -18,6 +18,8 @@
 /* A row explains a failure if it holds this part of the growth. */
 #define EXPLAINING_PART 0.2
 #define UNLIKE_STEPS_RATIO 1.5
+/* The same launches in this many times fewer steps are no longer taken for more work in each. */
+#define JOINED_STEPS_RATIO 2.5
 #define SAME_WORK_RATIO 1.1
 
 bool change_is_comparable(const struct change *change) {
@@ -46,7 +48,8 @@ static double launches_a_step(const struct profile *profile) {
 }
 
 /* Steps are found at a program's waits. So a wait in each layer makes many short steps of the same
- * work, and they must not pass for faster ones. */
+ * work, and they must not pass for faster ones. Nor must waiting less often fail for longer ones.
+ */
 static void choose_basis(struct diff *diff, const struct profile *old, const struct profile *new) {
     if (old->steps.count == 0 || new->steps.count == 0) {
         diff->basis = BY_RUNS_WITHOUT_STEPS;
@@ -57,9 +60,10 @@ static void choose_basis(struct diff *diff, const struct profile *old, const str
     diff->unlike_steps = (steps_were_found(&old->steps) || steps_were_found(&new->steps)) &&
                          is_apart(size_ratio, UNLIKE_STEPS_RATIO) &&
                          is_apart(count_ratio, SAME_WORK_RATIO);
-    bool cut_finer = diff->unlike_steps && count_ratio >= UNLIKE_STEPS_RATIO &&
-                     !is_apart(size_ratio * count_ratio, SAME_WORK_RATIO);
-    diff->basis = cut_finer ? BY_RUNS_WITH_UNLIKE_STEPS : BY_STEPS;
+    bool cut_anew = diff->unlike_steps &&
+                    (count_ratio >= UNLIKE_STEPS_RATIO || count_ratio * JOINED_STEPS_RATIO <= 1) &&
+                    !is_apart(size_ratio * count_ratio, SAME_WORK_RATIO);
+    diff->basis = cut_anew ? BY_RUNS_WITH_UNLIKE_STEPS : BY_STEPS;
 }
 
 /* A few very long steps can hide any change in the mean. */

@@ -303,6 +303,12 @@ def test_work_done_twice_fails_in_a_run_of_half_the_steps(tmp_path):
     assert "mark its steps to compare like with like" in result.prose
 
 
+def test_waiting_less_often_does_not_fail_for_longer_steps(tmp_path):
+    work = kernel("a", 1) + kernel("b", 2)
+    result = gate(tmp_path, times(100, work + "item"), times(10, 10 * work + "item"), status=0)
+    assert regressions(result) == []
+
+
 def test_a_wait_in_each_layer_does_not_pass_for_shorter_steps(tmp_path):
     old = times(60, times(6, kernel("layer", 1)) + "item")
     new = times(360, kernel("layer", 1) + "item" + cpu(0.5))

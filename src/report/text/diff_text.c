@@ -142,7 +142,7 @@ void diff_write_basis(const struct diff *diff, struct page *page) {
                       "Whole runs are compared, %s. That is fair only if they did equal work.",
                       diff->basis == BY_RUNS_WITHOUT_STEPS
                           ? "since one or both have no steps"
-                          : "since the new run's launches fall into smaller steps");
+                          : "since the new run's launches fall into steps of another size");
     } else if (diff->unlike_steps) {
         page_sentence(page,
                       "The steps that were found differ in size and in number. If the program "
