@@ -306,7 +306,7 @@ def test_work_done_twice_fails_in_a_run_of_half_the_steps(tmp_path):
 def test_waiting_less_often_does_not_fail_for_longer_steps(tmp_path):
     work = kernel("a", 1) + kernel("b", 2)
     result = gate(tmp_path, times(100, work + "item"), times(10, 10 * work + "item"), status=0)
-    assert regressions(result) == []
+    assert regressions(result) == set()
 
 
 def test_a_wait_in_each_layer_does_not_pass_for_shorter_steps(tmp_path):
