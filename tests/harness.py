@@ -31,6 +31,13 @@ def unsanitized(reason):
     return pytest.mark.skipif(SANITIZER is not None, reason=reason)
 
 
+def without_tsan(reason):
+    return pytest.mark.skipif(SANITIZER == "tsan", reason=reason)
+
+
+needs_a_quick_collector = without_tsan("under it the collector falls seconds behind the program")
+
+
 @cache
 def sanitizer_runtime():
     """What must be preloaded ahead of an instrumented library."""

@@ -8,8 +8,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import pytest
-
 import harness
 
 PROGRAMS = harness.BUILD / "tests/hazards"
@@ -20,10 +18,6 @@ def hazard(name, *arguments):
     """The command for "FILE/SCENARIO" of tests/hazards/FILE.c."""
     program, _, which = name.partition("/")
     return [PROGRAMS / program, which, *arguments]
-
-
-def without_tsan(reason):
-    return pytest.mark.skipif(harness.SANITIZER == "tsan", reason=reason)
 
 
 def eventually(look):

@@ -8,8 +8,8 @@ from signal import SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGTERM, SIGUSR1, 
 
 import pytest
 
-from harness import LIBRARY, MS, SANITIZER, unsanitized
-from hazards.programs import PROGRAMS, hazard, untimed, without_tsan
+from harness import LIBRARY, MS, SANITIZER, unsanitized, without_tsan
+from hazards.programs import PROGRAMS, hazard, untimed
 
 # What a scenario is told to do, its status, and what the report calls it.
 SELF_ENDINGS = [

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from cupti import libraries
-from harness import LIBRARY, MS
-from hazards.programs import hazard, library_calls, untimed, without_tsan
+from harness import LIBRARY, MS, without_tsan
+from hazards.programs import hazard, library_calls, untimed
 
 # The program makes these too, and tries again if one fails.
 SHARED_CALLS = {"cuCtxGetCurrent", "cuCtxSetCurrent", "cuGraphGetNodes"}

@@ -6,8 +6,8 @@ from itertools import accumulate
 
 import pytest
 
-from harness import LIBRARY, ROOT, SANITIZER, US, unsanitized
-from hazards.programs import hazard, library_calls, untimed, without_tsan
+from harness import LIBRARY, ROOT, SANITIZER, US, needs_a_quick_collector, unsanitized, without_tsan
+from hazards.programs import hazard, library_calls, untimed
 
 MIB = 1 << 20
 CAP, USUAL_CAP = 64 * MIB, 16 * MIB
@@ -40,6 +40,7 @@ def measured(run):
     return measured
 
 
+@needs_a_quick_collector
 def test_ten_million_launches_without_a_synchronisation(measured):
     launches = 200_000 if SANITIZER else 10_000_000
     result = measured("unsynchronised", launches)

@@ -4,8 +4,7 @@ from signal import SIGABRT, SIGINT, SIGTERM
 
 import pytest
 
-from harness import unsanitized
-from hazards.programs import without_tsan
+from harness import unsanitized, without_tsan
 
 pytestmark = pytest.mark.any_driver
 

@@ -5,8 +5,8 @@ from signal import SIGABRT, SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGUSR1, SIGWINCH,
 
 import pytest
 
-from harness import SANITIZER, unsanitized
-from hazards.programs import hazard, without_tsan
+from harness import SANITIZER, unsanitized, without_tsan
+from hazards.programs import hazard
 
 # As signal_script.c numbers them.
 DEFAULT, IGNORE, NOTE, DIE, CHAIN, INVALID, HOLD = range(7)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from cli.command import gputime
-from harness import MS, unsanitized
-from hazards.programs import PROGRAMS, eventually, hazard, library_calls, without_tsan
+from harness import MS, unsanitized, without_tsan
+from hazards.programs import PROGRAMS, eventually, hazard, library_calls
 
 WAITING = hazard("surroundings/waits_in_a_region")
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import MS, SECOND, US, scenario, unsanitized
+from harness import MS, SECOND, US, needs_a_quick_collector, scenario, unsanitized
 from replay import always_on, player
 
 COSTS = {"GPUSIM_LAUNCH_NS": 5 * US, "GPUSIM_RECORD_NS": 1500}
@@ -20,6 +20,7 @@ def device(result):
     return only
 
 
+@needs_a_quick_collector
 def test_counts_and_cpu_times_stay_exact_and_the_cost_is_capped(run):
     alone = run(scenario("sampling/loop"), preload=False, **COSTS)
     result = run(scenario("sampling/loop"), **COSTS)
@@ -41,12 +42,14 @@ def test_short_run_is_exact(run):
 
 
 @pytest.mark.parametrize("settings", [OFF, {"GPUTIME_BUDGET": "100%"}, {"GPUTIME_TRACE": 100}])
+@needs_a_quick_collector
 def test_each_launch_is_timed_on_request_and_for_a_timeline(run, settings):
     result = run(scenario("sampling/loop", 20_000), **COSTS, **settings)
     (path,) = (path for path in result.profile_paths if "trace" not in path.name)
     assert json.loads(path.read_text())["totals"]["timed"] == 20_000
 
 
+@needs_a_quick_collector
 def test_each_launch_is_timed_while_that_fits(run):
     result = run(scenario("sampling/loop", 25_000, 2 * MS, 2 * MS), **H100)
     assert result.totals["timed"] == 25_000
@@ -91,12 +94,14 @@ def test_rare_long_launch_of_a_usual_kernel_is_not_idle_time(run, arguments):
     assert "long launches that were not timed" in result.prose
 
 
+@needs_a_quick_collector
 def test_thread_that_loses_its_core_in_a_wait_makes_no_gpu_time(run):
     result = run(scenario("sampling/crowded_machine"), **H100)
     assert result.totals["timed"] < 20_000
     assert result.totals["gpu_ns"] == pytest.approx(SECOND, rel=0.02)
 
 
+@needs_a_quick_collector
 def test_collective_that_waits_for_another_rank_is_timed(run):
     result = run(scenario("sampling/waiting_collective"), **H100)
     collective = result.kernel("ncclDevKernel_AllReduce_spin")
@@ -126,6 +131,7 @@ def test_stated_cost_includes_the_events_places_in_the_queue(run, steps, ns, set
 
 
 @pytest.mark.parametrize("period", [2, 16, 64])
+@needs_a_quick_collector
 def test_repeating_loop_cannot_bias_the_choice(run, period):
     result = run(scenario("sampling/periodic", period), **COSTS, **BUDGET)
     assert result.totals["timed"] < 20_000
@@ -133,18 +139,21 @@ def test_repeating_loop_cannot_bias_the_choice(run, period):
 
 
 @pytest.mark.parametrize("name", ["rare_long_kernel", "grid_sizes"])
+@needs_a_quick_collector
 def test_few_long_launches_among_many_short_are_not_misjudged(run, name):
     result = run(scenario(f"sampling/{name}"), **COSTS, **BUDGET)
     assert result.totals["timed"] < FIRST_LAUNCHES + 1000
     assert result.totals["gpu_ns"] == pytest.approx(SECOND, rel=0.002)
 
 
+@needs_a_quick_collector
 def test_long_first_launch_does_not_widen_the_interval(run):
     totals = run(scenario("sampling/long_first_launch"), **COSTS, **BUDGET).totals
     assert totals["gpu_ns"] == pytest.approx(1500 * MS, rel=0.01)
     assert totals["gpu_margin_ns"] < 15 * MS
 
 
+@needs_a_quick_collector
 def test_kernel_that_first_appears_late_is_timed(run):
     result = run(scenario("sampling/rare_long_kernel"), **COSTS)
     assert result.kernel("spin_rare")["timed"] == 5

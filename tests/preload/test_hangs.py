@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import MS, SECOND, environment, scenario
+from harness import MS, SECOND, environment, needs_a_quick_collector, scenario
 
 FOREVER = 2**64 - 1
 
@@ -110,6 +110,7 @@ def test_long_wait_behind_a_moving_queue_is_no_hang(run):
 @pytest.mark.parametrize(
     ("usual", "polls", "name"), [(0, 0, "spin_stuck"), (1, 0, "spin_usual"), (1, 1, "spin_usual")]
 )
+@needs_a_quick_collector
 def test_hang_is_named_while_the_budget_leaves_launches_out(stuck, usual, polls, name):
     _, words, profile = stuck(usual, polls, name="stuck_late", GPUSIM_MODEL="h100")
     assert profile["untimed"]["budget"] > 0
@@ -117,6 +118,7 @@ def test_hang_is_named_while_the_budget_leaves_launches_out(stuck, usual, polls,
     assert usual or "Stuck for" in words
 
 
+@needs_a_quick_collector
 def test_long_wait_behind_a_moving_queue_of_untimed_work_is_no_hang(run):
     command = scenario("hangs/deep_queue_late")
     result = run(command, virtual_clock=False, GPUTIME_HANG="500ms", GPUSIM_RECORD_NS=1000)

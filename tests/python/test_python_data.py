@@ -6,7 +6,7 @@ import re
 import pytest
 
 from cli.command import SAMPLE, gputime
-from harness import MS
+from harness import MS, needs_a_quick_collector
 
 # The collector runs in real time, and snapshot() waits for it.
 LOOP = """
@@ -55,6 +55,7 @@ def test_metrics_cover_the_time_since_the_previous_call(python):
     assert {type(value) for value in first.values()} == {float}
 
 
+@needs_a_quick_collector
 def test_metrics_of_short_steps_are_each_steps_own(python):
     code = """
     gpu = Gpu()

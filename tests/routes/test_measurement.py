@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from harness import MS, SECOND, US
+from harness import MS, SECOND, US, needs_a_quick_collector
 from routes.support import PROGRAMS, assert_agrees_with_ledger
 
 MEASURE = PROGRAMS / "measure"
@@ -54,6 +54,7 @@ def test_percentiles_are_within_three_percent(run, shape):
 
 
 @pytest.mark.parametrize("count", [8191, 100_000])
+@needs_a_quick_collector
 def test_the_launching_thread_never_waits_for_the_gpu(run, count):
     result = run([MEASURE, "behind_an_hour", count])
     assert result.stdout == "0\n"
@@ -64,6 +65,7 @@ def test_the_launching_thread_never_waits_for_the_gpu(run, count):
     assert result.ledger["syncs"] == 1
 
 
+@needs_a_quick_collector
 def test_events_are_pooled(run):
     """Far more launches than the backlog holds, so that a late collector can't fail it."""
     result = run([MEASURE, "lengths", *[10 * US] * 100_000])

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cli.command import as_json, gputime
-from harness import BUILD, SECOND, SIMULATOR, scenario
+from harness import BUILD, SECOND, SIMULATOR, scenario, without_tsan
 from views.test_html import browser, check_layout, show  # noqa: F401
 from views.test_prometheus import promtool, samples, text_when, value
 
@@ -146,6 +146,7 @@ def test_an_nvml_that_refuses_or_hangs_changes_nothing_else(watch, fault, call):
     assert "NVML" not in result.stderr
 
 
+@without_tsan("it holds back a signal until getchar returns")
 def test_an_nvml_that_hangs_does_not_hold_up_the_report_of_a_signal(start):
     settings = {"GPUSIM_NVML_BLOCK": LAST_CALL, "GPUTIME_INTERVAL": "30ms"}
     program = start([WATCHED, "served"], virtual_clock=True, **settings)

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from cli.command import gputime
-from harness import ROOT, scenario
+from harness import ROOT, scenario, unsanitized
 from stacks.support import HERE, LIBRARY_PATH, VERSIONS, line_of, place, program, python
 
 each_version = pytest.mark.parametrize("version", VERSIONS)
@@ -79,6 +79,7 @@ def test_logging_is_named(live):
     assert "{}:{} in emit, logging".format(*line_of("live.py", "emit")) in result.stderr
 
 
+@unsanitized("an instrumented launch is not small")
 def test_a_thread_that_computes_between_small_kernels_is_never_asleep(live):
     findings = live(program("live.py", "small_kernels")).profile["findings"]
     (launches,) = (row for row in findings if row["kind"] == "launches")

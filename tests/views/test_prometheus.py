@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, scenario, unsanitized
+from harness import ROOT, scenario, unsanitized, without_tsan
 from hazards.programs import eventually
 from views.support import AWKWARD_NAMES, debian_tool
 
@@ -210,7 +210,18 @@ def test_the_next_process_removes_only_abandoned_files(job, run, folder):
     assert {path.name for path in folder.iterdir() if path.suffix != ".tmp"} == set(kept)
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP", "SIGABRT", "SIGUSR1"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "SIGINT",
+        "SIGHUP",
+        "SIGABRT",
+        pytest.param(
+            "SIGUSR1",
+            marks=without_tsan("with it ahead of the library, that signal is not handled"),
+        ),
+    ],
+)
 def test_an_ending_with_a_report_removes_the_file(job, folder, name):
     program = job("views/names", "a").ready()
     text_after_launches(folder, 1)
