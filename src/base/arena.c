@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#define CHUNK_LIST_BYTES (ARENA_MAX_BYTES / ARENA_CHUNK_BYTES * sizeof(arena_chunk))
+
 static size_t round_up(size_t value, size_t step) {
     return (value + step - 1) / step * step;
 }
@@ -61,14 +63,26 @@ static char *map_chunks(struct arena *arena, size_t first, size_t count) {
     }
     /* Only a single chunk can be raced for: a run of them belongs to one allocation. */
     char *winner = NULL;
-    if (!atomic_compare_exchange_strong(&arena->chunks[first], &winner, memory)) {
+    if (!atomic_compare_exchange_strong(arena_chunk_at(arena, first), &winner, memory)) {
         pool_unmap(pool_of(arena), memory, ARENA_CHUNK_BYTES);
         return winner;
     }
     for (size_t i = 1; i < count; i++) {
-        STORE(arena->chunks[first + i], memory + i * ARENA_CHUNK_BYTES);
+        STORE(*arena_chunk_at(arena, first + i), memory + i * ARENA_CHUNK_BYTES);
     }
     return memory;
+}
+
+static bool can_list_chunks(struct arena *arena, size_t bytes) {
+    if (bytes <= ARENA_FIRST_CHUNKS * ARENA_CHUNK_BYTES || LOAD(arena->further_chunks)) {
+        return true;
+    }
+    arena_chunk *none = NULL;
+    arena_chunk *list = pages_map(CHUNK_LIST_BYTES);
+    if (list && !atomic_compare_exchange_strong(&arena->further_chunks, &none, list)) {
+        pages_unmap(list, CHUNK_LIST_BYTES);
+    }
+    return list;
 }
 
 uint32_t arena_alloc_place(struct arena *arena, size_t bytes) {
@@ -83,13 +97,13 @@ uint32_t arena_alloc_place(struct arena *arena, size_t bytes) {
         start = start % ARENA_CHUNK_BYTES + bytes > ARENA_CHUNK_BYTES
                     ? round_up(start, ARENA_CHUNK_BYTES)
                     : start;
-        if (start + bytes > arena->quota_bytes) {
+        if (start + bytes > arena->quota_bytes || !can_list_chunks(arena, start + bytes)) {
             return 0;
         }
     } while (!atomic_compare_exchange_weak(&arena->used_bytes, &used, start + bytes));
 
     size_t index = start / ARENA_CHUNK_BYTES;
-    char *chunk = LOAD(arena->chunks[index]);
+    char *chunk = LOAD(*arena_chunk_at(arena, index));
     if (!chunk) {
         chunk = map_chunks(arena, index, round_up(bytes, ARENA_CHUNK_BYTES) / ARENA_CHUNK_BYTES);
     }
@@ -107,10 +121,14 @@ char *arena_copy_text(struct arena *arena, const char *text, size_t length) {
 
 void arena_release(struct arena *arena) {
     for (size_t i = 0; i * ARENA_CHUNK_BYTES < LOAD(arena->used_bytes); i++) {
-        char *chunk = atomic_exchange(&arena->chunks[i], NULL);
+        char *chunk = atomic_exchange(arena_chunk_at(arena, i), NULL);
         if (chunk) {
             pool_unmap(pool_of(arena), chunk, ARENA_CHUNK_BYTES);
         }
     }
     STORE(arena->used_bytes, 0);
+    arena_chunk *list = atomic_exchange(&arena->further_chunks, NULL);
+    if (list) {
+        pages_unmap(list, CHUNK_LIST_BYTES);
+    }
 }

@@ -10,13 +10,23 @@
 #define MIB ((size_t)1 << 20)
 #define ARENA_CHUNK_BYTES ((size_t)32 << 10)
 #define ARENA_MAX_BYTES (16 * MIB)
+#define ARENA_FIRST_CHUNKS 64
+
+typedef _Atomic(char *) arena_chunk;
 
 struct arena {
     size_t quota_bytes; /* at most ARENA_MAX_BYTES */
     bool for_reports;   /* it draws on the pool that recording can't use up */
     _Atomic size_t used_bytes;
-    _Atomic(char *) chunks[ARENA_MAX_BYTES / ARENA_CHUNK_BYTES];
+    /* Most arenas stay small, so the list of further chunks is mapped only when it is needed. */
+    arena_chunk first_chunks[ARENA_FIRST_CHUNKS];
+    _Atomic(arena_chunk *) further_chunks;
 };
+
+static inline arena_chunk *arena_chunk_at(struct arena *arena, size_t index) {
+    return LIKELY(index < ARENA_FIRST_CHUNKS) ? &arena->first_chunks[index]
+                                              : &LOAD(arena->further_chunks)[index];
+}
 
 /* Both return NULL when the quota or the pool is spent, or the kernel refuses. A size of whole
  * cache lines is aligned to one. */
@@ -29,7 +39,8 @@ uint32_t arena_alloc_place(struct arena *arena, size_t bytes);
 
 static inline void *arena_at(struct arena *arena, uint32_t place) {
     size_t offset = place - 1;
-    return place ? LOAD(arena->chunks[offset / ARENA_CHUNK_BYTES]) + offset % ARENA_CHUNK_BYTES
+    return place ? LOAD(*arena_chunk_at(arena, offset / ARENA_CHUNK_BYTES)) +
+                       offset % ARENA_CHUNK_BYTES
                  : NULL;
 }
 

@@ -128,6 +128,9 @@ struct batch *backlog_reserve(struct thread_state *state, struct context *contex
 
 void backlog_publish(struct thread_state *state, struct batch *batch) {
     uint32_t published = LOAD(batch->published) + 1;
+    if (batch->slots[published - 1].stream != batch->slots[0].stream) {
+        STORE(batch->has_many_streams, true);
+    }
     STORE(batch->published, published);
     /* The collector has read the slots since they were last written. */
     if (published + 1 < BATCH_SLOTS) {
@@ -152,6 +155,7 @@ void backlog_set_free(struct batch *batch) {
     }
     STORE(batch->published, 0);
     STORE(batch->collected, 0);
+    STORE(batch->has_many_streams, false);
     STORE(batch->state, BATCH_FREE);
 }
 

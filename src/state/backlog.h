@@ -73,6 +73,7 @@ struct batch {
     uint64_t sequence;
     int device;
     uint16_t index;
+    _Atomic bool has_many_streams;
     _Atomic uint32_t collected; /* the collector's: a bit per slot */
     struct pending_work slots[BATCH_SLOTS];
 };

@@ -6,7 +6,7 @@
 /* A wait or a copy with the host says more about where steps end than a launch does. */
 #define TRANSFER_RARITY 4
 #define MOST_LUCK 7
-#define FIRST_CAPACITY 256
+#define FIRST_CAPACITY 192
 
 struct pending pending;
 

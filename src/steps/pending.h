@@ -6,9 +6,9 @@
 #include "steps/figures.h"
 #include "steps/parts.h"
 
-#define PENDING_LIMIT 8192
+#define PENDING_LIMIT 6144
 /* So many are searched for a loop. The rest is room for calls whose work is still to be told. */
-#define SEARCH_LIMIT 5120
+#define SEARCH_LIMIT 4096
 
 enum entry_flag {
     ENTRY_TRANSFER = 1, /* a wait, or a copy to or from the host */

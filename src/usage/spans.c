@@ -58,7 +58,9 @@ static void visit_unread(void (*visit)(const struct batch *, const struct pendin
     for (size_t i = 0; i < backlog_batch_count(); i++) {
         const struct batch *batch = backlog_batch_at(i);
         CUstream seen = NULL;
-        for (uint32_t slots = backlog_unread(batch); slots; slots &= slots - 1) {
+        uint32_t slots = backlog_unread(batch);
+        slots &= slots && !LOAD(batch->has_many_streams) ? -slots : UINT32_MAX;
+        for (; slots; slots &= slots - 1) {
             const struct pending_work *work = &batch->slots[__builtin_ctz(slots)];
             if (work->stream != seen) {
                 const struct stream_end *cached = end_of(stream_of(batch, work));

@@ -7,7 +7,7 @@
 /* The table grows from the first size to the second, while its positions push each other out. */
 #define FIRST_POSITIONS 2048
 #define POSITION_LIMIT 32768
-#define WAYS 4
+#define WAYS 8
 /* Launches whose length or delay varies by this much are worth timing one by one. */
 #define UNCERTAIN_NS 100e3F
 #define COLLECTIVE_NS 20e3F

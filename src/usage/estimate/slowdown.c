@@ -33,8 +33,8 @@ struct shadow {
     struct {
         uint64_t end_ns;
         uint64_t shadow_end_ns;
-        uint8_t places;
     } latest[REMEMBERED];
+    uint8_t latest_places[REMEMBERED];
 };
 
 counter slowdown_ns;
@@ -74,7 +74,7 @@ static void pass_through_queue(struct shadow *shadow, const struct logged_call *
             shadow->count - shadow->finished < REMEMBERED) {
             break;
         }
-        shadow->places -= shadow->latest[at].places;
+        shadow->places -= shadow->latest_places[at];
     }
     uint64_t call_ns = excess(excess(call->returned_ns, call->called_ns), call->own_ns);
     if (shadow->places + QUEUE_DOUBT < QUEUE_PLACES || shadow->call_ns == 0) {
@@ -140,12 +140,12 @@ static void add_work(struct shadow *shadow, const struct placed_call *call) {
         timed && blocked && call->end_ns <= logged->returned_ns + HELD_NS ? logged->returned_ns : 0;
     size_t at = shadow->count++ % REMEMBERED;
     if (shadow->count - shadow->finished > REMEMBERED) {
-        shadow->places -= shadow->latest[at].places;
+        shadow->places -= shadow->latest_places[at];
         shadow->finished++;
     }
     shadow->latest[at].end_ns = call->end_ns;
     shadow->latest[at].shadow_end_ns = shifted(call->end_ns, shadow->lead_ns);
-    shadow->places += shadow->latest[at].places = timed ? 3 : 1;
+    shadow->places += shadow->latest_places[at] = timed ? 3 : 1;
     if (blocked && call->end_ns <= logged->returned_ns + HELD_NS) {
         run.cpu_lead_ns = shadow->lead_ns + logged->own_ns / 2;
     }
