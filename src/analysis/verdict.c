@@ -30,10 +30,6 @@ static void add_device(struct profile_device *sum, const struct profile_device *
     }
 }
 
-static uint64_t scaled(uint64_t ns, uint64_t part, uint64_t whole) {
-    return whole ? (uint64_t)((unsigned __int128)ns * part / whole) : 0;
-}
-
 const char *verdict_name(enum verdict verdict) {
     static const char *const names[] = {
         [VERDICT_NONE] = "",

@@ -46,4 +46,9 @@ static inline uint64_t excess(uint64_t a, uint64_t b) {
     return a > b ? a - b : 0;
 }
 
+/* value * part / whole, without overflow. 0 if `whole` is. */
+static inline uint64_t scaled(uint64_t value, uint64_t part, uint64_t whole) {
+    return whole ? (uint64_t)((unsigned __int128)value * part / whole) : 0;
+}
+
 #endif

@@ -19,7 +19,7 @@ static bool is_named_like_a_loader(const char *name) {
            strcasecmp(name, "load") == 0 || strcasecmp(name, "data") == 0;
 }
 
-static uint64_t scaled(uint64_t ns, uint64_t part, uint64_t whole) {
+static uint64_t scaled_to_fit(uint64_t ns, uint64_t part, uint64_t whole) {
     unsigned __int128 result = (unsigned __int128)ns * part / greater(1, whole);
     return result < INT64_MAX ? (uint64_t)result : INT64_MAX;
 }
@@ -69,8 +69,8 @@ static struct held_time take_regions(struct profile_member *member, const struct
     for (size_t i = 0; i < profile->wait_count; i++) {
         const struct profile_wait *wait = profile->waits[i];
         if ((wait->kind == WAIT_FREE || wait->kind == WAIT_POLL) && !wait->other_thread) {
-            held[wait->region->index].polling_ns +=
-                scaled(wait->wait_ns, lesser(member->span_ns, profile->wall_ns), profile->wall_ns);
+            held[wait->region->index].polling_ns += scaled_to_fit(
+                wait->wait_ns, lesser(member->span_ns, profile->wall_ns), profile->wall_ns);
         }
     }
     member->regions = pool_alloc(pool, profile->region_count, sizeof *member->regions);
@@ -198,8 +198,8 @@ static struct member_work work_of(const struct profile_member *member,
     bool steady = steps->steady_count > 0;
     struct member_work work = {.steps = steady ? steps->steady_count : steps->count,
                                .wall_ns = steady ? steps->steady.wall_ns : member->span_ns};
-#define OF_STEPS(ns) scaled(ns, greater(1, work.steps), steps->count)
-#define OF_ACTIVITY(ns) scaled(ns, work.wall_ns, judged->span_ns)
+#define OF_STEPS(ns) scaled_to_fit(ns, greater(1, work.steps), steps->count)
+#define OF_ACTIVITY(ns) scaled_to_fit(ns, work.wall_ns, judged->span_ns)
     work.compute_ns = OF_STEPS(gpu.compute_ns);
     work.collective_ns = OF_STEPS(gpu.collective_ns);
     work.mixed_ns = OF_STEPS(gpu.mixed_ns);
@@ -219,9 +219,9 @@ static struct member_work work_of(const struct profile_member *member,
     work.cpu_ns = excess(work.wall_ns, (steady ? steps->steady.wait_ns : sync_in_steps_ns(member)) +
                                            OF_STEPS(held.polling_ns) + work.peers_ns);
     work.launch_ns = steady ? steps->steady.launch_ns
-                            : OF_STEPS(scaled(profile->launches.launch_ns,
-                                              launches_in_steps(&profile->launches).calls,
-                                              profile->launches.calls));
+                            : OF_STEPS(scaled_to_fit(profile->launches.launch_ns,
+                                                     launches_in_steps(&profile->launches).calls,
+                                                     profile->launches.calls));
     /* Gaps under a millisecond are the framework's time between launches. */
     uint64_t named_ns = greater(greater(OF_STEPS(held.named_ns), work.loader_ns),
                                 OF_ACTIVITY(known_ns + judged->short_gaps_ns));
@@ -242,9 +242,9 @@ struct profile_member member_of(const struct profile *profile, struct pool *pool
         .ended = profile->ended,
         .wall_ns = profile->wall_ns,
         .steps = steps->count,
-        .span_ns =
-            timed ? scaled(LOAD(steps->wall->sum_ns), steps->count, timed) : profile->wall_ns,
-        .samples = timed ? scaled(steps->samples, steps->count, timed) : 0,
+        .span_ns = timed ? scaled_to_fit(LOAD(steps->wall->sum_ns), steps->count, timed)
+                         : profile->wall_ns,
+        .samples = timed ? scaled_to_fit(steps->samples, steps->count, timed) : 0,
         .launches = profile->launches,
         .sync_ns = profile->sync_ns,
         .open_region = &profile->root,
@@ -261,7 +261,7 @@ struct profile_member member_of(const struct profile *profile, struct pool *pool
     struct held_time held = take_regions(&member, profile, pool);
     take_history(&member, steps, pool);
     member.work = work_of(&member, profile, gpu, held);
-    member.own_cpu_ns = scaled(member.work.cpu_ns, member.span_ns, member.work.wall_ns);
+    member.own_cpu_ns = scaled_to_fit(member.work.cpu_ns, member.span_ns, member.work.wall_ns);
     return member;
 }
 

@@ -32,7 +32,7 @@ static void add_unseen_time(struct profile_device *device, uint64_t unseen_ns) {
                                              &device->copy_only_ns, &device->collective_only_ns};
     for (size_t i = 0; seen_ns > 0 && i < LENGTH(parts); i++) {
         uint64_t *part_ns = i < 4 ? parts[i] : &device->idle_causes_ns[i - 4];
-        *part_ns += (uint64_t)((unsigned __int128)*part_ns * unseen_ns / seen_ns);
+        *part_ns += scaled(*part_ns, unseen_ns, seen_ns);
     }
 }
 

@@ -192,10 +192,6 @@ static struct profile_finding describe(const struct candidate *candidate) {
         .processes = 1};
 }
 
-static uint64_t ppm_of(uint64_t part, uint64_t whole) {
-    return (uint64_t)((unsigned __int128)part * PPM / greater(whole, 1));
-}
-
 /* An allocation in each step is worth a line at any price: it grows with the memory in use. */
 static bool allocates_in_every_step(const struct profile *profile,
                                     const struct profile_finding *finding) {
@@ -210,9 +206,10 @@ static void add_finding(struct snapshot *snapshot, const struct candidate *candi
     const struct profile_judged *judged = &profile->judged;
     struct profile_finding finding = describe(candidate);
     uint64_t gain_ns = lesser(candidate->amounts.of[AMOUNT_GAIN], judged->idle_ns);
-    finding.gain_ppm = ppm_of(gain_ns, judged->span_ns);
-    bool matters = gain_ns >= LEAST_GAIN_NS &&
-                   ppm_of(gain_ns, excess(judged->span_ns, judged->no_work_ns)) >= LEAST_GAIN_PPM;
+    finding.gain_ppm = scaled(PPM, gain_ns, judged->span_ns);
+    bool matters =
+        gain_ns >= LEAST_GAIN_NS &&
+        scaled(PPM, gain_ns, excess(judged->span_ns, judged->no_work_ns)) >= LEAST_GAIN_PPM;
     struct profile_finding *kept = matters || allocates_in_every_step(profile, &finding)
                                        ? snapshot_allocate(snapshot, 1, sizeof *kept)
                                        : NULL;

@@ -26,8 +26,8 @@ static void take_counts(const struct snapshot *snapshot) {
     profile->paused_ns = excess(excess(snapshot->now_ns, control_clock_ns(snapshot->now_ns)),
                                 LOAD(control.origin_paused_ns));
     uint64_t slower_ns = snapshot->collected ? LOAD(slowdown_ns) : 0;
-    profile->slowdown_ppm = (uint64_t)((unsigned __int128)slower_ns * 1000000 /
-                                       greater(excess(profile->wall_ns, slower_ns), 1));
+    profile->slowdown_ppm =
+        scaled(1000000, slower_ns, greater(excess(profile->wall_ns, slower_ns), 1));
     profile->unassigned_gpu_ns = snapshot->collected ? LOAD(unassigned_gpu_ns) : 0;
     profile->timed_by_cupti = snapshot->collected ? LOAD(collected_by_cupti) : 0;
     profile->overhead_cpu_ns = threads_overhead_ns();

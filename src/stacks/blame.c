@@ -3,7 +3,7 @@
 #include "stacks/notes.h"
 
 #define SHARE_LIMIT 16
-#define DOUBTED_SAMPLES 2
+#define DOUBTED_SAMPLES 5
 /* A sample this close to a call may show that call's own code. */
 #define MARGIN_NS (50 * US_NS)
 #define NEAR_NS (50 * MS_NS)
@@ -76,8 +76,8 @@ static void add_share(struct division *division, struct share more) {
 static void add_sample(struct division *division, struct sighting sample, uint64_t from_ns,
                        uint64_t to_ns, const struct silence *silence) {
     uint64_t in_gap_ns = excess(to_ns, greater(from_ns, division->idle_from_ns));
-    uint64_t idle_ns = (uint64_t)((unsigned __int128)in_gap_ns * division->cpu_ns /
-                                  (division->to_ns - division->idle_from_ns));
+    uint64_t idle_ns =
+        scaled(in_gap_ns, division->cpu_ns, division->to_ns - division->idle_from_ns);
     enum finding_kind kind = sample.stack ? FINDING_CPU : FINDING_BEFORE;
     sample.stack = sample.stack ? sample.stack : silence->after;
     struct suspect *suspect = suspect_for(division->charges, &sample, kind, idle_ns);
@@ -125,8 +125,7 @@ static size_t divide(struct division *division, uint16_t thread, const struct si
     for (uint64_t index = first, done_ns = 0;
          done_ns < all_ns && next_sample(division, thread, &index, &sample);) {
         done_ns = lesser(done_ns + sample.period_ns, all_ns);
-        uint64_t to_ns =
-            division->from_ns + (uint64_t)((unsigned __int128)length_ns * done_ns / all_ns);
+        uint64_t to_ns = division->from_ns + scaled(length_ns, done_ns, all_ns);
         add_sample(division, sample, from_ns, to_ns, silence);
         from_ns = to_ns;
     }

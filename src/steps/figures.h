@@ -35,9 +35,4 @@ static inline void step_device_add(struct step_device *into, const struct step_d
     }
 }
 
-/* value * part / whole, without overflow. 0 if `whole` is. */
-static inline uint64_t scaled(uint64_t value, uint64_t part, uint64_t whole) {
-    return whole ? (uint64_t)((unsigned __int128)value * part / whole) : 0;
-}
-
 #endif

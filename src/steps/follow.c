@@ -48,8 +48,9 @@ static bool is_step(struct pattern *pattern, size_t from, size_t to) {
     bool shares = (is_whole && is_thinned) ||
                   100 * (uint64_t)likeness.shared >=
                       LEAST_SHARED_PERCENT * lesser(likeness.counted, pattern->counted);
-    return 100 * pending_launches(from, to) >= LEAST_LENGTH_PERCENT * pattern->length && shares &&
-           (!is_whole || 4 * likeness.repeated <= pattern->single);
+    bool is_long_enough = pattern->has_any_length || 100 * pending_launches(from, to) >=
+                                                         LEAST_LENGTH_PERCENT * pattern->length;
+    return is_long_enough && shares && (!is_whole || 4 * likeness.repeated <= pattern->single);
 }
 
 /* Goes back by a step's launches. A step with a few less ends the walk early, where a kernel that
@@ -179,7 +180,8 @@ bool pattern_sees_another_loop(struct pattern *pattern, size_t count) {
     }
     return rounds >= LEAST_ROUNDS ||
            (rounds > 0 && launches > greater(pattern->length, SHORT_STEP + 1)) ||
-           launches >= 2 * (pattern->length + 1) || pattern_sees_a_part_repeat(pattern, count);
+           (launches >= 2 * (pattern->length + 1) && !pattern->has_any_length) ||
+           pattern_sees_a_part_repeat(pattern, count);
 }
 
 /* Whether they copy to the host once, after most of their launches, as a step does its loss. */

@@ -185,6 +185,7 @@ void pattern_learn(struct pattern *pattern, const struct repeat *repeat) {
     pattern->has_transfers = repeat->has_transfers;
     count_kernels(pattern, repeat->typical);
     find_single_kernels(pattern, repeat);
+    pattern->has_any_length = repeat->varies && repeat->always_transfers && pattern->single < 2;
     uint32_t first_launch = find_first_launch(pattern, repeat);
     uint32_t edge = place_edge(pattern, first_launch);
     /* The shorter of two steps' leads, since one may hold a stall. */

@@ -25,7 +25,8 @@ struct pattern {
     bool trains;
     bool has_transfers;
     bool always_transfers;
-    bool has_edge; /* a wait or a copy with the host comes between steps, and nowhere else */
+    bool has_any_length; /* its steps vary in length, and only their wait or copy ends them */
+    bool has_edge;       /* a wait or a copy with the host comes between steps, and nowhere else */
     uint16_t edge;
     size_t landmark_count;
     struct landmark landmarks[LANDMARK_LIMIT]; /* the latest first */

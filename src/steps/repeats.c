@@ -16,6 +16,7 @@
 /* A whole model runs this many launches, and each of its kernels this often. A layer doesn't. */
 #define MODEL_LAUNCHES 128
 #define MODEL_REPEATS 8
+#define FEWEST_LAYERS 4
 
 /* How evenly a token recurs. That is cheap to tell for all of them, and rules out most. */
 struct spacing {
@@ -86,7 +87,7 @@ static bool differ_only_in_length(struct piece a, struct piece b) {
             scratch->counts[token] = scratch->other_counts[token] = 0;
         }
     }
-    return same && single > 1;
+    return same && (single > 1 || piece_holds_transfer(a));
 }
 
 /* The launches of one piece that find no partner in another. */
@@ -248,19 +249,25 @@ bool piece_holds_upload(struct piece piece) {
     return holds;
 }
 
-static bool has_layers(struct piece piece) {
+static void look_for_layers(struct repeat *repeat) {
+    struct piece piece = repeat->typical;
     uint64_t distinct = 0;
     uint64_t visible = 0;
+    uint64_t frequent = 0;
     for (uint32_t i = piece.from; i < piece.to; i++) {
-        bool is_launch = entry_is_launch(&pending.entries[i]);
-        distinct += is_launch && scratch->counts[pending.entries[i].token]++ == 0;
-        visible += is_launch;
+        if (entry_is_launch(&pending.entries[i])) {
+            uint16_t count = ++scratch->counts[pending.entries[i].token];
+            distinct += count == 1;
+            frequent += count == FEWEST_LAYERS;
+            visible++;
+        }
     }
     for (uint32_t i = piece.from; i < piece.to; i++) {
         scratch->counts[pending.entries[i].token] = 0;
     }
+    repeat->may_have_layers = frequent > 1 && distinct > frequent;
     distinct += visible < length_of(piece) ? pending.folded.count : 0;
-    return length_of(piece) >= greater(MODEL_LAUNCHES, MODEL_REPEATS * distinct);
+    repeat->has_layers = length_of(piece) >= greater(MODEL_LAUNCHES, MODEL_REPEATS * distinct);
 }
 
 /* By its name. PyTorch's optimizers run as multi_tensor_apply_kernel. */
@@ -294,6 +301,7 @@ static struct repeat measure_repeat(uint16_t anchor, size_t count) {
     }
     uint32_t run = 0;
     uint32_t with_transfer = 0;
+    uint32_t of_other_length = 0;
     uint64_t longest_ns = 0;
     for (struct piece piece = {0}; piece_next(&piece, anchor, count);) {
         run = pieces_are_alike(repeat.typical, piece) ? run + 1 : 0;
@@ -306,6 +314,7 @@ static struct repeat measure_repeat(uint16_t anchor, size_t count) {
             longest_ns = greater(longest_ns, ns);
             bool transfers = piece_holds_transfer(piece);
             with_transfer += transfers;
+            of_other_length += !lengths_are_alike(length_of(repeat.typical), length_of(piece));
             repeat.bare_ns += transfers ? 0 : ns;
         }
     }
@@ -314,9 +323,10 @@ static struct repeat measure_repeat(uint16_t anchor, size_t count) {
         repeat.count > 1 ? scaled(repeat.ns - longest_ns, repeat.count, repeat.count - 1) : 0;
     repeat.bare_ns /= greater(repeat.count - with_transfer, 1);
     repeat.always_transfers = with_transfer == repeat.count;
+    repeat.varies = 4 * of_other_length > repeat.count;
     repeat.has_uploads = piece_holds_upload(repeat.typical);
     repeat.trains = trains(repeat.typical);
-    repeat.has_layers = has_layers(repeat.typical);
+    look_for_layers(&repeat);
     repeat.has_transfers = 2 * with_transfer > repeat.count;
     return repeat;
 }

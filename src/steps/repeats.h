@@ -12,9 +12,11 @@ struct repeat {
     bool has_transfers; /* most of them have */
     bool always_transfers;
     bool has_uploads;
-    bool is_loose;   /* see repeats_find_loose */
-    bool has_layers; /* its pieces repeat a few kernels many times, so they are no layers */
-    bool trains;     /* its pieces run an optimizer, and spend most of their time on other work */
+    bool varies;          /* in length, from piece to piece */
+    bool is_loose;        /* see repeats_find_loose */
+    bool has_layers;      /* its pieces repeat a few kernels many times, so they are no layers */
+    bool may_have_layers; /* they repeat several kernels a few times, and have others besides */
+    bool trains; /* its pieces run an optimizer, and spend most of their time on other work */
     uint32_t count;
     uint32_t longest_run; /* of consecutive pieces */
     struct piece typical;

@@ -94,7 +94,8 @@ static struct surroundings surroundings_of(const struct repeat *inner, const str
 /* Steps that wait only to log or evaluate look like the layers of a model. But they go on straight
  * after the wait, where a model has something before its first layer. Where an optimizer runs, it
  * tells which loop trains. Failing that, a short loop of evaluation must follow them, or they must
- * last too long for layers. A kernel that runs once after them may be a model's head. */
+ * have layers of their own, or last too long for layers. A kernel that runs once after them may be
+ * a model's head. */
 static bool waits_only_now_and_then(const struct repeat *inner, const struct repeat *outer) {
     struct surroundings around = surroundings_of(inner, outer);
     if (!outer->has_transfers) {
@@ -111,7 +112,7 @@ static bool waits_only_now_and_then(const struct repeat *inner, const struct rep
     bool evaluates = inner->length > 1 && around.repeats >= LEAST_EVALUATED &&
                      around.own_single == 0 && others > 1 && 3 * others < 2 * around.repeats;
     uint64_t ns = inner->bare_ns * around.repeats;
-    return evaluates ||
+    return evaluates || (inner->may_have_layers && around.own_single == 0) ||
            (around.repeats >= MORE_THAN_LAYERS ? ns >= LEAST_STRETCH_NS
                                                : ns >= LEAST_LOOP_NS && around.own_single == 0);
 }

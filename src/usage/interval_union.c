@@ -6,8 +6,8 @@ static void union_doubt(struct interval_union *spans, uint64_t start_ns, uint64_
     if (spans->doubt_ns == 0 || overlap_ns == 0) {
         return;
     }
-    uint64_t taken_ns = (uint64_t)((unsigned __int128)spans->doubt_ns * overlap_ns /
-                                   (spans->doubt_to_ns - spans->doubt_from_ns));
+    uint64_t taken_ns =
+        scaled(spans->doubt_ns, overlap_ns, spans->doubt_to_ns - spans->doubt_from_ns);
     spans->doubt_ns -= taken_ns;
     spans->doubt_from_ns += start_ns <= spans->doubt_from_ns ? overlap_ns : 0;
     counter_add_own(&spans->busy_ns, taken_ns);

@@ -56,6 +56,20 @@ def test_a_slow_first_step_is_in_no_figure_per_step(script, mark):
     assert row["gpu_ns"] - row["outside_gpu_ns"] == close_to(41 * 6 * MS)
 
 
+def test_steps_of_one_kernel_may_have_any_length(script):
+    draw = random.Random(1)
+    result = script(
+        each(500, lambda _: times(draw.randrange(4, 30), kernel("chunk", 0.5)) + "item")
+    )
+    assert found(result) == 500
+    assert result.steps["other_ns"] == 0
+
+
+def test_steps_with_layers_are_found_between_waits_that_only_log(script):
+    step = forward(6) + backward(6) + kernel("update", 1)
+    assert found(script(times(20, times(20, step) + "item"))) == 400
+
+
 def test_marks_win(script):
     result = script("mark" + times(20, times(5, train()) + "mark"))
     assert (result.steps["source"], result.steps["count"]) == ("marked", 20)
