@@ -158,6 +158,18 @@ static struct figure idle_time(const struct profile *profile, const struct profi
     return figure_time(finding->max_idle_ns / greater(steps_of_one(profile), 1), unit);
 }
 
+static bool serves(const struct profile *profile) {
+    return profile->judged.no_work_ns > 0;
+}
+
+/* A quiet server's savings would all read 0% of its run, so they are shares of its working time. */
+static struct figure saving(const struct profile *profile, const struct profile_finding *finding) {
+    const struct profile_judged *judged = &profile->judged;
+    uint64_t working_ppm =
+        PPM - scaled(PPM, lesser(judged->no_work_ns, judged->span_ns), judged->span_ns);
+    return figure_percent(finding->gain_ppm, greater(working_ppm, finding->gain_ppm));
+}
+
 static void fill(struct grid *grid, const void *rows) {
     const struct profile *profile = rows;
     for (size_t i = 0; i < profile->finding_count && i < FINDINGS_SHOWN; i++) {
@@ -165,27 +177,28 @@ static void fill(struct grid *grid, const void *rows) {
         struct path_text name = summary_finding(profile, finding);
         grid_add(grid, &(struct grid_row){.name = name.text,
                                           .cells = {idle_time(profile, finding, grid->page->unit),
-                                                    figure_percent(finding->gain_ppm, PPM)}});
+                                                    saving(profile, finding)}});
     }
 }
 
 void summary_findings_in_words(const struct profile *profile, struct page *page) {
     for (size_t i = 0; i < profile->finding_count && i < FINDINGS_SHOWN; i++) {
         const struct profile_finding *finding = profile->findings[i];
-        page_sentence(page, "To fix: %s. The GPU idles %s%s; that would save up to %s.",
+        page_sentence(page, "To fix: %s. The GPU idles %s%s; that would save up to %s%s.",
                       summary_finding(profile, finding).text,
                       idle_time(profile, finding, page->unit).text,
-                      steps_of_one(profile) > 0 ? " a step" : "",
-                      figure_percent(finding->gain_ppm, PPM).text);
+                      steps_of_one(profile) > 0 ? " a step" : "", saving(profile, finding).text,
+                      serves(profile) ? " of the working time" : "");
     }
 }
 
 void summary_findings(const struct profile *profile, struct page *page) {
-    static const struct grid_row by_step = {.name = "What to fix",
-                                            .cells = {{"idle a step"}, {"saves up to"}}};
-    static const struct grid_row in_all = {.name = "What to fix",
-                                           .cells = {{"idle"}, {"saves up to"}}};
+    struct grid_row headings = {.name = serves(profile) ? "What to fix, in the time that it works"
+                                                        : "What to fix",
+                                .cells = {steps_of_one(profile) > 0 ? (struct figure){"idle a step"}
+                                                                    : (struct figure){"idle"},
+                                          {"saves up to"}}};
     if (profile->finding_count > 0) {
-        page_table(page, steps_of_one(profile) > 0 ? &by_step : &in_all, fill, profile);
+        page_table(page, &headings, fill, profile);
     }
 }
