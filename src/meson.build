@@ -3,6 +3,8 @@ source_args = cc.get_supported_arguments('-Wconversion', '-Wshadow', '-Wformat=2
                                          '-Wno-format-nonliteral', '-Wstrict-prototypes')
 # A wrapper zeroes its state at every call, which GCC's generic tuning does with a slow `rep stos`.
 source_args += cc.get_supported_arguments('-mtune=skylake')
+# Without it a prefetch for writing is one for reading. Older processors ignore the instruction.
+source_args += host_machine.cpu_family() == 'x86_64' ? ['-mprfchw'] : []
 
 # Each folder lists its files in one of these. `core` is what the library, the command and the unit
 # tests share: each takes only the objects that it uses, and nothing in it exports a symbol.

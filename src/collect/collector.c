@@ -10,7 +10,7 @@
 #include "timing/source.h"
 
 #define BUSY_PERIOD_NS (25 * MS_NS)
-#define IDLE_PERIOD_NS (125 * MS_NS)
+#define IDLE_PERIOD_NS (250 * MS_NS)
 #define FLUSH_PAUSE_NS (200 * US_NS)
 /* When a source shuts down at exit: the wait for kernels in flight, then for the last pass. */
 #define EARLY_WORK_NS (1500 * MS_NS)

@@ -22,7 +22,7 @@
 /* The period is at least this many times a sample's cost. */
 #define PERIODS_PER_COST 150
 /* A silence is sampled ever more thinly, to this part of its length so far. */
-#define SILENCE_PARTS 8
+#define SILENCE_PARTS 4
 /* A thread that runs for this part of a period is awake. */
 #define WAKEFUL_PARTS 8
 
@@ -193,9 +193,12 @@ void sampler_follow(struct thread_state *state) {
 }
 
 void sampler_keep_up(bool gpu_works, bool gpu_idles) {
-    if (gpu_works) {
+    /* The first work after a silence is old news by now: its launch has called sampler_follow. */
+    static bool worked_before;
+    if (gpu_works && worked_before) {
         see_work();
     }
+    worked_before = gpu_works;
     STORE(signs_of_idling, LOAD(signs_of_idling) + gpu_idles);
     if (LOAD(refusal)) {
         LOG_ONCE("can't sample Python's stack (process_vm_readv: %s), so only the lines of waits "

@@ -9,7 +9,6 @@
  * Only past this many pages in use is it woken, each time so many more have been taken. */
 #define CROWDED_PAGES 128
 #define PAGES_PER_WAKE 32
-#define PREFETCHED_LINES 5
 /* Threads wait for a page for at most one part in this many of the time. */
 #define WAITING_DIVISOR 2000
 #define WAIT_STEP_NS (200 * US_NS)
@@ -72,7 +71,7 @@ SLOW_PATH static struct log_page *wait_for_page(void) {
 /* The collector was the last to touch it, and this thread is likely to be the next. */
 static void prefetch_next_page(void) {
     const char *page = (const char *)LOAD(free_pages[LOAD(pages_reused) % LOG_PAGE_LIMIT]);
-    for (size_t line = 0; page && line < PREFETCHED_LINES; line++) {
+    for (size_t line = 0; page && line < LOG_PREFETCHED_CALLS + 2; line++) {
         __builtin_prefetch(page + line * CACHE_LINE_BYTES, 1);
     }
 }

@@ -6,6 +6,8 @@
 #include "state/thread.h"
 
 #define LOG_PAGE_CALLS 63
+/* The collector, on another core, was the last to touch them. */
+#define LOG_PREFETCHED_CALLS 6
 /* Pages for calls on their way, beyond the one that each thread holds. */
 #define LOG_SHARED_PAGES 384
 #define LOG_PAGE_LIMIT (LOG_SHARED_PAGES + THREAD_LIMIT)
@@ -61,7 +63,7 @@ static inline struct logged_call *call_log_add(struct thread_log *log) {
     }
     log->flags = 0;
     struct logged_call *call = &log->page->calls[log->written++];
-    __builtin_prefetch((const void *)((uintptr_t)call + 3 * sizeof *call), 1);
+    __builtin_prefetch((const void *)((uintptr_t)call + LOG_PREFETCHED_CALLS * sizeof *call), 1);
     return call;
 }
 
