@@ -8,7 +8,7 @@
 
 #define PENDING_LIMIT 6144
 /* So many are searched for a loop. The rest is room for calls whose work is still to be told. */
-#define SEARCH_LIMIT 4096
+#define SEARCH_LIMIT 5120
 
 enum entry_flag {
     ENTRY_TRANSFER = 1, /* a wait, or a copy to or from the host */
