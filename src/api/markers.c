@@ -61,7 +61,7 @@ static int api_print(void) {
 
 static int api_inside(void) {
     const struct thread_state *state = this_thread.state;
-    for (uint32_t depth = state ? LOAD(state->depth) : 0; depth-- > 0;) {
+    for (uint32_t depth = state ? LOAD(state->regions.depth) : 0; depth-- > 0;) {
         if (LOAD(state->frames[depth].serial) != FRAME_CLOSED) {
             return true;
         }

@@ -16,7 +16,7 @@ static HOT_PATH struct latest_work *latest_on(struct thread_state *state, CUstre
 }
 
 static HOT_PATH bool is_in_own_region(const struct thread_state *state) {
-    return !state->borrowing && LOAD(state->current);
+    return !state->regions.borrowing && LOAD(state->regions.current);
 }
 
 static HOT_PATH bool is_to_be_estimated(const struct submission *work) {
@@ -34,7 +34,7 @@ static HOT_PATH void note_latest(struct thread_state *state, const struct submis
     state->lead_in = (struct lead_in){0};
     state->last_was_timed = work->batch;
     state->budget.waited = work->expects_wait;
-    STORE(state->polled_until_ns, 0);
+    STORE(state->polls.until_ns, 0);
 }
 
 /* Under a runtime wrapper the call is published by that wrapper, which has its last timestamp. */

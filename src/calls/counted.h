@@ -44,8 +44,8 @@ static HOT_PATH bool counted_open(struct submission *work, bool per_thread) {
     work->position = position;
     work->epoch = epoch;
     work->cpu.called_ns = now_ns;
-    STORE(state->call_kind, CALL_IS_LAUNCH);
-    STORE(state->call_since_ns, now_ns + 1);
+    STORE(state->call.kind, CALL_IS_LAUNCH);
+    STORE(state->call.since_ns, now_ns + 1);
     if (UNLIKELY(is_sampled)) {
         work->entered_ns = entered_ns;
         work->setup_ns = excess(clock_now_ns(), entered_ns);
@@ -76,7 +76,7 @@ static HOT_PATH void counted_close(struct submission *work) {
     counter_add_own(&site->skipped, 1);
     note_latest(state, &counted);
     log_work(state, &counted, false);
-    STORE(state->call_since_ns, 0);
+    STORE(state->call.since_ns, 0);
     if (UNLIKELY(left_ns)) {
         uint64_t own_ns = work->setup_ns + excess(clock_now_ns(), left_ns);
         counter_add_own(&state->overhead_ns,

@@ -105,7 +105,7 @@ static bool end_step(struct moment *now) {
 
 static void find_loop_markers(struct loop_marker found[2]) {
     const struct thread_state *state = this_thread.state;
-    const struct region_stats *stats = state ? state->last_begun : NULL;
+    const struct region_stats *stats = state ? state->regions.last_begun : NULL;
     const struct site *site = this_thread.launched_site;
     if (stats && LOAD(stats->epoch) == LOAD(control.epoch)) {
         found[0] = (struct loop_marker){stats, NULL, &stats->calls, LOAD(stats->calls)};

@@ -21,19 +21,19 @@ static struct region *main_thread_region(const struct thread_state *state) {
         return NULL;
     }
     return UNLIKELY(LOAD(running_code_finder)) ? running_code_region(main_state)
-                                               : LOAD(main_state->current);
+                                               : LOAD(main_state->regions.current);
 }
 
 static HOT_PATH void set_depth(struct thread_state *state, uint32_t depth, uint64_t now_ns) {
-    STORE(state->depth, depth);
+    STORE(state->regions.depth, depth);
     region_history_note(state, depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL, now_ns);
 }
 
 SLOW_PATH static void drop_closed_frames(struct thread_state *state) {
     pthread_mutex_lock(&moving);
-    STORE(state->has_closed_frames, false);
+    STORE(state->regions.has_closed_frames, false);
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < LOAD(state->depth); i++) {
+    for (uint32_t i = 0; i < LOAD(state->regions.depth); i++) {
         struct frame *from = &state->frames[i];
         struct frame *to = &state->frames[kept];
         if (LOAD(from->serial) != FRAME_CLOSED) {
@@ -51,13 +51,13 @@ SLOW_PATH static void drop_closed_frames(struct thread_state *state) {
 }
 
 static HOT_PATH void tidy(struct thread_state *state) {
-    if (UNLIKELY(LOAD(state->has_closed_frames))) {
+    if (UNLIKELY(LOAD(state->regions.has_closed_frames))) {
         drop_closed_frames(state);
     }
 }
 
 static HOT_PATH bool is_orderly(const struct thread_state *state) {
-    return (state->skipped_depth | LOAD(state->has_closed_frames)) == 0;
+    return (state->regions.skipped_depth | LOAD(state->regions.has_closed_frames)) == 0;
 }
 
 void region_follow_running_code(struct thread_state *state) {
@@ -72,10 +72,10 @@ struct region *region_for_launch(struct thread_state *state) {
     if (LIKELY(state)) {
         tidy(state);
         region_follow_running_code(state);
-        region = LOAD(state->current);
+        region = LOAD(state->regions.current);
     }
     if (!region && (region = main_thread_region(state)) && state) {
-        state->borrowing = true;
+        state->regions.borrowing = true;
     }
     return region;
 }
@@ -95,25 +95,26 @@ struct child {
 
 __attribute__((noinline)) static struct child
 look_up_child(struct thread_state *state, const struct region *parent, const char *name) {
-    if (!LOAD(state->has_regions)) {
+    if (!LOAD(state->regions.has_regions)) {
         region_history_provide(state);
-        STORE(state->has_regions, true);
+        STORE(state->regions.has_regions, true);
     }
     bool exact = false;
     struct child child = {region_child(parent, name, &exact), NULL};
     child.stats = child.region ? region_stats_for(state, child.region) : NULL;
-    if (state->last_begun && child.stats && exact) {
-        state->last_begun->successor = child.stats;
+    if (state->regions.last_begun && child.stats && exact) {
+        state->regions.last_begun->successor = child.stats;
     }
-    state->last_begun = child.stats;
+    state->regions.last_begun = child.stats;
     return child;
 }
 
 static HOT_PATH struct child child_of(struct thread_state *state, const struct region *parent,
                                       const char *name) {
-    struct region_stats *guess = state->last_begun ? state->last_begun->successor : NULL;
+    struct region_stats *guess =
+        state->regions.last_begun ? state->regions.last_begun->successor : NULL;
     if (LIKELY(guess && guess->parent == parent && name && strcmp(guess->name, name) == 0)) {
-        state->last_begun = guess;
+        state->regions.last_begun = guess;
         guess->given = (uintptr_t)name % PAGE_BYTES + guess->name_bytes <= PAGE_BYTES ? name : NULL;
         return (struct child){guess->region, guess};
     }
@@ -126,15 +127,15 @@ static HOT_PATH struct region *parent_from(struct thread_state *state, struct re
     if (innermost) {
         return innermost;
     }
-    struct region *borrowed = UNLIKELY(state->borrowing) ? main_thread_region(state) : NULL;
-    STORE(state->borrowed_parent, borrowed);
+    struct region *borrowed = UNLIKELY(state->regions.borrowing) ? main_thread_region(state) : NULL;
+    STORE(state->regions.borrowed_parent, borrowed);
     *flags |= borrowed ? FRAME_BORROWED : 0;
     return borrowed;
 }
 
 static HOT_PATH void push(struct thread_state *state, struct child child, uint64_t serial,
                           uint32_t flags, bool paused, uint64_t now_ns) {
-    uint32_t depth = LOAD(state->depth);
+    uint32_t depth = LOAD(state->regions.depth);
     struct frame *frame = &state->frames[depth];
     uint64_t start_ns = paused ? LOAD(control.frozen_ns) : now_ns - LOAD(control.paused_ns);
     frame->stats = child.stats;
@@ -143,7 +144,7 @@ static HOT_PATH void push(struct thread_state *state, struct child child, uint64
     STORE(frame->flags, flags | (paused ? FRAME_IN_PAUSE : 0));
     STORE(frame->start_ns, start_ns);
     STORE(frame->began_ns, now_ns);
-    STORE(state->depth, depth + 1);
+    STORE(state->regions.depth, depth + 1);
     region_history_note(state, child.region, now_ns);
 }
 
@@ -155,9 +156,9 @@ __attribute__((noinline)) static void begin_in_any_case(const char *name) {
         return;
     }
     tidy(state);
-    uint32_t depth = LOAD(state->depth);
-    if (UNLIKELY(depth == REGION_DEPTH_LIMIT || state->skipped_depth > 0)) {
-        state->skipped_depth++;
+    uint32_t depth = LOAD(state->regions.depth);
+    if (UNLIKELY(depth == REGION_DEPTH_LIMIT || state->regions.skipped_depth > 0)) {
+        state->regions.skipped_depth++;
         count_note(depth == REGION_DEPTH_LIMIT ? NOTE_DEEP_REGIONS : NOTE_FOLDED_REGIONS);
         return;
     }
@@ -167,7 +168,7 @@ __attribute__((noinline)) static void begin_in_any_case(const char *name) {
     if (LIKELY(child.region)) {
         push(state, child, FRAME_PLAIN, flags, LOAD(control.paused), clock_now_ns());
     } else {
-        state->skipped_depth++;
+        state->regions.skipped_depth++;
     }
 }
 
@@ -205,15 +206,16 @@ is_named(const struct region_stats *stats, const char *name) {
 void region_begin(const char *name) {
     uint64_t now_ns = clock_now_ns();
     struct thread_state *state = this_thread.state;
-    struct region_stats *guess = state && state->last_begun ? state->last_begun->successor : NULL;
-    if (UNLIKELY(!guess || !is_named(guess, name) || guess->parent != LOAD(state->current) ||
-                 !is_orderly(state) || LOAD(state->depth) == REGION_DEPTH_LIMIT ||
-                 LOAD(running_code_finder) || LOAD(control.paused) ||
-                 (state->borrowing && !guess->parent))) {
+    struct region_stats *guess =
+        state && state->regions.last_begun ? state->regions.last_begun->successor : NULL;
+    if (UNLIKELY(!guess || !is_named(guess, name) ||
+                 guess->parent != LOAD(state->regions.current) || !is_orderly(state) ||
+                 LOAD(state->regions.depth) == REGION_DEPTH_LIMIT || LOAD(running_code_finder) ||
+                 LOAD(control.paused) || (state->regions.borrowing && !guess->parent))) {
         begin_in_any_case(name);
         return;
     }
-    state->last_begun = guess;
+    state->regions.last_begun = guess;
     region_stats_prefetch(guess);
     push(state, (struct child){guess->region, guess}, FRAME_PLAIN, 0, false, now_ns);
 }
@@ -237,7 +239,7 @@ static HOT_PATH void close_frame(struct thread_state *state, uint32_t index) {
     struct child child = {LOAD(frame->region), frame->stats};
     uint64_t start_ns = LOAD(frame->start_ns);
     uint32_t flags = LOAD(frame->flags);
-    bool innermost = index + 1 == LOAD(state->depth);
+    bool innermost = index + 1 == LOAD(state->regions.depth);
     trace_region(child.region, innermost, LOAD(frame->began_ns), now_ns);
     if (LIKELY(innermost)) {
         set_depth(state, index, now_ns);
@@ -250,7 +252,7 @@ static HOT_PATH void close_frame(struct thread_state *state, uint32_t index) {
 
 /* One more than the index of the innermost frame with that serial, or 0. */
 static HOT_PATH uint32_t find_frame(const struct thread_state *state, uint64_t serial) {
-    uint32_t depth = LOAD(state->depth);
+    uint32_t depth = LOAD(state->regions.depth);
     while (depth > 0 && UNLIKELY(LOAD(state->frames[depth - 1].serial) != serial)) {
         depth--;
     }
@@ -261,8 +263,8 @@ __attribute__((noinline)) static void end_in_any_case(void) {
     struct thread_state *state = this_thread.state;
     if (LIKELY(state)) {
         tidy(state);
-        if (UNLIKELY(state->skipped_depth > 0)) {
-            state->skipped_depth--;
+        if (UNLIKELY(state->regions.skipped_depth > 0)) {
+            state->regions.skipped_depth--;
             return;
         }
         uint32_t found = find_frame(state, FRAME_PLAIN);
@@ -281,7 +283,7 @@ __attribute__((noinline)) static void end_in_any_case(void) {
 void region_end(void) {
     uint64_t now_ns = clock_now_ns();
     struct thread_state *state = this_thread.state;
-    uint32_t depth = state ? LOAD(state->depth) : 0;
+    uint32_t depth = state ? LOAD(state->regions.depth) : 0;
     const struct frame *frame = depth ? &state->frames[depth - 1] : NULL;
     if (UNLIKELY(!frame || LOAD(frame->serial) != FRAME_PLAIN || LOAD(frame->flags) ||
                  !frame->stats || !is_orderly(state) || LOAD(control.paused) || tracing())) {
@@ -314,8 +316,8 @@ static void open_call(struct region_call *call, const char *name, uint32_t flags
     call->region = child.region;
     call->in_pause = LOAD(control.paused);
     call->began_ns = clock_now_ns();
-    if (child.region && LOAD(state->depth) < REGION_DEPTH_LIMIT) {
-        call->serial = ++state->last_serial;
+    if (child.region && LOAD(state->regions.depth) < REGION_DEPTH_LIMIT) {
+        call->serial = ++state->regions.last_serial;
         push(state, child, call->serial, flags, call->in_pause, call->began_ns);
     }
     call->start_ns = control_clock_ns(call->began_ns);
@@ -336,7 +338,7 @@ static bool close_elsewhere(const struct region_call *call) {
     uint32_t found = find_frame(call->owner, call->serial);
     if (found) {
         STORE(call->owner->frames[found - 1].serial, FRAME_CLOSED);
-        STORE(call->owner->has_closed_frames, true);
+        STORE(call->owner->regions.has_closed_frames, true);
     }
     pthread_mutex_unlock(&moving);
     return found;
@@ -374,12 +376,12 @@ void regions_warn_if_open(void) {
 static void close_all(void) {
     struct thread_state *state = this_thread.state;
     regions_warn_if_open();
-    state->skipped_depth = 0;
-    if (LOAD(state->depth) == 0) {
+    state->regions.skipped_depth = 0;
+    if (LOAD(state->regions.depth) == 0) {
         return;
     }
     pthread_mutex_lock(&moving);
-    for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
+    for (uint32_t depth = LOAD(state->regions.depth); depth-- > 0;) {
         if (LOAD(state->frames[depth].serial) == FRAME_CLOSED) {
             set_depth(state, depth, clock_now_ns());
         } else {

@@ -20,7 +20,7 @@ struct region *running_code_region_given(const struct thread_state *state,
     if (is_own && !call->serial) {
         return call->region;
     }
-    for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
+    for (uint32_t depth = LOAD(state->regions.depth); depth-- > 0;) {
         const struct frame *frame = &state->frames[depth];
         if (!(LOAD(frame->flags) & FRAME_IN_TASK) ||
             (is_own && LOAD(frame->serial) == call->serial)) {
@@ -36,7 +36,7 @@ static struct region *ask(const struct thread_state *state, union handle *runnin
         return running_code_region_given(state, &running->call);
     }
     running->call.region = NULL;
-    uint32_t depth = LOAD(state->depth);
+    uint32_t depth = LOAD(state->regions.depth);
     return depth > 0 ? LOAD(state->frames[depth - 1].region) : NULL;
 }
 
@@ -52,7 +52,7 @@ void running_code_follow(struct thread_state *state) {
     if (!region && region_call_is_open(&running.call)) {
         region = running.call.region;
     }
-    if (region != LOAD(state->current)) {
+    if (region != LOAD(state->regions.current)) {
         region_history_note(state, region, clock_now_ns());
     }
 }

@@ -86,8 +86,8 @@ void submission_open(struct submission *work) {
         work->cpu.called_ns = work->clocked ? clock_now_ns() : this_thread.runtime_called_ns;
     }
     if (LIKELY(state)) {
-        STORE(state->call_kind, work->expects_wait ? WAIT_COPY : CALL_IS_LAUNCH);
-        STORE(state->call_since_ns, work->cpu.called_ns + 1);
+        STORE(state->call.kind, work->expects_wait ? WAIT_COPY : CALL_IS_LAUNCH);
+        STORE(state->call.since_ns, work->cpu.called_ns + 1);
     }
 }
 
@@ -206,8 +206,8 @@ bool submission_close(struct submission *work, int result) {
         }
     }
     if (LIKELY(state)) {
-        STORE(state->call_since_ns, 0);
-        STORE(state->bracket_since_ns, 0);
+        STORE(state->call.since_ns, 0);
+        STORE(state->call.bracket_since_ns, 0);
     }
     this_thread.in_driver = false;
     return accepted;

@@ -18,7 +18,7 @@ void wait_log(struct thread_state *state, enum wait_kind kind, CUstream stream, 
     *call = (struct logged_call){
         .called_ns = called_ns,
         .returned_ns = returned_ns,
-        .subject = LOAD(state->current),
+        .subject = LOAD(state->regions.current),
         .stream = stream,
         .waited_ever_ns = state->waited_ever_ns,
         .own_ns = call_log_take_own_ns(state),

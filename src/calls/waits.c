@@ -14,18 +14,18 @@ bool paused_call_begin(enum wait_kind kind) {
     if (state) {
         this_thread.in_driver = true;
         notes_before_wait();
-        STORE(state->call_in_pause, true);
-        STORE(state->call_kind, kind);
-        STORE(state->call_stream, NULL);
-        STORE(state->call_since_ns, clock_now_ns() + 1);
+        STORE(state->call.in_pause, true);
+        STORE(state->call.kind, kind);
+        STORE(state->call.stream, NULL);
+        STORE(state->call.since_ns, clock_now_ns() + 1);
     }
     return state;
 }
 
 void paused_call_end(void) {
     notes_forget_wait();
-    STORE(this_thread.state->call_since_ns, 0);
-    STORE(this_thread.state->call_in_pause, false);
+    STORE(this_thread.state->call.since_ns, 0);
+    STORE(this_thread.state->call.in_pause, false);
     this_thread.in_driver = false;
 }
 
@@ -56,9 +56,9 @@ bool wait_before(struct wait_call *call, const void *real, bool per_thread) {
     call->called_ns = clock_now_ns();
     if (state) {
         region_follow_running_code(state);
-        STORE(state->call_kind, call->kind);
-        STORE(state->call_stream, call->kind == WAIT_STREAM ? call->target : NULL);
-        STORE(state->call_since_ns, call->called_ns + 1);
+        STORE(state->call.kind, call->kind);
+        STORE(state->call.stream, call->kind == WAIT_STREAM ? call->target : NULL);
+        STORE(state->call.since_ns, call->called_ns + 1);
     }
     return true;
 }
@@ -73,7 +73,7 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
     uint64_t wait_ns = control_since_reset_ns(from_ns, to_ns);
     struct wait_row *row = wait_row_for(state, kind, awaited);
     bool polls = kind == WAIT_POLL && state;
-    counter_raise(&row->max_ns, polls ? excess(to_ns, LOAD(state->polled_since_ns)) : wait_ns);
+    counter_raise(&row->max_ns, polls ? excess(to_ns, LOAD(state->polls.since_ns)) : wait_ns);
     counter_add(&row->bytes, awaited.bytes);
     counter_add(&row->wait_ns, wait_ns);
     counter_add(&row->calls, calls);
@@ -95,8 +95,8 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
             saturated_sum(state->lead_in.waited_ns, wait_ns, WAITED_MOST_NS) & WAITED_MOST_NS;
     }
     /* Only this thread's own regions, so that a region's wait never exceeds its wall time. */
-    for (struct region *region = wait_is_for_gpu(kind) ? LOAD(state->current) : NULL;
-         region && region != LOAD(state->borrowed_parent);
+    for (struct region *region = wait_is_for_gpu(kind) ? LOAD(state->regions.current) : NULL;
+         region && region != LOAD(state->regions.borrowed_parent);
          region = (struct region *)region->key.first) {
         counter_add(&region->sync_ns, wait_ns);
         counter_add(&region->syncs, wait_is_sync(kind));
@@ -106,23 +106,23 @@ void wait_count(enum wait_kind kind, struct awaited awaited, uint64_t from_ns, u
 /* A lone query is no wait. From the second on, the time between queries counts too. */
 static void count_poll(struct thread_state *state, const struct wait_call *call, int result,
                        uint64_t now_ns) {
-    uint64_t until_ns = LOAD(state->polled_until_ns);
+    uint64_t until_ns = LOAD(state->polls.until_ns);
     bool recent = until_ns != 0 && excess(call->called_ns, until_ns) <= POLL_PAUSE_NS;
-    if (recent && state->polled != call->target) {
+    if (recent && state->polls.target != call->target) {
         return;
     }
     if (recent) {
-        wait_count(WAIT_POLL, (struct awaited){0}, until_ns - 1, now_ns, !state->poll_counted);
+        wait_count(WAIT_POLL, (struct awaited){0}, until_ns - 1, now_ns, !state->polls.counted);
     } else {
-        STORE(state->polled_since_ns, now_ns);
+        STORE(state->polls.since_ns, now_ns);
     }
     if (recent && result != CUDA_ERROR_NOT_READY) {
-        notes_after_wait(WAIT_POLL, 0, LOAD(state->polled_since_ns), now_ns);
-        wait_log(state, WAIT_POLL, NULL, LOAD(state->polled_since_ns), now_ns);
+        notes_after_wait(WAIT_POLL, 0, LOAD(state->polls.since_ns), now_ns);
+        wait_log(state, WAIT_POLL, NULL, LOAD(state->polls.since_ns), now_ns);
     }
-    state->polled = call->target;
-    state->poll_counted = recent;
-    STORE(state->polled_until_ns, result == CUDA_ERROR_NOT_READY ? now_ns + 1 : 0);
+    state->polls.target = call->target;
+    state->polls.counted = recent;
+    STORE(state->polls.until_ns, result == CUDA_ERROR_NOT_READY ? now_ns + 1 : 0);
 }
 
 /* An allocation in every step is a finding however quick it is, unless it comes from a pool. */
@@ -143,7 +143,7 @@ void wait_after(struct wait_call *call, int result) {
     uint64_t now_ns = clock_now_ns();
     struct thread_state *state = this_thread.state;
     if (state) {
-        STORE(state->call_since_ns, 0);
+        STORE(state->call.since_ns, 0);
     }
     trace_wait(call->kind, call->called_ns, excess(now_ns, call->called_ns));
     if (call->kind == WAIT_POLL) {

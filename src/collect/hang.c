@@ -103,14 +103,14 @@ static bool paused_since(uint64_t ns) {
 /* Since when the thread has been in its present wait or polling loop, plus one; else 0. Untimed
  * work that is stuck also shows as a launch call that a full queue blocks. */
 static uint64_t waiting_since_ns(const struct thread_state *state) {
-    uint64_t polled_ns = LOAD(state->polled_until_ns);
+    uint64_t polled_ns = LOAD(state->polls.until_ns);
     if (budget_has_left_out() && polled_ns &&
         excess(clock_now_ns(), polled_ns) <= settings.hang_ns / 2) {
         return wait_target(state, NULL).at_ns + 1; /* the same until there is new work */
     }
-    enum wait_kind kind = LOAD(state->call_kind);
+    enum wait_kind kind = LOAD(state->call.kind);
     bool counts = kind <= WAIT_COPY || (kind == CALL_IS_LAUNCH && budget_has_left_out());
-    return counts ? LOAD(state->call_since_ns) : 0;
+    return counts ? LOAD(state->call.since_ns) : 0;
 }
 
 /* How long the reporter has seen the thread in the same wait, with no progress on the GPU. */
@@ -170,9 +170,9 @@ size_t hang_find(struct stuck_work found[2 * HANG_STREAM_LIMIT]) {
         struct thread_state *state = thread_state_at(i);
         uint64_t waited_ns = state ? watch_wait(state, now_ns) : 0;
         if (by_waits && waited_ns >= settings.hang_ns && count < (size_t)2 * HANG_STREAM_LIMIT) {
-            bool names_stream = LOAD(state->call_kind) == WAIT_STREAM;
+            bool names_stream = LOAD(state->call.kind) == WAIT_STREAM;
             struct awaited work =
-                wait_target(state, names_stream ? LOAD(state->call_stream) : NULL);
+                wait_target(state, names_stream ? LOAD(state->call.stream) : NULL);
             bool hidden = paused_since(work.at_ns);
             work = hidden ? (struct awaited){0} : work;
             if ((work.kernel || hidden) && !is_listed(found, count, &work)) {

@@ -37,15 +37,15 @@ static void add_open_call(struct trace_json *json, struct timeline_call call, ui
 static void add_open_calls(struct trace_json *json, const struct thread_state *state,
                            uint64_t now_ns) {
     struct timeline_call call = {.kind = TIMELINE_REGION, .tid = LOAD(state->tid)};
-    for (uint32_t i = 0; i < LOAD(state->depth); i++) {
+    for (uint32_t i = 0; i < LOAD(state->regions.depth); i++) {
         const struct frame *frame = &state->frames[i];
         call.name = LOAD(frame->region)->key.text;
         if (LOAD(frame->serial) != FRAME_CLOSED) {
             add_open_call(json, call, LOAD(frame->began_ns), now_ns);
         }
     }
-    uint64_t since_ns = LOAD(state->call_since_ns);
-    enum wait_kind kind = LOAD(state->call_kind);
+    uint64_t since_ns = LOAD(state->call.since_ns);
+    enum wait_kind kind = LOAD(state->call.kind);
     if (since_ns != 0) {
         call.kind = kind == CALL_IS_LAUNCH ? TIMELINE_LAUNCH : TIMELINE_WAIT;
         call.name = kind == CALL_IS_LAUNCH ? "" : wait_labels[kind].words;

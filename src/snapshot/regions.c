@@ -39,7 +39,7 @@ static void merge_calls(struct snapshot *snapshot, struct profile_region *row,
 
 /* Read after the finished calls, so one that ends meanwhile is missed once, never counted twice. */
 static void add_open_calls(struct snapshot *snapshot, const struct thread_state *state) {
-    for (uint32_t depth = LOAD(state->depth); depth-- > 0;) {
+    for (uint32_t depth = LOAD(state->regions.depth); depth-- > 0;) {
         const struct frame *frame = &state->frames[depth];
         struct profile_region *row = snapshot_region(snapshot, LOAD(frame->region));
         uint64_t wall_ns =

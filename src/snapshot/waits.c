@@ -57,30 +57,31 @@ static void add_row(struct snapshot *snapshot, const struct wait_row *row, struc
 
 /* Read after the finished waits, so one that ends meanwhile is missed once, never counted twice. */
 static void add_unfinished(struct snapshot *snapshot, const struct thread_state *state) {
-    uint64_t since_ns = LOAD(state->call_since_ns);
-    enum wait_kind kind = LOAD(state->call_kind);
-    if (since_ns == 0 || kind >= WAIT_POLL || LOAD(state->call_in_pause)) {
+    uint64_t since_ns = LOAD(state->call.since_ns);
+    enum wait_kind kind = LOAD(state->call.kind);
+    if (since_ns == 0 || kind >= WAIT_POLL || LOAD(state->call.in_pause)) {
         return;
     }
     uint64_t wait_ns = control_since_reset_ns(since_ns - 1, snapshot->now_ns);
     struct awaited awaited = {0};
     if (kind == WAIT_STREAM || kind == WAIT_DEVICE) {
-        awaited = wait_target(state, LOAD(state->call_stream));
+        awaited = wait_target(state, LOAD(state->call.stream));
     }
-    struct profile_region *region = snapshot_region(snapshot, LOAD(state->current));
+    struct profile_region *region = snapshot_region(snapshot, LOAD(state->regions.current));
     const struct stack *stack = notes_waiting_at(state);
     add_wait(snapshot, (struct profile_wait){.region = region,
                                              .kind = kind,
                                              .after = snapshot_work_of(snapshot, awaited.kernel),
                                              .bytes = awaited.bytes,
-                                             .other_thread = !LOAD(state->current) &&
+                                             .other_thread = !LOAD(state->regions.current) &&
                                                              state != LOAD(main_thread),
                                              .unfinished = true,
                                              .at = snapshot_frame(stack_read(stack).own),
                                              .calls = 1,
                                              .wait_ns = wait_ns,
                                              .max_ns = wait_ns});
-    const struct profile_region *borrowed = snapshot_region(snapshot, LOAD(state->borrowed_parent));
+    const struct profile_region *borrowed =
+        snapshot_region(snapshot, LOAD(state->regions.borrowed_parent));
     for (; wait_is_for_gpu(kind) && region && region->parent && region != borrowed;
          region = region->parent) {
         region->syncs += wait_is_sync(kind);
@@ -117,14 +118,14 @@ static const struct profile_region *region_or_root(const struct snapshot *snapsh
 
 static struct profile_stuck_thread describe_thread(const struct snapshot *snapshot,
                                                    const struct thread_state *state) {
-    struct profile_stuck_thread thread = {.tid = LOAD(state->tid),
-                                          .region = region_or_root(snapshot, LOAD(state->current))};
-    uint64_t since_ns = LOAD(state->call_since_ns);
-    enum wait_kind kind = LOAD(state->call_kind);
-    uint64_t polled_ns = LOAD(state->polled_until_ns);
+    struct profile_stuck_thread thread = {
+        .tid = LOAD(state->tid), .region = region_or_root(snapshot, LOAD(state->regions.current))};
+    uint64_t since_ns = LOAD(state->call.since_ns);
+    enum wait_kind kind = LOAD(state->call.kind);
+    uint64_t polled_ns = LOAD(state->polls.until_ns);
     if (polled_ns && excess(snapshot->now_ns, polled_ns) <= POLL_PAUSE_NS) {
         kind = WAIT_POLL;
-        since_ns = LOAD(state->polled_since_ns) + 1;
+        since_ns = LOAD(state->polls.since_ns) + 1;
     }
     if (since_ns) {
         thread.in = kind == CALL_IS_LAUNCH ? "launch" : wait_labels[kind].words;

@@ -129,7 +129,7 @@ void notes_forget_wait(void) {
 
 const struct stack *notes_waiting_at(const struct thread_state *state) {
     const struct watched_thread *thread = watched_thread_of(state);
-    return thread && LOAD(state->call_since_ns) ? LOAD(thread->waiting_at) : NULL;
+    return thread && LOAD(state->call.since_ns) ? LOAD(thread->waiting_at) : NULL;
 }
 
 static void leave(void) {

@@ -84,7 +84,7 @@ static void update_sleep(const struct thread_state *state, struct watched_thread
 static void sample(struct python_reader *reader, const struct thread_state *state,
                    uint64_t period_ns) {
     struct watched_thread *thread = watched_thread_of(state);
-    if (!state || !thread || !LOAD(thread->id) || LOAD(state->call_since_ns)) {
+    if (!state || !thread || !LOAD(thread->id) || LOAD(state->call.since_ns)) {
         return;
     }
     uint32_t notes = LOAD(thread->notes);
@@ -110,7 +110,7 @@ static void sample(struct python_reader *reader, const struct thread_state *stat
         seen.stack = read_stack(reader, watched_thread_of(LOAD(main_thread)));
     }
     /* If the sampler lost its core meanwhile, the stack may be of a later time. */
-    if (LOAD(thread->notes) == notes && !LOAD(state->call_since_ns)) {
+    if (LOAD(thread->notes) == notes && !LOAD(state->call.since_ns)) {
         ring_add(&samples, seen);
     }
 }

@@ -25,7 +25,7 @@ static uint64_t oldest_index(const struct region_history *history) {
 }
 
 void region_history_provide(struct thread_state *state) {
-    const struct region_history *old = LOAD(state->history);
+    const struct region_history *old = LOAD(state->regions.history);
     bool wants_long = state == LOAD(main_thread) && (!old || old->mask < MAIN_HISTORY_LIMIT - 1);
     struct region_history *fresh = wants_long ? make_ring(&long_rings, MAIN_HISTORY_LIMIT) : NULL;
     if (!fresh && (old || !(fresh = make_ring(&memory, HISTORY_LIMIT)))) {
@@ -39,7 +39,7 @@ void region_history_provide(struct thread_state *state) {
         }
         STORE(fresh->written, LOAD(old->written));
     }
-    STORE(state->history, fresh);
+    STORE(state->regions.history, fresh);
 }
 
 /* The gaps of pending work should be placed before the ring comes round. */
@@ -64,8 +64,8 @@ static uint64_t first_after(const struct region_history *history, uint64_t low, 
 
 uint64_t region_history_visit(const struct thread_state *state, uint64_t from_ns, uint64_t to_ns,
                               void (*visit)(struct region *, uint64_t ns, void *), void *argument) {
-    const struct region_history *history = state ? LOAD(state->history) : NULL;
-    if (!history && state && LOAD(state->has_regions)) {
+    const struct region_history *history = state ? LOAD(state->regions.history) : NULL;
+    if (!history && state && LOAD(state->regions.has_regions)) {
         return to_ns - from_ns;
     }
     if (!history) {

@@ -25,8 +25,8 @@ void region_history_half_turn(void);
 
 static inline void region_history_note(struct thread_state *state, struct region *region,
                                        uint64_t now_ns) {
-    struct region_history *history = LOAD(state->history);
-    STORE(state->current, region);
+    struct region_history *history = LOAD(state->regions.history);
+    STORE(state->regions.current, region);
     if (LIKELY(history)) {
         uint64_t index = LOAD(history->written);
         struct region_history_entry *entry = &history->entries[index & history->mask];

@@ -31,11 +31,11 @@ static void release_state(void *unused) {
     struct thread_state *expected = state;
     atomic_compare_exchange_strong(&main_thread, &expected, NULL);
     /* A thread can be cancelled inside a call. */
-    STORE(state->call_since_ns, 0);
-    STORE(state->call_in_pause, false);
-    STORE(state->bracket_since_ns, 0);
-    state->borrowing = false;
-    STORE(state->borrowed_parent, NULL);
+    STORE(state->call.since_ns, 0);
+    STORE(state->call.in_pause, false);
+    STORE(state->call.bracket_since_ns, 0);
+    state->regions.borrowing = false;
+    STORE(state->regions.borrowed_parent, NULL);
     streams_forget(&state->streams);
     state->lead_in = (struct lead_in){0};
     this_thread.state = NULL;
@@ -116,7 +116,8 @@ struct thread_state *thread_claim_state(void) {
 
 static void reset_after_fork(void) {
     struct thread_state *state = this_thread.state;
-    this_thread.unowned_depth += state ? LOAD(state->depth) + state->skipped_depth : 0;
+    this_thread.unowned_depth +=
+        state ? LOAD(state->regions.depth) + state->regions.skipped_depth : 0;
     this_thread.state = NULL;
     this_thread.refused = false;
     STORE(main_thread, NULL);

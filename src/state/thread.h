@@ -88,9 +88,8 @@ struct thread_log {
     _Atomic(struct log_page *) first;
 };
 
-/* It outlives its thread: the next new thread takes it over, and adds to its figures. */
-struct thread_state {
-    _Atomic bool taken;
+/* The regions that a thread is in. See calls/region.h. */
+struct thread_regions {
     _Atomic uint32_t depth;
     uint32_t skipped_depth; /* begins that got no frame, and whose ends are still to come */
     bool borrowing;         /* it has launched under the main thread's region */
@@ -101,19 +100,34 @@ struct thread_state {
     struct region_stats *last_begun;
     _Atomic(struct region_history *) history;
     uint64_t last_serial;
+};
+
+/* The call that a thread is in. Each time is one more than the clock's, or 0 for none. */
+struct thread_call {
+    counter since_ns;
+    _Atomic enum wait_kind kind;
+    _Atomic(CUstream) stream;
+    _Atomic bool in_pause;    /* it is watched for a hang, and is in no figure */
+    counter bracket_since_ns; /* a start event is recorded, and not yet in the backlog */
+};
+
+/* A run of queries that found the work unfinished. See calls/waits.c. */
+struct thread_polls {
+    counter until_ns; /* one more than the time of the last, or 0 once it has ended */
+    counter since_ns;
+    const void *target;
+    bool counted;
+};
+
+/* It outlives its thread: the next new thread takes it over, and adds to its figures. */
+struct thread_state {
+    _Atomic bool taken;
+    struct thread_regions regions;
 
     uint32_t index;
     _Atomic uint32_t tid;
-    /* Each "since" and "until" is one more than that time, or 0 for none. */
-    counter call_since_ns;
-    _Atomic enum wait_kind call_kind;
-    _Atomic(CUstream) call_stream;
-    _Atomic bool call_in_pause; /* it is watched for a hang, and is in no figure */
-    counter bracket_since_ns;   /* a start event is recorded, and not yet in the backlog */
-    counter polled_until_ns;
-    counter polled_since_ns; /* the time itself */
-    const void *polled;
-    bool poll_counted;
+    struct thread_call call;
+    struct thread_polls polls;
     uint64_t watched_mark; /* these two are the reporter's */
     uint64_t watched_since_ns;
 

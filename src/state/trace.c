@@ -135,7 +135,8 @@ void trace_extend(uint64_t start_ns, uint64_t more_ns) {
 }
 
 void trace_add_wait(enum wait_kind kind, uint64_t start_ns, uint64_t length_ns) {
-    const struct region *region = this_thread.state ? LOAD(this_thread.state->current) : NULL;
+    const struct region *region =
+        this_thread.state ? LOAD(this_thread.state->regions.current) : NULL;
     bool polls_on = kind == WAIT_POLL && own.polling && own.poll_region == region;
     struct trace_entry *entry = polls_on && !LOAD(control.paused) ? reopen_latest() : NULL;
     if (entry) {

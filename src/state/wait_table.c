@@ -47,7 +47,7 @@ struct awaited wait_target(const struct thread_state *state, CUstream stream) {
 
 struct wait_row *wait_row_for(const struct thread_state *state, enum wait_kind kind,
                               struct awaited awaited) {
-    struct region *region = state ? LOAD(state->current) : NULL;
+    struct region *region = state ? LOAD(state->regions.current) : NULL;
     bool other_thread = !state || state != LOAD(main_thread);
     uint64_t bytes = awaited.bytes;
     struct wait_sort sort = {

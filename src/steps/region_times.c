@@ -30,7 +30,7 @@ static uint64_t oldest_entry(const struct region_history *history) {
 
 bool region_times_add(struct parts *parts, uint64_t from_ns, uint64_t to_ns) {
     const struct thread_state *thread = LOAD(main_thread);
-    const struct region_history *history = thread ? LOAD(thread->history) : NULL;
+    const struct region_history *history = thread ? LOAD(thread->regions.history) : NULL;
     if (!history) {
         return true;
     }

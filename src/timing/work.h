@@ -45,7 +45,7 @@ struct submission {
  * can't see yet may start from then on. */
 static inline void submission_begin_timing(struct submission *work) {
     work->cpu.before_ns = clock_now_ns();
-    STORE(this_thread.state->bracket_since_ns, work->cpu.before_ns + 1);
+    STORE(this_thread.state->call.bracket_since_ns, work->cpu.before_ns + 1);
 }
 
 #endif

@@ -87,7 +87,7 @@ static void find_horizons(uint64_t horizons_ns[DEVICE_LIMIT]) {
     uint64_t common_ns = clock_now_ns();
     for (size_t i = 0; i < thread_state_count(); i++) {
         const struct thread_state *state = thread_state_at(i);
-        lower(&common_ns, state ? LOAD(state->bracket_since_ns) - 1 : UINT64_MAX);
+        lower(&common_ns, state ? LOAD(state->call.bracket_since_ns) - 1 : UINT64_MAX);
     }
     for (size_t device = 0; device < DEVICE_LIMIT; device++) {
         horizons_ns[device] = common_ns;

@@ -8,7 +8,7 @@
 #include "usage/reset.h"
 
 /* More spans than this flush by themselves. */
-#define SPAN_QUEUE_LIMIT 512
+#define SPAN_QUEUE_LIMIT 1024
 
 enum span_quality {
     SPAN_MEASURED,

@@ -9,7 +9,7 @@
 #include "usage/observers.h"
 #include "usage/reset.h"
 
-#define QUEUE_LIMIT 4096
+#define QUEUE_LIMIT 3072
 /* A call waits for an anchor until this many follow it, or the program has been quiet this long. */
 #define HELD_CALLS 2048
 #define HELD_NS (250 * MS_NS)
@@ -77,8 +77,8 @@ static uint64_t earliest_call_ns(bool of_work_alone) {
     uint64_t earliest_ns = UINT64_MAX;
     for (size_t i = 0; i < thread_state_count(); i++) {
         const struct thread_state *state = thread_state_at(i);
-        if (state && (!of_work_alone || LOAD(state->call_kind) == WAIT_COPY)) {
-            earliest_ns = lesser(earliest_ns, LOAD(state->call_since_ns) - 1);
+        if (state && (!of_work_alone || LOAD(state->call.kind) == WAIT_COPY)) {
+            earliest_ns = lesser(earliest_ns, LOAD(state->call.since_ns) - 1);
         }
     }
     return earliest_ns;
