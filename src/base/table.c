@@ -1,12 +1,16 @@
 #include "base/table.h"
 
+static size_t slot_bytes(const struct table *table) {
+    return (size_t)(table->unlisted ? 2 : 3) * table->limit * sizeof(uint32_t);
+}
+
 static _Atomic uint32_t *slots_of(struct table *table) {
     _Atomic uint32_t *slots = LOAD(table->slots);
     if (slots) {
         return slots;
     }
     /* Mapped apart from the quota, so that threads racing here can give their copies back. */
-    size_t bytes = (size_t)3 * table->limit * sizeof *slots;
+    size_t bytes = slot_bytes(table);
     _Atomic uint32_t *fresh = pages_map(bytes);
     if (fresh && !atomic_compare_exchange_strong(&table->slots, &slots, fresh)) {
         pages_unmap(fresh, bytes);
@@ -49,7 +53,9 @@ void *table_add(struct table *table, struct key key) {
         struct key *entry = arena_at(&table->memory, place);
         if (added || key_equal(entry, &key)) {
             /* The loser of a race lists the entry too, as it may use it before the winner does. */
-            STORE(slots[2 * table->limit + entry->id], place);
+            if (!table->unlisted) {
+                STORE(slots[2 * table->limit + entry->id], place);
+            }
             return entry;
         }
     }
@@ -63,7 +69,7 @@ void *table_at(struct table *table, uint32_t id) {
 void table_release(struct table *table) {
     _Atomic uint32_t *slots = atomic_exchange(&table->slots, NULL);
     if (slots) {
-        pages_unmap(slots, (size_t)3 * table->limit * sizeof *slots);
+        pages_unmap(slots, slot_bytes(table));
     }
     STORE(table->ids_used, 0);
     arena_release(&table->memory);

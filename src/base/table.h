@@ -20,6 +20,7 @@ struct table {
     struct arena memory;
     uint32_t limit; /* a power of two */
     uint32_t entry_bytes;
+    bool unlisted; /* it has no slots by id, so table_at must not be used */
     _Atomic uint32_t ids_used;
     _Atomic(_Atomic uint32_t *)
         slots; /* places in `memory`: 2 * limit by hash, then `limit` ordered by id */
@@ -27,6 +28,12 @@ struct table {
 
 #define TABLE_OF(type, count, quota) \
     { .memory = {.quota_bytes = (quota)}, .limit = (count), .entry_bytes = sizeof(type) }
+
+#define UNLISTED_TABLE_OF(type, count, quota)                                              \
+    {                                                                                      \
+        .memory = {.quota_bytes = (quota)}, .limit = (count), .entry_bytes = sizeof(type), \
+        .unlisted = true                                                                   \
+    }
 
 /* Adds a zeroed entry with a copy of the key and its text. NULL when the table is full. */
 void *table_add(struct table *table, struct key key);

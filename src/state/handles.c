@@ -32,9 +32,9 @@ struct handle {
 
 _Atomic uint32_t handles_generation;
 
-static struct table handles = TABLE_OF(struct handle, HANDLE_LIMIT, 2 * MIB + MIB / 2);
+static struct table handles = UNLISTED_TABLE_OF(struct handle, HANDLE_LIMIT, 2 * MIB + MIB / 2);
 /* Apart from the kernels, since most functions that a program looks up are never launched. */
-static struct table given_names = TABLE_OF(struct key, HANDLE_LIMIT, 3 * MIB);
+static struct table given_names = UNLISTED_TABLE_OF(struct key, HANDLE_LIMIT, 3 * MIB);
 static struct arena waiting_memory = {.quota_bytes = 2 * MIB};
 static _Atomic uint32_t unloads;
 static _Atomic bool saw_graphs;

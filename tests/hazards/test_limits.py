@@ -123,7 +123,9 @@ def constants():
 def test_pools_tables_and_static_data_add_up_to_less_than_the_cap(measured):
     """Only a table's slots are mapped outside the pools, and never given back."""
     calls = library_calls(measured("everything", 0, GPUSIM_DRIVER_VERSION=12020))
-    slots = sum(size for name, size, _ in calls if name == "mmap64" and size % 3 == 0)
+    unlisted = 2 * 4 * constants()["HANDLE_LIMIT"]
+    mapped = [size for name, size, _ in calls if name == "mmap64"]
+    slots = sum(size for size in mapped if size % 3 == 0 or size == unlisted)
     pools = (constants()["RECORDING_BYTES"] + constants()["REPORT_BYTES"]) * MIB
     print(f"slots {slots / MIB:.1f} MiB, static data {static_bytes() / MIB:.1f} MiB")
     assert 0 < slots < CAP - pools - static_bytes()
