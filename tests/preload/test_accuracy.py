@@ -17,7 +17,7 @@ SLOW_CALLS = {"GPUSIM_LAUNCH_NS": 20 * US, "GPUSIM_RECORD_NS": 1500}
 @pytest.mark.parametrize("name", LONG_RECORDINGS)
 @player.needs_traces
 def test_replays_are_within_the_stated_error(run, name, machine):
-    result = run(player.command(name, speed=0), **machine)
+    result = run(player.command(name), **machine)
     assert result.totals["timed"] == result.totals["launches"] == player.expected(name)["launches"]
     total, busy, *largest = figures(result)
     worst = max(largest, key=lambda figure: abs(figure.error_ns) / figure.true_ns)
