@@ -11,8 +11,8 @@ static struct nvml nvml;
 static struct known_device {
     bool asked;
     bool partitioned; /* by MIG: its memory and processes are then mostly other instances' */
-    nvml_device handle;
     unsigned max_clock_mhz;
+    nvml_device handle;
 } known[DEVICE_LIMIT];
 
 /* A call that this driver lacks fails like any other. */
