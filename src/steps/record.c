@@ -2,8 +2,10 @@
 
 #include "base/root.h"
 
-/* A compiler may start again in one of the first steps, though the one before it was normal. */
+/* A compiler may start again in one of the first steps, though the one before it was normal. After
+ * the first few, a long step with the usual launches is more likely a stall. */
 #define RECOMPILING_STEPS 10
+#define FIRST_FEW_STEPS 4
 
 static uint64_t early_ns(const struct record *record, size_t index) {
     return step_net_ns(&record->early[index].step);
@@ -36,7 +38,10 @@ size_t record_startup_steps(const struct record *record) {
     for (size_t i = 0; i < half; i++) {
         uint64_t ns = early_ns(record, i);
         bool goes_on = i == steps && (ns > 2 * median_ns || ns > longest_ns + longest_ns / 4);
-        steps = goes_on || (i < RECOMPILING_STEPS && ns > 20 * longest_ns) ? i + 1 : steps;
+        bool is_unusual = record->early[i].step.figures.named.launches !=
+                          later[count / 2]->figures.named.launches;
+        bool may_compile = i < (is_unusual ? RECOMPILING_STEPS : FIRST_FEW_STEPS);
+        steps = goes_on || (may_compile && ns > 20 * longest_ns) ? i + 1 : steps;
     }
     return steps;
 }

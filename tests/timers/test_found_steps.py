@@ -70,6 +70,13 @@ def test_steps_with_layers_are_found_between_waits_that_only_log(script):
     assert found(script(times(20, times(20, step) + "item"))) == 400
 
 
+@pytest.mark.parametrize(("tuning", "steady"), [("", 100), (kernel("forward", 1), 93)])
+def test_a_long_seventh_step_is_start_up_only_if_it_launches_otherwise(script, tuning, steady):
+    step = train() + "mark"
+    result = script("mark" + times(6, step) + cpu(2000) + tuning + times(94, step))
+    assert result.steps["steady_count"] == steady
+
+
 def test_marks_win(script):
     result = script("mark" + times(20, times(5, train()) + "mark"))
     assert (result.steps["source"], result.steps["count"]) == ("marked", 20)
