@@ -284,8 +284,10 @@ static void see_gap(const struct idle_gap *gap) {
     }
 }
 
+/* It comes ahead of the work. Rather than fill the entries with calls that would be given up on, it
+ * is charged to an earlier call. */
 static void see_slowdown(uint64_t at_ns, int64_t ns) {
-    while (next_call() && next_call()->returned_ns <= at_ns) {
+    while (next_call() && next_call()->returned_ns <= at_ns && pending.count < SEARCH_LIMIT) {
         take_call();
     }
     size_t count = pending.count;

@@ -112,7 +112,9 @@ static bool waits_only_now_and_then(const struct repeat *inner, const struct rep
     bool evaluates = inner->length > 1 && around.repeats >= LEAST_EVALUATED &&
                      around.own_single == 0 && others > 1 && 3 * others < 2 * around.repeats;
     uint64_t ns = inner->bare_ns * around.repeats;
-    return evaluates || (inner->may_have_layers && around.own_single == 0) ||
+    bool is_whole_model = inner->may_have_layers && around.own_single == 0 && others == 0 &&
+                          !inner->varies && !outer->has_uploads;
+    return evaluates || is_whole_model ||
            (around.repeats >= MORE_THAN_LAYERS ? ns >= LEAST_STRETCH_NS
                                                : ns >= LEAST_LOOP_NS && around.own_single == 0);
 }
