@@ -45,13 +45,30 @@ TEST(the_largest_process_has_the_stated_number_of_series) {
     struct profile_device *devices = arena_alloc(&scratch, 64 * sizeof *devices);
     memset(name, '"', sizeof name - 1);
     struct profile profile = {.process = {.command = name, .host = name, .job = name},
-                              .steps = {.data_known = true, .samples = 1},
+                              .steps = {.count = 1,
+                                        .steady_count = 1,
+                                        .source = "marked",
+                                        .data_known = true,
+                                        .samples = 1},
                               .devices = devices,
                               .device_count = 64,
                               .kernels = kernel_list,
                               .kernel_count = LENGTH(kernels)};
+    struct profile_sensors sensors = {.memory_limit_bytes = 1,
+                                      .point_count = 1,
+                                      .latest = {.clock_mhz = 1,
+                                                 .power_mw = 1,
+                                                 .temperature_c = 1,
+                                                 .memory_bytes = 1,
+                                                 .processes_known = true,
+                                                 .throttled_known = true}};
     for (size_t i = 0; i < 64; i++) {
-        devices[i] = (struct profile_device){.index = (int)i, .measured = true};
+        devices[i] = (struct profile_device){.index = (int)i,
+                                             .name = name,
+                                             .uuid = name,
+                                             .bus_id = name,
+                                             .measured = true,
+                                             .sensors = sensors};
     }
     for (size_t i = 0; i < LENGTH(regions); i++) {
         regions[i] = (struct profile_region){
@@ -64,8 +81,8 @@ TEST(the_largest_process_has_the_stated_number_of_series) {
     for (const char *at = text_of(&profile); (at = strstr(at + 1, "\ngputime_"));) {
         series++;
     }
-    assert_int_equal(series, 162 + 15 * 9); /* without gputime_stuck */
-    assert_int_equal(kept.counter_count, series - 3);
+    assert_int_equal(series, 183 + 15 * 23); /* without gputime_stuck */
+    assert_int_equal(kept.counter_count, series - 6 - (size_t)16 * 14);
 }
 
 int main(void) {
