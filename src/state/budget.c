@@ -221,7 +221,8 @@ bool budget_times(struct thread_state *state, const struct budget_question *laun
     }
     view->countdown = (int32_t)view->granted;
     if (timed) {
-        view->untimed_ns = 0;
+        /* At a fixed distance, the launches that show progress could keep step with the loop. */
+        view->untimed_ns = draw(view) % (BUDGET_PROGRESS_NS / 8);
         view->aligned_at_ns = view->waited ? launch->now_ns : view->aligned_at_ns;
     }
     view->waited = false;
