@@ -2,10 +2,11 @@
 
 #include "base/root.h"
 
-/* Older samples lose weight as estimates are made: after this many, a third of it at most. Samples
- * of one window weigh the same, since their order follows the loop and would bias the mean. */
+/* Older samples lose weight as estimates are made: at this rate, but only down to LEAST_KEPT from
+ * one sample to the next. Samples of one window weigh the same, since their order follows the loop
+ * and would bias the mean. */
 #define USES_TO_FORGET 256.0F
-#define LEAST_KEPT (2.0F / 3)
+#define LEAST_KEPT 0.85F
 #define MOST_WEIGHT 1024.0F
 /* A sample beyond both the mean and this many deviations, by a millisecond, is an outlier. */
 #define OUTLIER_DEVIATIONS 8.0F

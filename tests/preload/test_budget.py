@@ -133,7 +133,7 @@ def test_stated_cost_includes_the_events_places_in_the_queue(run, steps, ns, set
 @pytest.mark.parametrize("period", [2, 16, 64])
 @needs_a_quick_collector
 def test_repeating_loop_cannot_bias_the_choice(run, period):
-    result = run(scenario("sampling/periodic", period), **COSTS, **BUDGET)
+    result = run(scenario("sampling/periodic", period), GPUSIM_QUEUE_DEPTH=1024, **COSTS, **BUDGET)
     assert result.totals["timed"] < 20_000
     assert result.totals["gpu_ns"] == pytest.approx(result.ledger["gpu_ns"], rel=0.05)
 
