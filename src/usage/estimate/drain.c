@@ -118,9 +118,13 @@ static bool is_overtaken(const struct read_call *read) {
     return could_start_ns + STUCK_NS < queue.latest_timed_end_ns;
 }
 
+static bool needs_room(void) {
+    return queue.read - queue.left == QUEUE_LIMIT && call_log_is_nearly_full();
+}
+
 static bool is_worth_waiting_for(const struct read_call *read) {
     const struct logged_call *call = &read->logged;
-    bool is_full = queue.read - queue.placed == QUEUE_LIMIT && call_log_is_nearly_full();
+    bool is_full = queue.placed - queue.left <= 1 && needs_room();
     bool holds_up_others = queue.placed < queue.asked && (is_full || is_overtaken(read));
     return queue.urgency != DRAIN_LAST && !holds_up_others &&
            backlog_holds(call->batch, call->ticket);
@@ -149,9 +153,10 @@ static bool place(struct placed_call *call) {
 }
 
 static bool may_leave(const struct placed_call *call) {
-    bool needs_room = queue.read - queue.left == QUEUE_LIMIT && call_log_is_nearly_full();
+    /* The last placed call stays, so that a late anchor has work to give the lateness to. */
+    bool makes_room = queue.placed - queue.left > 1 && needs_room();
     if (!call->open || queue.urgency != DRAIN_AS_USUAL || queue.placed - queue.left > HELD_CALLS ||
-        needs_room) {
+        makes_room) {
         return true;
     }
     bool is_quiet = queue.log_is_empty && queue.placed == queue.read && !queue.program_is_in_call;
